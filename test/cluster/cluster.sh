@@ -1,0 +1,64 @@
+#!/bin/bash
+# A real one-node Kubernetes for the tests, with no Docker and no route out. See docs/testing.md.
+# Usage: cluster.sh up | down
+set -euo pipefail
+. "$(dirname "$0")/common.sh"
+
+# The first process of the cluster's PID namespace. Its start time is checked, because ids are reused.
+init_pid() {
+  local pid started
+  read -r pid started 2>/dev/null <"$STATE/init" || return 1
+  [ "$(awk '$3 != "Z" { print $22 }' "/proc/$pid/stat" 2>/dev/null)" = "$started" ] && echo "$pid"
+}
+
+stopped() { ! init_pid; }
+
+up() {
+  if [ -e "$STATE/env" ] && init_pid >/dev/null; then return; fi
+  [ "$(uname -s)" = Linux ] || die "the test cluster needs Linux. Run it in a Debian VM."
+  [ "$(id -u)" = 0 ] || die "the test cluster needs root for its namespaces. Run: sudo env PATH=\"\$PATH\" make ..."
+  need unshare "Run: apt-get install util-linux"
+  need ip "Run: apt-get install iproute2"
+  need openssl "Run: apt-get install openssl"
+  need curl "Run: apt-get install curl"
+  down
+  "$HERE/tools.sh" cluster
+
+  mkdir -p "$STATE"/{bin,log,var/lib,var/log}
+  (cd "$ROOT" && CGO_ENABLED=0 go build -ldflags '-s -w' -o "$STATE/bin/" ./test/cluster/relay ./test/images ./test/images/serve)
+  ln -s "$CACHE"/kubernetes/env/bin/{kubectl,helm} "$STATE/bin/"
+  ln -s "$CACHE/go-tools/krew" "$STATE/bin/kubectl-krew"
+
+  say "starting"
+  setsid "$HERE/sandbox.sh" enter >"$STATE/log/node.log" 2>&1 </dev/null &
+  local sandbox=$! end=$((SECONDS + 300))
+  until [ -e "$STATE/env" ]; do
+    if ! kill -0 "$sandbox" 2>/dev/null || ((SECONDS > end)); then
+      tail -n 20 "$STATE/log/node.log" >&2
+      die "it did not start. The logs are in .cluster/log; 'make cluster-down' cleans up."
+    fi
+    sleep .2
+  done
+  say "up. To use it: . .cluster/env"
+}
+
+remove_cgroup() { [ ! -e "$1" ] || find "$1" -depth -type d -delete; }
+
+# Ending the namespace's first process ends all of it, and its mounts with it. Only then is it safe to delete.
+down() {
+  [ -e "$STATE" ] || return 0
+  local pid group
+  if pid=$(init_pid); then
+    kill -9 "$pid"
+    retry 60 stopped >/dev/null || die "process $pid does not end, so .cluster is left alone."
+  fi
+  if [ -e "$STATE/cgroups" ]; then
+    while read -r group; do retry 10 remove_cgroup "$group"; done <"$STATE/cgroups"
+  fi
+  rm -rf --one-file-system "$STATE"
+}
+
+case ${1:-} in
+up | down) "$1" ;;
+*) die "usage: cluster.sh up | down" ;;
+esac

@@ -1,0 +1,51 @@
+# Volumes are root-owned and 0755, as a cloud's block storage is: a pod that forgets fsGroup fails here too.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: local
+  annotations:
+    storageclass.kubernetes.io/is-default-class: "true"
+    defaultVolumeType: local
+provisioner: rancher.io/local-path
+volumeBindingMode: WaitForFirstConsumer
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: local-path, namespace: kube-system}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: local-path-config, namespace: kube-system}
+data:
+  config.json: '{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/lib/volumes"]}]}'
+  setup: mkdir -m 0755 -p "$VOL_DIR"
+  teardown: rm -rf "${VOL_DIR:?}"
+  helperPod.yaml: |
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: helper}
+    spec:
+      containers: [{name: helper-pod, image: "@IMAGES@/busybox:1"}]
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  name: traefik
+  annotations: {ingressclass.kubernetes.io/is-default-class: "true"}
+spec: {controller: traefik.io/ingress-controller}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: traefik}
+spec: {controllerName: traefik.io/gateway-controller}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: shared, namespace: kube-system}
+spec:
+  gatewayClassName: traefik
+  listeners:
+    - name: web
+      protocol: HTTP
+      port: @INGRESS_PORT@
+      allowedRoutes: {namespaces: {from: All}}

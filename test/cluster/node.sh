@@ -1,0 +1,123 @@
+#!/bin/bash
+# The first process of the sandbox: starts every part of the cluster, then writes .cluster/env.
+set -euo pipefail
+. "$(dirname "$0")/common.sh"
+[ $$ = 1 ] || die "refusing to start a node outside its own namespaces"
+
+DEBIAN=$CACHE/debian
+libraries=$(echo "$DEBIAN"/usr/lib/*-linux-gnu)
+export PATH=$CACHE/kubernetes/env/bin:$CACHE/go-tools:$DEBIAN/links:$DEBIAN/usr/bin:$DEBIAN/usr/sbin:$PATH
+export LD_LIBRARY_PATH=$libraries XTABLES_LIBDIR=$libraries/xtables KUBECONFIG=$STATE/admin.kubeconfig
+unset {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
+cd "$STATE"
+
+# Every server listens in here on the port that the relay took outside, so one address serves both sides.
+IMAGES=registry.localhost:$REGISTRY_PORT
+PRIVATE=private.localhost:$PRIVATE_REGISTRY_PORT
+
+start() { "${@:2}" >"log/$1.log" 2>&1 & }
+
+# fill FILE prints a file of config/ with its @NAME@ marks replaced by those variables.
+fill() {
+  local text
+  text=$(<"$HERE/config/$1")
+  while [[ $text =~ @([A-Z_]+)@ ]]; do text=${text//"${BASH_REMATCH[0]}"/"${!BASH_REMATCH[1]}"}; done
+  echo "$text"
+}
+
+# certificate NAME SUBJECT-ALT-NAMES
+certificate() {
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -subj "/CN=$1" \
+    -keyout "$1.key" -out "$1.crt" -addext "subjectAltName=$2" 2>/dev/null
+}
+
+# user NAME GROUP
+user() {
+  local NAME=$1 TOKEN AUTHORITY
+  TOKEN=$(openssl rand -hex 16) AUTHORITY=$(base64 -w0 api.crt)
+  echo "$TOKEN,$NAME,$NAME,$2" >>tokens.csv
+  (umask 077 && fill kubeconfig.yaml >"$NAME.kubeconfig")
+}
+
+# node_pulls HOST URL tells containerd where the images of a registry host are.
+node_pulls() {
+  mkdir -p "hosts/$1"
+  printf 'server = "%s"\nca = "%s"\n' "$2" "$STATE/private.crt" >"hosts/$1/hosts.toml"
+}
+
+configure() {
+  certificate api "IP:127.0.0.1,IP:$NODE_IP,IP:10.96.0.1,DNS:kubernetes.default.svc"
+  certificate private DNS:private.localhost
+  openssl genrsa -out accounts.key 2048 2>/dev/null
+  user admin system:masters
+  user dev developers
+  PRIVATE_PASSWORD=$(openssl rand -hex 16)
+  bin/images htpasswd pusher "$PRIVATE_PASSWORD" >private.htpasswd
+  node_pulls "$IMAGES" "http://$IMAGES"
+  node_pulls "$PRIVATE" "https://$PRIVATE"
+  node_pulls images.kube-system.svc "http://$IMAGES"
+  echo "nameserver $NODE_IP" >resolv.conf
+  mkdir cni
+  fill pods.conflist >cni/pods.conflist
+  for file in containerd.toml kubelet.yaml Corefile registry.yaml private-registry.yaml audit.yaml; do fill $file >$file; done
+}
+
+control_plane() {
+  start etcd etcd --data-dir /var/lib/etcd --unsafe-no-fsync
+  start api kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$NODE_IP" --secure-port "$API_PORT" \
+    --service-cluster-ip-range 10.96.0.0/16 --tls-cert-file api.crt --tls-private-key-file api.key \
+    --token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged --kubelet-preferred-address-types InternalIP \
+    --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
+    --service-account-issuer https://kubernetes.default.svc \
+    --audit-policy-file audit.yaml --audit-log-path log/audit.log
+  retry 90 kubectl get --raw /readyz
+  start controllers kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
+    --service-account-private-key-file accounts.key --root-ca-file api.crt \
+    --flex-volume-plugin-dir /var/lib/kubelet-plugins --kube-api-qps 200 --kube-api-burst 400
+  start scheduler kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
+}
+
+worker() {
+  start kubelet kubelet --kubeconfig "$KUBECONFIG" --config kubelet.yaml --node-ip "$NODE_IP"
+  # The zeros keep kube-proxy away from the machine's conntrack limits.
+  start proxy kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr 10.244.0.0/24 --oom-score-adj 0 \
+    --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0
+  retry 60 kubectl wait --for condition=Ready node/node1 --timeout 1s
+}
+
+add_ons() {
+  kubectl create -f "$CACHE/gateway-api"
+  kubectl wait --for condition=Established crd --all --timeout 30s
+  fill add-ons.yaml | kubectl create -f -
+  start dns coredns -conf Corefile
+  start ingress traefik --providers.kubernetesingress --providers.kubernetesgateway \
+    --providers.providersthrottleduration 50ms --global.checknewversion=false --global.sendanonymoususage=false \
+    --entrypoints.web.address ":$INGRESS_PORT" \
+    --entrypoints.websecure.address ":$INGRESS_TLS_PORT" --entrypoints.websecure.http.tls
+  start volumes local-path-provisioner start --kubeconfig "$KUBECONFIG" --namespace kube-system \
+    --service-account-name local-path --helper-image "$IMAGES/busybox:1"
+}
+
+load_images() {
+  retry 30 curl -fsS "http://$IMAGES/v2/"
+  bin/images push -registry "$IMAGES" -layers "$CACHE" -buildpacks "$ROOT/test/images/buildpacks" -serve bin/serve |
+    while read -r image; do ctr --namespace k8s.io images pull --plain-http "$image" >/dev/null; done
+}
+
+start relay bin/relay serve
+# The relay alone keeps the listeners.
+for ((fd = 3; fd < 3 + RELAY_LISTENERS; fd++)); do exec {fd}>&-; done
+configure
+start registry docker-registry serve registry.yaml
+start private-registry docker-registry serve private-registry.yaml
+start containerd containerd --config containerd.toml
+load_images &
+loading=$!
+control_plane
+add_ons
+worker
+wait $loading
+retry 30 kubectl get serviceaccount default
+fill env >env.new
+mv env.new env
+wait

@@ -1,0 +1,80 @@
+# The large layers of the test images, each cached as NAME/layer.tar.gz. Sourced by ../cluster/tools.sh.
+
+image_layers() {
+  cached layer-libc libc_layer
+  cached layer-gnu debian_layer bash dash coreutils tar gzip findutils grep sed
+  cached layer-bash debian_layer bash
+  cached layer-busybox busybox_layer
+  cached layer-registry registry_layer
+  cached layer-lifecycle lifecycle_layer "$(cat "$CACHE/go-tools.done")"
+  cached layer-go go_layer "$(go version)"
+  cached layer-node node_layer
+}
+
+new_root() {
+  mkdir -p root/usr/{bin,sbin,lib,lib64}
+  for folder in bin sbin lib lib64; do ln -s "usr/$folder" "root/$folder"; done
+}
+
+pack_root() {
+  rm -rf root/usr/share/{doc,info,locale,man}
+  tar -c --owner=0 --group=0 -C root . | gzip -1 >layer.tar.gz
+  rm -rf root
+}
+
+libc_layer() {
+  refresh_apt
+  new_root
+  unpack_debs root libc6 libgcc-s1
+  rm -rf root/usr/lib/*/gconv
+  mkdir -m 1777 root/tmp
+  pack_root
+}
+
+debian_layer() {
+  refresh_apt
+  new_root
+  # shellcheck disable=SC2046
+  unpack_debs root $(with_libraries "$@" | grep -vx -e libc6 -e libgcc-s1)
+  pack_root
+}
+
+busybox_layer() {
+  refresh_apt
+  new_root
+  unpack_debs root busybox-static
+  for applet in $(root/bin/busybox --list | grep -vx busybox); do ln -s busybox "root/bin/$applet"; done
+  mkdir -m 1777 root/tmp
+  pack_root
+}
+
+registry_layer() {
+  new_root
+  cp "$CACHE/debian/usr/bin/docker-registry" root/bin/registry
+  pack_root
+}
+
+lifecycle_layer() {
+  mkdir -p root/cnb/lifecycle
+  cp "$CACHE"/go-tools/{lifecycle,launcher} root/cnb/lifecycle/
+  for phase in analyzer detector restorer builder exporter creator rebaser; do ln -s lifecycle "root/cnb/lifecycle/$phase"; done
+  pack_root
+}
+
+# The machine's own Go, cut down to what compiles a program without cgo.
+go_layer() {
+  mkdir -p root/opt/go
+  tar -ch -C "$(go env GOROOT)" --exclude=testdata --exclude='*_test.go' --exclude=src/cmd \
+    VERSION go.env bin/go lib pkg/include src "pkg/tool/linux_$(go env GOARCH)/"{asm,compile,link} |
+    tar -x -C root/opt/go
+  pack_root
+}
+
+node_layer() {
+  conda nodejs
+  mkdir -p root/opt/node/{bin,lib}
+  cp env/bin/node root/opt/node/bin/
+  ldd env/bin/node | awk -v env="$PWD/env" 'index($3, env) == 1 { print $3 }' | xargs cp -L -t root/opt/node/lib
+  rm -rf env
+  pack_root
+}
