@@ -42,7 +42,7 @@ user() {
 # node_pulls HOST URL tells containerd where the images of a registry host are.
 node_pulls() {
   mkdir -p "hosts/$1"
-  printf 'server = "%s"\nca = "%s"\n' "$2" "$STATE/private.crt" >"hosts/$1/hosts.toml"
+  printf 'server = "%s"\n[host."%s"]\nca = "%s"\n' "$2" "$2" "$STATE/private.crt" >"hosts/$1/hosts.toml"
 }
 
 configure() {

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+)
+
+func (s *session) pushCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "push [MANIFEST]", Short: "Build source code, run it, and print its URL",
+		Long: `Build source code, run it, and print its URL.
+
+The manifest is ./epinio.yml if there is one, and flags override it. Only changed
+files are uploaded. If the build or the start fails, the previous version stays.`,
+		Example: `  # Push this folder, under its own name
+  kubectl epinio push
+
+  # Push another folder, with a variable and two instances
+  kubectl epinio push --name shop -p ./web -e GREETING=hello -i 2
+
+  # Push a branch of a repository
+  kubectl epinio push --git https://example.com/team/shop.git,main`,
+		Args: arguments(0, 1),
+	}
+	flags := addPushFlags(cmd)
+	cmd.RunE = s.run(func(ctx context.Context, args []string) error {
+		options, err := flags.resolve(args...)
+		if err != nil {
+			return err
+		}
+		if s.dryRun {
+			return s.changed(s.apps().Push(ctx, apps.Push(options)))
+		}
+		return s.hintAtName(options, s.push(ctx, options))
+	})
+	return s.withDryRun(s.withOutput(cmd))
+}
+
+func (s *session) push(ctx context.Context, options epinio.PushOptions) error {
+	client, err := s.client()
+	if err != nil {
+		return err
+	}
+	pushed, err := client.Push(ctx, options)
+	if err != nil {
+		return err
+	}
+	if !pushed.Changed {
+		s.report().Notef("Nothing has changed. To build all the same: kubectl epinio app restage %s", pushed.Name)
+	}
+	if pushed.InternalURL != "" {
+		s.report().Notef("Other apps of the namespace reach it at %s", pushed.InternalURL)
+	}
+	switch open := "kubectl epinio app open " + pushed.Name + s.namespaceFlag(); {
+	case len(pushed.URLs) == 0:
+		s.report().Notef("It has no route. To see it all the same: %s", open)
+	case !slices.ContainsFunc(pushed.URLs, func(address string) bool { return reachable(ctx, address) }):
+		s.report().Notef("Its URL cannot be reached from this machine, as no ingress listens on localhost. To see the app: %s", open)
+	}
+	if !s.output.ForPeople() {
+		described, err := client.Get(ctx, pushed.Name)
+		if err != nil {
+			return err
+		}
+		return s.output.Print(s.Out, described, pushed.Name)
+	}
+	for _, address := range pushed.URLs {
+		s.printLine("%s", address)
+	}
+	return nil
+}
+
+// namespaceFlag repeats -n in a command that we suggest.
+func (s *session) namespaceFlag() string {
+	if *s.kubeconfig.Namespace == "" {
+		return ""
+	}
+	return " -n " + *s.kubeconfig.Namespace
+}
+
+// reachable doubts only hosts under localhost, which work when the cluster's ingress listens on this very machine.
+// Any other domain was chosen by someone who knows where it leads.
+func reachable(ctx context.Context, address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil || !registry.Loopback(parsed.Hostname()) {
+		return err == nil
+	}
+	dialer := net.Dialer{Timeout: time.Second}
+	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort("localhost", cmp.Or(parsed.Port(), parsed.Scheme)))
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
+}
+
+// hintAtName helps a script written for upstream, where -n names the app.
+func (s *session) hintAtName(options epinio.PushOptions, err error) error {
+	namespace := *s.kubeconfig.Namespace
+	if namespace == "" || options.Name != "" || !fault.Is(err, fault.Forbidden) && !fault.Is(err, fault.NotFound) ||
+		!strings.Contains(err.Error(), "namespace "+strconv.Quote(namespace)) {
+		return err
+	}
+	return fault.Explain(err).Advise("-n is the namespace, as in kubectl. If you meant the app's name, write --name %s.", namespace)
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
+)
+
+// version is set by the linker in a release.
+var version string
+
+func pluginVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, info.Main.Version, "(devel)") // go install records the module's version
+	}
+	return cmp.Or(version, "(devel)")
+}
+
+type versions struct {
+	Version    string `json:"version"`
+	Platform   string `json:"platform"`
+	Kubernetes string `json:"kube_version,omitempty"`
+}
+
+func (s *session) versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the plugin's version, and the cluster's", Example: "  kubectl epinio version --client", Args: arguments(0, 0)}
+	clientOnly := cmd.Flags().Bool("client", false, "do not ask the cluster")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		v := versions{Version: pluginVersion(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+		if !*clientOnly {
+			var err error
+			if v.Kubernetes, err = s.serverVersion(cmd.Context()); err != nil {
+				s.report().Warnf("the cluster's version is not known: %v", err)
+			}
+		}
+		return s.printOne(v, v.Version, func() { ui.Fields(s.Out, "kubectl epinio", v.Version+" "+v.Platform, "Kubernetes", v.Kubernetes) })
+	}
+	return s.withOutput(cmd)
+}
+
+func (s *session) serverVersion(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if err := s.connect(); err != nil {
+		return "", err
+	}
+	cluster, err := s.cluster.Bound(ctx)
+	if err != nil {
+		return "", err
+	}
+	server, err := cluster.Discovery().ServerVersion()
+	if err != nil {
+		return "", err
+	}
+	return server.GitVersion, nil
+}

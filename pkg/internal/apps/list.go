@@ -1,0 +1,193 @@
+package apps
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+// An id names an app in any namespace.
+type id struct{ namespace, name string }
+
+func idOf(object metav1.Object) id {
+	return id{object.GetNamespace(), object.GetLabels()[names.NameLabel]}
+}
+
+func (a id) compare(b id) int {
+	return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+}
+
+// live is what runs, by app.
+type live struct {
+	web  map[id]*appsv1.Deployment
+	pods map[id][]*corev1.Pod
+	jobs map[id][]batchv1.Job
+}
+
+// List describes every app of the namespace, or with the empty namespace of the cluster, in a fixed number of requests.
+func (m Manager) List(ctx context.Context) ([]view.App, error) {
+	return m.describe(ctx, names.Component.OfAll, func() ([]release.Revision, error) { return release.List(ctx, m.Cluster, release.App) })
+}
+
+func (m Manager) describe(ctx context.Context, selector func(names.Component) metav1.ListOptions, heads func() ([]release.Revision, error)) ([]view.App, error) {
+	var now live
+	var group errgroup.Group
+	now.read(ctx, &group, m, selector)
+	revisions, denied := heads()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var all []view.Facts
+	if apierrors.IsForbidden(denied) {
+		var err error
+		if all, err = m.infer(ctx, now); err != nil {
+			return nil, err
+		}
+	} else if denied != nil {
+		return nil, denied
+	}
+	for _, head := range revisions {
+		content, err := read(head)
+		if err != nil && len(revisions) == 1 {
+			return nil, err
+		} else if err != nil { // one bad release must not hide the rest
+			m.Report.Warnf("%v", err)
+			continue
+		}
+		facts := view.Facts{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace, CreatedAt: content.Created.UTC()}, Values: content.Values, Revision: head.Number}
+		if head.Outcome == release.Failed {
+			facts.Failure = content.Description
+		}
+		all = append(all, facts)
+	}
+	apps := []view.App{}
+	for _, facts := range all {
+		key := id{facts.Meta.Namespace, facts.Meta.Name}
+		facts.Web, facts.Pods = now.web[key], now.pods[key]
+		facts.Staging = string(staging.StatusOf(now.jobs[key], facts.Values.Record.Image.StageID))
+		apps = append(apps, view.Describe(facts))
+	}
+	return apps, nil
+}
+
+func (l *live) read(ctx context.Context, group *errgroup.Group, m Manager, selector func(names.Component) metav1.ListOptions) {
+	l.web, l.pods, l.jobs = map[id]*appsv1.Deployment{}, map[id][]*corev1.Pod{}, map[id][]batchv1.Job{}
+	namespace := m.Cluster.Namespace
+	group.Go(func() error {
+		list, err := m.Cluster.AppsV1().Deployments(namespace).List(ctx, selector(names.Application))
+		if err != nil {
+			return err
+		}
+		for i := range list.Items {
+			if d := &list.Items[i]; cmp.Or(d.Spec.Template.Labels[names.ProcessLabel], app.Web) == app.Web {
+				l.web[idOf(d)] = d
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		list, err := m.Cluster.CoreV1().Pods(namespace).List(ctx, selector(names.Application))
+		if err != nil {
+			return err
+		}
+		for i := range list.Items {
+			pod := &list.Items[i]
+			l.pods[idOf(pod)] = append(l.pods[idOf(pod)], pod)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		list, err := m.Cluster.BatchV1().Jobs(namespace).List(ctx, selector(names.Staging))
+		if err != nil {
+			return err
+		}
+		for _, job := range list.Items {
+			l.jobs[idOf(&job)] = append(l.jobs[idOf(&job)], job)
+		}
+		return nil
+	})
+}
+
+// infer works apps out from what runs, for a user who may not read Secrets and so not the releases.
+func (m Manager) infer(ctx context.Context, now live) ([]view.Facts, error) {
+	claims, err := routeClaims(ctx, m.Cluster, m.Cluster.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	var all []view.Facts
+	for _, key := range slices.SortedFunc(maps.Keys(now.web), id.compare) {
+		web := now.web[key]
+		if web.Annotations["meta.helm.sh/release-name"] != names.AppRelease(key.name) {
+			continue
+		}
+		facts := view.Facts{Meta: view.Meta{Name: key.name, Namespace: key.namespace, CreatedAt: web.CreationTimestamp.UTC()}}
+		record, contract := &facts.Values.Record, &facts.Values.Epinio
+		contract.ImageURL, contract.StageID = web.Spec.Template.Spec.Containers[0].Image, web.Spec.Template.Labels[names.StageLabel]
+		for _, claim := range claims {
+			if route, err := app.ParseRoute(claim.route); err == nil && (id{claim.namespace, claim.app}) == key {
+				contract.Routes = append(contract.Routes, route)
+			}
+		}
+		record.Image = app.Image{Reference: contract.ImageURL, StageID: contract.StageID}
+		record.Spec = app.Spec{Instances: ptr.Deref(web.Spec.Replicas, 1), Routes: new(facts.Values.RouteNames())}
+		all = append(all, facts)
+	}
+	return all, nil
+}
+
+// A Roster is the stored values of every app, for questions about what is bound to what.
+type Roster map[id]app.Values
+
+// Roster reads all apps' releases.
+func (m Manager) Roster(ctx context.Context) (Roster, error) {
+	heads, err := release.List(ctx, m.Cluster, release.App)
+	if err != nil {
+		return nil, err
+	}
+	roster := Roster{}
+	for _, head := range heads {
+		content, err := read(head)
+		if err != nil {
+			return nil, err
+		}
+		roster[id{head.Namespace, head.Subject}] = content.Values
+	}
+	return roster, nil
+}
+
+// BoundTo names the apps of a namespace that use any of the bindings.
+func (r Roster) BoundTo(namespace string, b Bindings) []string {
+	bound := []string{}
+	for key, values := range r {
+		if key.namespace == namespace && b.anyIn(values) {
+			bound = append(bound, key.name)
+		}
+	}
+	slices.Sort(bound)
+	return bound
+}
+
+// Names lists the namespace's apps without reading them.
+func (m Manager) Names(ctx context.Context) ([]string, error) {
+	heads, err := release.List(ctx, m.Cluster, release.App)
+	var all []string
+	for _, head := range heads {
+		all = append(all, head.Subject)
+	}
+	return all, err
+}

@@ -1,0 +1,144 @@
+package apps
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+// A LogLine is a line, with the instance that printed it. The build's lines have none.
+type LogLine struct {
+	kube.Line
+	Instance string
+}
+
+// StagingLog reads the log of an app's latest build.
+func (m Manager) StagingLog(ctx context.Context, name string, options kube.LogOptions, emit func(LogLine)) error {
+	err := names.Check("app", name)
+	if err == nil {
+		err = staging.Log(ctx, m.Cluster, name, options, func(line kube.Line) { emit(LogLine{Line: line}) })
+	}
+	if fault.Is(err, fault.NotFound) { // perhaps because there is no such app
+		_, missing := m.Get(ctx, name)
+		return cmp.Or(missing, err)
+	}
+	return err
+}
+
+// Logs reads the logs of all of an app's instances, in order of time. When following, it also joins those that start later.
+// It never calls emit twice at once.
+func (m Manager) Logs(ctx context.Context, name string, options kube.LogOptions, emit func(LogLine)) error {
+	if _, err := m.Get(ctx, name); err != nil {
+		return err
+	}
+	if options.Follow {
+		return m.follow(ctx, name, options, emit)
+	}
+	pods, err := m.Cluster.CoreV1().Pods(m.Cluster.Namespace).List(ctx, names.Application.Of(name))
+	if err != nil {
+		return err
+	}
+	var streams []logStream
+	for i := range pods.Items {
+		streams = append(streams, logStreams(&pods.Items[i], options.Previous)...)
+	}
+	if len(streams) == 0 && options.Previous {
+		m.Report.Notef("No instance of %s has been restarted, so there is no previous log.", name)
+	} else if len(streams) == 0 {
+		m.Report.Notef("%s has no instance that has started. For the log of its build, add --staging.", name)
+	}
+	lines := make([][]LogLine, len(streams))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, stream := range streams {
+		group.Go(func() error {
+			return stream.read(ctx, m.Cluster, options, func(line LogLine) { lines[i] = append(lines[i], line) })
+		})
+	}
+	err = group.Wait()
+	for _, line := range slices.SortedStableFunc(slices.Values(slices.Concat(lines...)), func(a, b LogLine) int { return a.Time.Compare(b.Time) }) {
+		emit(line)
+	}
+	return err
+}
+
+func (m Manager) follow(ctx context.Context, name string, options kube.LogOptions, emit func(LogLine)) error {
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	observer := kube.NewObserver(ctx)
+	defer observer.Close()
+	pods := kube.Observe[*corev1.Pod](observer, m.Cluster.CoreV1().Pods(m.Cluster.Namespace), names.Application.Of(name))
+
+	var mu sync.Mutex
+	joined := map[string]bool{}
+	return observer.Until(func() (bool, error) {
+		for _, pod := range pods() {
+			for _, stream := range logStreams(pod, false) {
+				if joined[stream.run] {
+					continue
+				}
+				joined[stream.run] = true
+				options := options
+				readers.Go(func() {
+					err := stream.read(ctx, m.Cluster, options, func(line LogLine) {
+						mu.Lock()
+						defer mu.Unlock()
+						emit(line)
+					})
+					if err != nil && ctx.Err() == nil {
+						m.Report.Warnf("lost the log of %s: %v", stream.instance, err)
+					}
+				})
+			}
+		}
+		options.Since, options.Tail = 0, nil // of what starts from now on, every line is new
+		return false, nil
+	})
+}
+
+// A logStream is one run of one container.
+type logStream struct {
+	kube.Container
+	run, instance string
+}
+
+func logStreams(pod *corev1.Pod, previous bool) []logStream {
+	var streams []logStream
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.ContainerID == "" || previous && status.LastTerminationState.Terminated == nil {
+			continue
+		}
+		instance := view.Process(pod) + "." + pod.Name[strings.LastIndexByte(pod.Name, '-')+1:]
+		if status.Name != pod.Spec.Containers[0].Name {
+			instance += "/" + status.Name
+		}
+		streams = append(streams, logStream{kube.Container{Pod: pod.Name, Name: status.Name}, status.ContainerID, instance})
+	}
+	return streams
+}
+
+func (s logStream) read(ctx context.Context, cluster *kube.Cluster, options kube.LogOptions, emit func(LogLine)) error {
+	options.Run = s.run
+	err := cluster.Log(ctx, s.Container, options, func(line kube.Line) bool {
+		emit(LogLine{line, s.instance})
+		return true
+	})
+	if apierrors.IsBadRequest(err) { // the container has been removed since
+		return nil
+	}
+	return kube.IgnoreNotFound(err)
+}

@@ -1,0 +1,90 @@
+// Package apps is the shell around the pure core: it reads the cluster, lets package app decide, and writes the result.
+//
+// Every change takes one path. survey reads, plan merges and checks without writing, and carryOut builds, applies and watches.
+package apps
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+)
+
+// A Manager acts on the apps of one namespace.
+type Manager struct {
+	Cluster *kube.Cluster
+	Report  progress.Reporter
+	// DryRun makes every change stop after its plan.
+	DryRun bool
+}
+
+// A subject is one app as it is stored.
+type subject struct {
+	deploy.Release
+	deploy.Survey
+	// stored is the head's content, or for a new app a blank record.
+	stored release.Content[app.Values]
+}
+
+func (m Manager) subject(name string) (*subject, error) {
+	store := release.Store{Cluster: m.Cluster, Kind: release.App, Name: names.AppRelease(name), Subject: name}
+	return &subject{Release: deploy.Release{Store: store, Report: m.Report}}, names.Check("app", name)
+}
+
+// survey reads an app, which need not exist, and all that decides a change to it.
+func (m Manager) survey(ctx context.Context, name string, needed []kube.Permission) (*subject, error) {
+	s, err := m.subject(name)
+	if err != nil {
+		return nil, err
+	}
+	if s.Survey, err = s.Release.Survey(ctx, needed); err != nil {
+		return nil, err
+	}
+	return s, s.decode()
+}
+
+// load reads an app that must exist.
+func (m Manager) load(ctx context.Context, name string) (*subject, error) {
+	s, err := m.subject(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	if !s.Exists() {
+		return nil, m.notFound(name)
+	}
+	return s, s.decode()
+}
+
+func (m Manager) notFound(name string) error {
+	return fault.NotFound.Errorf("there is no app %q in namespace %q", name, m.Cluster.Namespace).Advise("See those that there are: kubectl epinio app list")
+}
+
+func (s *subject) decode() (err error) {
+	if s.Exists() {
+		s.stored, err = read(s.Head())
+		return err
+	}
+	s.stored = release.Content[app.Values]{}
+	s.stored.Values.Record = app.Record{Name: s.Subject, Spec: app.NewSpec(), Salt: rand.Text()}
+	return nil
+}
+
+func read(revision release.Revision) (release.Content[app.Values], error) {
+	return release.Read[app.Values](revision, app.Format)
+}
+
+func (s *subject) record() app.Record   { return s.stored.Values.Record }
+func (s *subject) running() app.Running { return s.stored.Values.Running }
+
+func (s *subject) place() app.Place {
+	return app.Place{Name: s.Subject, Namespace: s.Cluster.Namespace, Domain: s.Settings.Domain}
+}

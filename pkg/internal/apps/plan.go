@@ -1,0 +1,151 @@
+package apps
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+)
+
+// A plan is a request that has been merged with the stored app and checked. Making one changes nothing.
+type plan struct {
+	request
+	*subject
+	manager Manager
+
+	next   app.Record
+	around app.Surroundings
+	chart  *release.Chart
+	// steps come between recording a new app and deploying it: the build, above all.
+	steps []func(context.Context) error
+	// source is what a build would upload, and building says that there will be one.
+	source   *source.Tree
+	building bool
+	// wasReleased means that the image has had its release command before.
+	wasReleased bool
+
+	healthy *bool
+}
+
+func (m Manager) plan(ctx context.Context, s *subject, r request) (*plan, error) {
+	if !s.Exists() && !r.mayCreate {
+		return nil, m.notFound(s.Subject)
+	}
+	p := &plan{request: r, subject: s, manager: m, next: s.record()}
+	p.next.Format, p.next.User, p.next.Action, p.next.Waiting = app.Format, s.User, r.action, false
+	p.next.DefaultRoute = s.place().DefaultRoute()
+	p.around = app.Surroundings{Namespace: s.Cluster.Namespace, Settings: s.Settings, Policy: s.Policy, Start: s.running().Epinio.Start}
+	if r.restart {
+		p.around.Start = strconv.FormatInt(time.Now().UnixNano(), 10)
+	}
+	if r.edit != nil {
+		if err := r.edit(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.next.Spec.Validate(); err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	for _, lookUp := range []func(context.Context) error{p.chooseChart, p.findBindings, p.findCertificates, p.checkRoutes} {
+		group.Go(func() error { return lookUp(ctx) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := p.rehearse(ctx); err != nil || r.image == nil {
+		return p, err
+	}
+	return p, r.image(ctx, p)
+}
+
+// unbuilt stands for the image while there is none yet.
+const unbuilt = "image-to-be-built"
+
+// rehearse renders the chart, so that a bad value or a missing permission shows before the build and not after it.
+func (p *plan) rehearse(ctx context.Context) error {
+	record := p.next
+	record.Image.Reference = cmp.Or(record.Image.Reference, unbuilt)
+	rendering, err := p.render(app.Values{Running: app.Generate(record, p.around), Record: record})
+	if err != nil || p.manager.DryRun {
+		return err
+	}
+	return p.CanApply(ctx, p.Access, slices.Concat(rendering.Objects, rendering.Hooks))
+}
+
+func (p *plan) render(values app.Values) (release.Rendering, error) {
+	return p.chart.Render(p.Cluster, p.Name, p.Cluster.Namespace, values)
+}
+
+func (p *plan) values() app.Values {
+	return app.Values{Running: app.Generate(p.next, p.around), Record: p.next}
+}
+
+// runsAlready reports whether deploying would render what is rendered now.
+func (p *plan) runsAlready() bool {
+	running := p.values().Running
+	running.Epinio.Username = p.running().Epinio.Username
+	if !running.Deployed() {
+		return true
+	}
+	if !app.Same(running, p.running()) || p.next.Chart.Digest != p.record().Chart.Digest {
+		return false
+	}
+	stored, err := p.Head().Chart()
+	return p.chart.Digest() != "" || err == nil && p.chart.Same(stored)
+}
+
+// isHealthy looks once per plan.
+func (p *plan) isHealthy(ctx context.Context) bool {
+	if p.healthy == nil {
+		wait, err := p.Wait(p.Head(), nil)
+		pending := ""
+		if err == nil {
+			pending, err = rollout.Check(ctx, p.Cluster, wait)
+		}
+		p.healthy = new(err == nil && pending == "")
+	}
+	return *p.healthy
+}
+
+// onlyRecordChanges reports whether the objects in the cluster can be left alone.
+func (p *plan) onlyRecordChanges(ctx context.Context) bool {
+	return p.saveOnly || p.next.Image.Reference == "" ||
+		!p.overwrite && p.Head().Outcome == release.Verified && p.runsAlready() && p.isHealthy(ctx)
+}
+
+// idle reports whether the plan deserves no revision.
+func (p *plan) idle(ctx context.Context) bool {
+	if !p.Exists() || !p.Head().Settled() || len(p.steps) > 0 {
+		return false
+	}
+	next, now := p.saved(), p.record()
+	return len(next.Differences(now)) == 0 && next.Waiting == now.Waiting && p.onlyRecordChanges(ctx)
+}
+
+// saved returns the record for a revision that leaves the objects, and so the chart, as they are.
+func (p *plan) saved() app.Record {
+	record := p.next
+	record.Waiting = !p.runsAlready()
+	if p.running().Deployed() {
+		record.Chart = p.record().Chart
+	} else {
+		record.Chart.Digest = ""
+	}
+	return record
+}
+
+// unsigned is saved, with the head's author: bookkeeping is nobody's change.
+func (p *plan) unsigned() app.Record {
+	record := p.saved()
+	record.User, record.Action = p.record().User, p.record().Action
+	return record
+}

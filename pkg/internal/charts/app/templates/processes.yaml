@@ -1,0 +1,64 @@
+{{- $workload := .Values.workload }}
+{{- range $workload.processes }}
+{{- $web := eq .type "web" }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "app.metadata" (list $ .name) | nindent 2 }}
+spec:
+  {{- if not $web }}
+  replicas: {{ int .replicas }}
+  {{- else if not $workload.autoscale }}
+  replicas: {{ int $.Values.epinio.replicaCount }}
+  {{- end }}
+  {{- if or (not $web) (eq $workload.healthCheck "none") }}
+  # With no probe, staying up for a moment is the only sign of health.
+  minReadySeconds: 3
+  {{- end }}
+  revisionHistoryLimit: 1
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
+  selector:
+    matchLabels:
+      {{- include "app.selector" (list $ .type) | nindent 6 }}
+  template:
+    {{- include "app.pod" (list $ .) | nindent 4 }}
+{{- end }}
+{{- range $workload.tasks }}
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  {{- include "app.metadata" (list $ .name) | nindent 2 }}
+spec:
+  schedule: {{ toJson .schedule }}
+  suspend: {{ eq (int .replicas) 0 }}
+  concurrencyPolicy: Forbid
+  successfulJobsHistoryLimit: 1
+  failedJobsHistoryLimit: 1
+  jobTemplate:
+    metadata:
+      labels:
+        {{- include "app.labels" $ | nindent 8 }}
+    spec:
+      backoffLimit: 0
+      template:
+        {{- include "app.pod" (list $ .) | nindent 8 }}
+{{- end }}
+{{- with $workload.autoscale }}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  {{- include "app.metadata" (list $ $workload.name) | nindent 2 }}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ toJson $workload.name }}}
+  minReplicas: {{ int .min }}
+  maxReplicas: {{ int .max }}
+  metrics:
+    - type: Resource
+      resource:
+        name: cpu
+        target: {type: Utilization, averageUtilization: {{ int .cpu }}}
+{{- end }}

@@ -1,0 +1,4 @@
+# Nothing is rendered until there is an image.
+epinio:
+  imageURL: ""
+workload: {}

@@ -1,0 +1,123 @@
+package image
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"regexp"
+	"strings"
+
+	"github.com/buildpacks/lifecycle/api"
+	"github.com/google/go-containerregistry/pkg/name"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+)
+
+//go:embed probe.sh
+var probeScript string
+
+// Architecture translates what uname -m says.
+func Architecture(machine string) string {
+	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[machine], machine)
+}
+
+func (i Inspector) probeBuilder(ctx context.Context, image string) (app.Builder, error) {
+	command := []string{"/bin/sh", "-c", probeScript, "probe"}
+	for _, version := range api.Platform.Supported {
+		command = append(command, version.String())
+	}
+	job := registry.ProbeJob(i.App, i.Login.Secret, i.Policy, corev1.Container{Name: "probe", Image: image, Command: kube.Verbatim(command...)})
+	facts := builderFacts{buildpacks: map[string]string{}}
+	var machine string
+	pinned, err := i.probe(ctx, job, i.Settings.BuildPlacement, fault.BuildFailed, func(*corev1.Pod) bool { return true }, func(pod *corev1.Pod) error {
+		return i.Cluster.Log(ctx, kube.Container{Pod: pod.Name, Name: "probe"}, kube.LogOptions{}, func(line kube.Line) bool {
+			switch key, value, _ := strings.Cut(line.Text, " "); key {
+			case "user":
+				facts.uid, facts.gid, _ = strings.Cut(value, " ")
+			case "machine":
+				machine = value
+			case "api":
+				facts.platformAPIs = append(facts.platformAPIs, value)
+			case "run":
+				facts.runImage = cmp.Or(facts.runImage, strings.Trim(value, `"'`))
+			case "buildpack":
+				folder, version, _ := strings.Cut(value, "/")
+				facts.buildpacks[strings.ReplaceAll(folder, "_", "/")] = version
+			}
+			return true
+		})
+	})
+	if err != nil {
+		return app.Builder{}, err
+	}
+	return facts.builder(pinned, Architecture(machine))
+}
+
+var namedUser = regexp.MustCompile(`non-numeric user \((.*?)\)`)
+
+// probeImage needs nothing in the image, not even a shell. One container shows whether the launcher can be started.
+// The other names no uid, so that the kubelet has to say whom the image runs as.
+func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind) (app.Image, error) {
+	job := registry.ProbeJob(i.App, i.Login.Secret, i.Policy,
+		corev1.Container{Name: "probe", Image: image, Command: []string{app.Launcher, "--", "/absent"}},
+		corev1.Container{Name: "user", Image: image, Command: []string{"/absent"}})
+	pod := &job.Spec.Template.Spec
+	pod.Containers[0].SecurityContext.RunAsUser, pod.SecurityContext.RunAsUser = pod.SecurityContext.RunAsUser, nil
+
+	found := app.Image{PullSecret: i.Login.Secret}
+	answered := func(pod *corev1.Pod) bool {
+		state := kube.Status(pod, "user").State
+		return state.Terminated != nil || state.Waiting != nil && state.Waiting.Reason == "CreateContainerConfigError"
+	}
+	var err error
+	found.Reference, err = i.probe(ctx, job, i.Settings.AppPlacement, kind, answered, func(pod *corev1.Pod) error {
+		found.Launcher = kube.Status(pod, "probe").State.Terminated.Reason != "StartError"
+		if refusal := kube.Status(pod, "user").State.Waiting; refusal == nil {
+			found.User = app.SomeNumericUser
+		} else if match := namedUser.FindStringSubmatch(refusal.Message); match != nil {
+			found.User = match[1]
+		}
+		return nil
+	})
+	return found, err
+}
+
+// probe runs a Job until its first container has ended, lets the caller read the pod, and returns the image by digest.
+func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement settings.Placement, kind fault.Kind,
+	answered func(*corev1.Pod) bool, read func(*corev1.Pod) error,
+) (string, error) {
+	if i.ReadOnly {
+		return "", ErrNeedsProbe
+	}
+	template := &spec.Spec.Template.Spec
+	template.NodeSelector, template.Tolerations, template.Affinity = placement.NodeSelector, placement.Tolerations, placement.Affinity
+	image := template.Containers[0].Image
+	step := i.Report.Beginf("Asking a node about %s, which this machine cannot read", image)
+	job, err := rollout.StartJob(ctx, i.Cluster, spec, "a node to pull "+image, kind, i.Report)
+	if err != nil {
+		return "", err
+	}
+	defer job.Delete(ctx)
+	pod, err := job.Await(ctx, func(pod *corev1.Pod) bool { return job.Ended(pod) && answered(pod) })
+	if err != nil {
+		return "", err
+	}
+	if err := read(pod); err != nil {
+		return "", err
+	}
+	step.Endf("A node has read %s", image)
+	// An image that was loaded onto the node, and never pulled, has no digest to pin.
+	_, digest, pulled := strings.Cut(kube.Status(pod, "probe").ImageID, "@")
+	reference, err := name.ParseReference(image)
+	if err != nil || !pulled {
+		return image, err
+	}
+	return pin(reference, digest), nil
+}

@@ -1,0 +1,135 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+// A Permission is one verb on one resource, such as create on pods/exec.
+type Permission struct{ Verb, Group, Resource string }
+
+// Permissions lists verbs on a resource that is written as kubectl does: "jobs.batch".
+func Permissions(resource string, verbs ...string) []Permission {
+	resource, group, _ := strings.Cut(resource, ".")
+	var permissions []Permission
+	for _, verb := range verbs {
+		permissions = append(permissions, Permission{verb, group, resource})
+	}
+	return permissions
+}
+
+func (p Permission) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s %s.%s", p.Verb, p.Resource, p.Group), ".")
+}
+
+// Access is what the cluster says that the user may do in the namespace.
+type Access struct {
+	cluster *Cluster
+	rules   []authorizationv1.ResourceRule
+}
+
+// Access asks for the user's rules, in one request.
+func (c *Cluster) Access(ctx context.Context) (Access, error) {
+	review, err := c.AuthorizationV1().SelfSubjectRulesReviews().Create(ctx, &authorizationv1.SelfSubjectRulesReview{
+		Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: c.Namespace},
+	}, metav1.CreateOptions{})
+	if Unavailable(err) {
+		return Access{cluster: c}, nil
+	} else if err != nil {
+		return Access{}, err
+	}
+	return Access{c, review.Status.ResourceRules}, nil
+}
+
+// Require names every permission that the user lacks.
+func (a Access) Require(ctx context.Context, needed []Permission) error {
+	// Only RBAC can list its rules, so what they leave out is asked about one by one.
+	doubtful := slices.DeleteFunc(slices.Clone(needed), a.listed)
+	missing := make([]string, len(doubtful))
+	var group errgroup.Group
+	for i, permission := range doubtful {
+		group.Go(func() error {
+			allowed, err := a.ask(ctx, permission)
+			if !allowed {
+				missing[i] = permission.String()
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if missing = slices.DeleteFunc(missing, func(text string) bool { return text == "" }); len(missing) == 0 {
+		return nil
+	}
+	return fault.Forbidden.Errorf("you lack permissions in namespace %q", a.cluster.Namespace).Showing(missing...).
+		Advise("Check the namespace (-n), or ask an admin for the role edit in it:").
+		Advise("  kubectl create rolebinding NAME --clusterrole edit --user YOU -n %s", a.cluster.Namespace)
+}
+
+func (a Access) listed(p Permission) bool {
+	covers := func(list []string, item string) bool {
+		return slices.Contains(list, item) || slices.Contains(list, "*")
+	}
+	return slices.ContainsFunc(a.rules, func(rule authorizationv1.ResourceRule) bool {
+		return len(rule.ResourceNames) == 0 && covers(rule.Verbs, p.Verb) && covers(rule.APIGroups, p.Group) && covers(rule.Resources, p.Resource)
+	})
+}
+
+func (a Access) ask(ctx context.Context, p Permission) (bool, error) {
+	resource, subresource, _ := strings.Cut(p.Resource, "/")
+	review, err := a.cluster.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: a.cluster.Namespace, Verb: p.Verb, Group: p.Group, Resource: resource, Subresource: subresource,
+		}},
+	}, metav1.CreateOptions{})
+	if Unavailable(err) {
+		return true, nil // the cluster will not say, so the request itself must tell
+	}
+	return err == nil && review.Status.Allowed, err
+}
+
+// User returns the name by which the cluster knows the user.
+func (c *Cluster) User(ctx context.Context) (string, error) {
+	review, err := c.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if Unavailable(err) {
+		return "unknown", nil
+	} else if err != nil {
+		return "", err
+	}
+	return review.Status.UserInfo.Username, nil
+}
+
+// A Policy is what a namespace demands of its pods.
+type Policy struct {
+	AllowsRoot  bool
+	AssignsUIDs bool // as OpenShift does: a pod must not ask for ids of its own
+	Labels      map[string]string
+}
+
+// Policy reads the namespace. One that cannot be read is taken to be strict.
+func (c *Cluster) Policy(ctx context.Context) (Policy, error) {
+	namespace, err := c.CoreV1().Namespaces().Get(ctx, c.Namespace, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return Policy{}, fault.NotFound.Errorf("namespace %q does not exist", c.Namespace).
+			Advise("Choose another with -n, or make it: kubectl epinio namespace create %s", c.Namespace)
+	case apierrors.IsForbidden(err):
+		return Policy{}, nil
+	case err != nil:
+		return Policy{}, err
+	}
+	_, assigns := namespace.Annotations["openshift.io/sa.scc.uid-range"]
+	restricted := namespace.Labels["pod-security.kubernetes.io/enforce"] == "restricted"
+	return Policy{AllowsRoot: !restricted && !assigns, AssignsUIDs: assigns, Labels: namespace.Labels}, nil
+}

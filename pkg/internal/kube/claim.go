@@ -1,0 +1,44 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// NewClaim describes a volume for one node. The empty class is the cluster's default.
+func NewClaim(meta metav1.ObjectMeta, class string, size resource.Quantity) *corev1.PersistentVolumeClaim {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: size}},
+	}}
+	if class != "" {
+		claim.Spec.StorageClassName = &class
+	}
+	return claim
+}
+
+// EnsureClaim creates a claim unless it exists. One that never bound, under another class, holds nothing and is replaced.
+func (c *Cluster) EnsureClaim(ctx context.Context, wanted *corev1.PersistentVolumeClaim) error {
+	claims := c.CoreV1().PersistentVolumeClaims(c.Namespace)
+	found, err := Ensure(ctx, claims, wanted)
+	if err != nil {
+		return err
+	}
+	class := wanted.Spec.StorageClassName
+	useless := found.Spec.VolumeName == "" && class != nil && *class != ptr.Deref(found.Spec.StorageClassName, "")
+	if !useless && found.DeletionTimestamp == nil {
+		return nil
+	}
+	if err := IgnoreNotFound(claims.Delete(ctx, found.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &found.UID}})); err != nil {
+		return err
+	}
+	if err := AwaitGone(ctx, claims, Named(found.Name)); err != nil {
+		return err
+	}
+	_, err = Ensure(ctx, claims, wanted)
+	return err
+}

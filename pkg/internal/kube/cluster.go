@@ -1,0 +1,182 @@
+// Package kube holds what every subject needs from Kubernetes: a connection, watches, streams, logs and locks.
+package kube
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+// A Cluster is a connection as one user, to one namespace. It is also a RESTClientGetter.
+type Cluster struct {
+	kubernetes.Interface
+	Dynamic   dynamic.Interface
+	Context   string
+	Namespace string
+
+	config *rest.Config
+	source genericclioptions.RESTClientGetter
+}
+
+// Connect reads the kubeconfig. It makes no request.
+func Connect(source genericclioptions.RESTClientGetter, report progress.Reporter) (*Cluster, error) {
+	loader := source.ToRawKubeConfigLoader()
+	config, err := source.ToRESTConfig()
+	if err != nil {
+		return nil, fault.Invalid.Errorf("cannot use the kubeconfig: %w", err).Advise("Check it with: kubectl config get-contexts")
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // the API server has its own flow control, and ours would only add waiting
+	config.WarningHandler = &warnings{report: report}
+	cluster := Cluster{Context: contextName(source, config), Namespace: namespace, source: source}
+	return cluster.using(config)
+}
+
+func contextName(source genericclioptions.RESTClientGetter, config *rest.Config) string {
+	if flags, ok := source.(*genericclioptions.ConfigFlags); ok && flags.Context != nil && *flags.Context != "" {
+		return *flags.Context
+	}
+	if raw, err := source.ToRawKubeConfigLoader().RawConfig(); err == nil && raw.CurrentContext != "" {
+		return raw.CurrentContext
+	}
+	return config.Host
+}
+
+func (c Cluster) using(config *rest.Config) (*Cluster, error) {
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
+	}
+	c.config = config
+	if c.Interface, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	c.Dynamic, err = dynamic.NewForConfigAndClient(config, client)
+	return &c, err
+}
+
+// In returns the same connection for another namespace. The empty one means all.
+func (c Cluster) In(namespace string) *Cluster {
+	c.Namespace = namespace
+	return &c
+}
+
+// guarded returns a connection that asks allow before each write.
+func (c Cluster) guarded(allow func() error) (*Cluster, error) {
+	return c.through(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if request.Method != http.MethodGet {
+			if err := allow(); err != nil {
+				return nil, err
+			}
+		}
+		return next.RoundTrip(request)
+	})
+}
+
+// Bound returns a connection whose requests end with ctx, for libraries that pass no context of their own.
+func (c Cluster) Bound(ctx context.Context) (*Cluster, error) {
+	return c.through(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if request.Context().Done() == nil {
+			request = request.WithContext(ctx)
+		}
+		return next.RoundTrip(request)
+	})
+}
+
+func (c Cluster) through(handle func(*http.Request, http.RoundTripper) (*http.Response, error)) (*Cluster, error) {
+	config := rest.CopyConfig(c.config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) { return handle(request, next) })
+	})
+	return c.using(config)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// ToRESTConfig implements RESTClientGetter.
+func (c Cluster) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(c.config), nil }
+
+// ToDiscoveryClient implements RESTClientGetter.
+func (c Cluster) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	return c.source.ToDiscoveryClient()
+}
+
+// ToRESTMapper implements RESTClientGetter.
+func (c Cluster) ToRESTMapper() (meta.RESTMapper, error) { return c.source.ToRESTMapper() }
+
+// ToRawKubeConfigLoader implements RESTClientGetter.
+func (c Cluster) ToRawKubeConfigLoader() clientcmd.ClientConfig {
+	return c.source.ToRawKubeConfigLoader()
+}
+
+// warnings passes on each of the API server's warnings once.
+type warnings struct {
+	report progress.Reporter
+	seen   sync.Map
+}
+
+func (w *warnings) HandleWarningHeader(_ int, _, text string) {
+	if _, seen := w.seen.LoadOrStore(text, true); !seen {
+		w.report.Warnf("the cluster says: %s", text)
+	}
+}
+
+// Unavailable reports whether an optional look-up found nothing that this user may see.
+func Unavailable(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
+
+// IgnoreNotFound is for deletions.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// Cascade makes the deletion of a Job take its pods along.
+func Cascade() metav1.DeleteOptions {
+	return metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+}
+
+// Named selects one object in a list or watch.
+func Named(name string) metav1.ListOptions {
+	return metav1.ListOptions{FieldSelector: "metadata.name=" + name}
+}
+
+// A Creator is a client for one kind of object.
+type Creator[T any] interface {
+	Create(context.Context, T, metav1.CreateOptions) (T, error)
+	Get(context.Context, string, metav1.GetOptions) (T, error)
+}
+
+// Ensure returns the object of that name as the cluster has it, creating it if there is none.
+func Ensure[T metav1.Object](ctx context.Context, client Creator[T], object T) (T, error) {
+	// Reading first matters under a full quota, which refuses a creation before it notices the duplicate.
+	found, err := client.Get(ctx, object.GetName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		found, err = client.Create(ctx, object, metav1.CreateOptions{})
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return client.Get(ctx, object.GetName(), metav1.GetOptions{})
+	}
+	return found, err
+}

@@ -1,0 +1,174 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	leases "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+const (
+	renewEvery = 3 * time.Second
+	// A holder stops writing well before others may take over, so that its requests in flight have landed.
+	writeFor    = 11 * time.Second
+	expireAfter = 15 * time.Second
+	// A Lease that looks this old is taken at once. A younger one is watched, as its holder's clock may differ.
+	clockSkew = 2 * time.Minute
+)
+
+// A Claim describes the lock that is wanted.
+type Claim struct {
+	Lease   string
+	Labels  map[string]string
+	Subject string // what it guards, for messages
+	Holder  string // who wants it and why, for other people's messages
+}
+
+// A Lock is a Lease that is renewed until it is released.
+type Lock struct {
+	// Cluster refuses to write once the Lease may have passed to someone else.
+	Cluster *Cluster
+
+	leases   leases.LeaseInterface
+	lease    *coordinationv1.Lease
+	deadline atomic.Int64 // by the wall clock, which unlike the monotonic one runs on while a laptop sleeps
+	stop     context.CancelFunc
+}
+
+// Lock waits for the Lease. The context that it returns ends if the Lease is lost.
+func (c *Cluster) Lock(ctx context.Context, claim Claim, report progress.Reporter) (context.Context, *Lock, error) {
+	lock := &Lock{leases: c.CoordinationV1().Leases(c.Namespace)}
+	lost := fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long", claim.Subject).
+		Advise("Run the command again.")
+	var err error
+	if lock.Cluster, err = c.guarded(func() error {
+		if time.Now().UnixNano() > lock.deadline.Load() {
+			return lost
+		}
+		return nil
+	}); err != nil {
+		return nil, nil, err
+	}
+	if err := lock.acquire(ctx, claim, report); err != nil {
+		return nil, nil, err
+	}
+	// Renewal outlasts an interrupt, because undoing a change needs the lock too.
+	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	held, end := context.WithCancelCause(ctx)
+	lock.stop = stop
+	go func() {
+		lock.renew(renewing)
+		end(lost)
+	}()
+	return held, lock, nil
+}
+
+// TryLock is Lock for optional work: it returns nil if the Lease is held.
+func (c *Cluster) TryLock(ctx context.Context, claim Claim) *Lock {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_, lock, _ := c.Lock(ctx, claim, nil)
+	return lock
+}
+
+func (l *Lock) acquire(ctx context.Context, claim Claim, report progress.Reporter) error {
+	var holder string
+	for {
+		now := time.Now()
+		lease, err := l.leases.Create(ctx, &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Name: claim.Lease, Labels: claim.Labels},
+			Spec: coordinationv1.LeaseSpec{
+				HolderIdentity: &claim.Holder, LeaseDurationSeconds: new(int32(expireAfter.Seconds())),
+				AcquireTime: &metav1.MicroTime{Time: now}, RenewTime: &metav1.MicroTime{Time: now},
+			},
+		}, metav1.CreateOptions{})
+		if err == nil {
+			l.lease = lease
+			l.deadline.Store(now.Add(writeFor).UnixNano())
+			return nil
+		}
+		if apierrors.IsAlreadyExists(err) {
+			err = awaitFree(ctx, l.leases, claim.Lease, func(current string) {
+				if holder == "" {
+					report.Notef("Waiting for %s, which is held by %s", claim.Subject, current)
+				}
+				holder = current
+			})
+		}
+		if errors.Is(err, context.DeadlineExceeded) && holder != "" {
+			return fault.InUse.Errorf("%s is held by %s", claim.Subject, holder).Advise("Try again when that is done, or wait longer with --timeout.")
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// AwaitUnlocked waits until nobody holds a Lease, without taking it.
+func (c *Cluster) AwaitUnlocked(ctx context.Context, lease string) error {
+	return awaitFree(ctx, c.CoordinationV1().Leases(c.Namespace), lease, func(string) {})
+}
+
+// awaitFree returns when the Lease is gone. It removes one that is no longer renewed.
+func awaitFree(ctx context.Context, client leases.LeaseInterface, name string, heldBy func(string)) error {
+	observer := NewObserver(ctx)
+	defer observer.Close()
+	current := Observe[*coordinationv1.Lease](observer, client, Named(name))
+	var version string
+	var since time.Time
+	return observer.Until(func() (bool, error) {
+		found := current()
+		if len(found) == 0 {
+			return true, nil
+		}
+		lease := found[0]
+		if lease.ResourceVersion != version {
+			version, since = lease.ResourceVersion, time.Now()
+		}
+		if renewed := lease.Spec.RenewTime; renewed != nil && time.Since(renewed.Time) < clockSkew && time.Since(since) < expireAfter {
+			heldBy(ptr.Deref(lease.Spec.HolderIdentity, "someone"))
+			return false, nil
+		}
+		err := client.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &version}})
+		if apierrors.IsConflict(err) {
+			return false, nil
+		}
+		return true, IgnoreNotFound(err)
+	})
+}
+
+// renew returns when the Lease is released or lost.
+func (l *Lock) renew(ctx context.Context) {
+	for Pause(ctx, renewEvery); ctx.Err() == nil; Pause(ctx, renewEvery) {
+		now := time.Now()
+		// With the uid in it, the patch fails on a successor's Lease of the same name.
+		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"renewTime":%q}}`, l.lease.UID, now.UTC().Format(metav1.RFC3339Micro))
+		attempt, cancel := context.WithTimeout(ctx, renewEvery)
+		_, err := l.leases.Patch(attempt, l.lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		cancel()
+		if err == nil {
+			l.deadline.Store(now.Add(writeFor).UnixNano())
+		} else if !Transient(err) {
+			break
+		}
+	}
+	l.deadline.Store(0)
+}
+
+// Release gives the Lease up. If that fails, it expires.
+func (l *Lock) Release(ctx context.Context) {
+	l.stop()
+	ctx, cancel := Afterwards(ctx)
+	defer cancel()
+	_ = l.leases.Delete(ctx, l.lease.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &l.lease.UID}})
+}

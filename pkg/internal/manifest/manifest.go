@@ -1,0 +1,194 @@
+// Package manifest reads and writes the files in which users describe an app: epinio.yml, project.toml and env files.
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
+)
+
+// DefaultNames are looked for when no manifest is named.
+var DefaultNames = []string{"epinio.yml", "epinio.yaml"}
+
+// A Manifest is an epinio.yml. Its keys are a promise to users.
+type Manifest struct {
+	Name          string             `yaml:"name,omitempty"`
+	Namespace     string             `yaml:"namespace,omitempty"`
+	Configuration Configuration      `yaml:"configuration,omitempty"`
+	Services      map[string]Service `yaml:"services,omitempty"`
+	Staging       app.Staging        `yaml:"staging,omitempty"`
+	Origin        Origin             `yaml:"origin,omitempty"`
+
+	// Path is the absolute path of the file, and empty if there was none.
+	Path string `yaml:"-"`
+}
+
+// Configuration is how the app runs.
+type Configuration struct {
+	Instances      *int32            `yaml:"instances,omitempty"`
+	Configurations *[]string         `yaml:"configurations,omitempty"`
+	Services       []string          `yaml:"services,omitempty"`
+	Environment    map[string]string `yaml:"environment,omitempty"`
+	ReplaceEnv     bool              `yaml:"replace_env,omitempty"`
+	Routes         *[]string         `yaml:"routes,omitempty"`
+	AppChart       string            `yaml:"appchart,omitempty"`
+	Settings       map[string]string `yaml:"settings,omitempty"`
+	Ignore         []string          `yaml:"ignore,omitempty"`
+	app.Runtime    `yaml:",inline"`
+
+	// Grouped is written by upstream and read by nobody.
+	Grouped map[string]map[string]string `yaml:"environment_grouped,omitempty"`
+}
+
+// A Service is one that the app needs. A push creates it if it is missing.
+type Service struct {
+	Catalog  string            `yaml:"catalog"`
+	Settings map[string]string `yaml:"settings,omitempty"`
+}
+
+// Origin is where the code comes from.
+type Origin struct {
+	Path      string `yaml:"path,omitempty"`
+	Archive   bool   `yaml:"archive,omitempty"`
+	Container string `yaml:"container,omitempty"`
+	Git       Git    `yaml:"git,omitempty"`
+}
+
+// Git names a repository. Provider and GitConfig are upstream's; the user's own git takes their place.
+type Git struct {
+	URL       string `yaml:"url,omitempty"`
+	Revision  string `yaml:"revision,omitempty"`
+	Branch    string `yaml:"branch,omitempty"`
+	Provider  string `yaml:"provider,omitempty"`
+	GitConfig string `yaml:"gitconfig,omitempty"`
+}
+
+// Load reads the manifest at path, which must exist. With no path it reads the working directory's, if there is one.
+func Load(path string, report progress.Reporter) (Manifest, error) {
+	if path == "" {
+		found := slices.DeleteFunc(slices.Clone(DefaultNames), func(name string) bool {
+			_, err := os.Lstat(name)
+			return errors.Is(err, fs.ErrNotExist)
+		})
+		if len(found) == 0 {
+			return Manifest{}, nil
+		} else if len(found) > 1 {
+			return Manifest{}, fault.Invalid.Errorf("there is both an epinio.yml and an epinio.yaml").Advise("Remove one, or name the one to use.")
+		}
+		path = found[0]
+	}
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return Manifest{}, fault.Invalid.Errorf("the manifest %s does not exist", path).Advise("The argument is a file. To name the app, use --name.")
+	} else if err == nil && info.IsDir() {
+		return Manifest{}, fault.Invalid.Errorf("%s is a folder, not a manifest", path).Advise("To push a folder, use --path.")
+	}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return Manifest{}, err
+	}
+	m, err := Parse(path, text, report)
+	if err != nil {
+		return Manifest{}, err
+	}
+	m.Path, err = filepath.Abs(path)
+	return m, err
+}
+
+// upstreamServiceSecret matches the generated names that upstream lists among an app's configurations.
+var upstreamServiceSecret = regexp.MustCompile(`^x[0-9a-f]{28}-`)
+
+// Parse reads a manifest's text. The name is for messages.
+func Parse(name, text string, report progress.Reporter) (Manifest, error) {
+	var m Manifest
+	if err := DecodeYAML(name, text, &m, report); err != nil {
+		return Manifest{}, err
+	}
+	if origins := app.Without([]string{m.Origin.Path, m.Origin.Container, m.Origin.Git.URL}, ""); len(origins) > 1 {
+		return Manifest{}, fault.Invalid.Errorf("%s has more than one origin", name).Advise("Keep one of path, container and git.")
+	}
+	if m.Origin.Git.GitConfig != "" {
+		report.Warnf("%s: origin.git.gitconfig is not used; your own git and its credentials fetch the source", name)
+	}
+	if listed := m.Configuration.Configurations; listed != nil && len(m.Configuration.Services) > 0 {
+		*listed = slices.DeleteFunc(*listed, func(configuration string) bool {
+			generated := upstreamServiceSecret.MatchString(configuration)
+			if generated {
+				report.Warnf("%s: leaving out the configuration %s, which is upstream's name for a service's Secret", name, configuration)
+			}
+			return generated
+		})
+	}
+	return m, nil
+}
+
+// Folder is where the manifest's relative paths start: its own folder, or without a file the working directory.
+func (m Manifest) Folder() string { return filepath.Dir(cmp.Or(m.Path, "epinio.yml")) }
+
+// Change returns what the manifest asks for. Services are left to the caller, which knows the ones that exist.
+func (m Manifest) Change() app.Change {
+	c := m.Configuration
+	change := app.Change{
+		Instances: c.Instances, ReplaceEnvironment: c.ReplaceEnv, Routes: c.Routes, Configurations: c.Configurations,
+		Chart: c.AppChart, Settings: c.Settings, Origin: m.origin(),
+		Builder: m.Staging.Builder, Registry: m.Staging.Registry, RegistrySecret: m.Staging.RegistrySecret,
+	}
+	if m.Path != "" {
+		change.Declared = &app.Declared{Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings}
+	}
+	return change
+}
+
+func (m Manifest) origin() app.Origin {
+	switch o := m.Origin; {
+	case o.Container != "":
+		return app.Origin{Container: o.Container}
+	case o.Git.URL != "":
+		return app.Origin{Git: app.Git{URL: o.Git.URL, Revision: cmp.Or(o.Git.Revision, o.Git.Branch)}}
+	case filepath.IsAbs(o.Path):
+		return app.Origin{Path: o.Path}
+	default:
+		return app.Origin{Path: filepath.Join(m.Folder(), filepath.FromSlash(o.Path))}
+	}
+}
+
+// Describe returns the manifest for a stored app, to be saved in folder. Pushing it changes nothing.
+func Describe(record app.Record, place app.Place, folder string) Manifest {
+	spec := record.Spec
+	m := Manifest{
+		Name: record.Name, Namespace: place.Namespace, Staging: spec.Staging,
+		Configuration: Configuration{
+			Instances: &spec.Instances, Services: spec.Services, Environment: spec.Environment, Routes: new(spec.RoutesAt(place)),
+			AppChart: record.Chart.Name, Settings: spec.Settings, Ignore: spec.Ignore, Runtime: spec.Runtime,
+		},
+		Origin: Origin{Container: spec.Origin.Container, Git: Git{URL: spec.Origin.Git.URL, Revision: spec.Origin.Git.Revision}},
+	}
+	if len(spec.Configurations) > 0 {
+		m.Configuration.Configurations = &spec.Configurations
+	}
+	// The stored path may be a colleague's. Then the source is taken to be where the manifest is saved.
+	if _, err := os.Stat(spec.Origin.Path); err == nil {
+		if relative, err := filepath.Rel(folder, spec.Origin.Path); err == nil {
+			m.Origin.Path, m.Origin.Archive = filepath.ToSlash(relative), spec.Origin.Archive
+		}
+	}
+	return m
+}
+
+// Text returns the manifest as it is saved.
+func (m Manifest) Text() (string, error) {
+	text, err := encodeYAML(m)
+	if err != nil {
+		return "", fmt.Errorf("writing the manifest: %w", err)
+	}
+	return text, nil
+}

@@ -1,0 +1,131 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
+)
+
+// A Descriptor is a project.toml. The lifecycle never reads that file: applying it is the platform's work.
+type Descriptor struct {
+	app.Project
+	Include, Exclude []string
+}
+
+// projectFile has the keys that we honour, in schema 0.2 and in 0.1.
+type projectFile struct {
+	IO struct {
+		Buildpacks struct {
+			projectFilters
+			Group []projectBuildpack
+			Build struct{ Env []projectVariable }
+			Env   struct{ Build []projectVariable } // an early spelling that pack still reads
+		}
+	}
+	Build struct {
+		projectFilters
+		Buildpacks []projectBuildpack
+		Env        []projectVariable
+	}
+}
+
+type projectFilters struct {
+	Builder          string
+	Include, Exclude []string
+}
+
+type projectVariable struct{ Name, Value string }
+
+type projectBuildpack struct{ ID, Version, URI string }
+
+// LoadProject reads the project.toml in a source folder, if there is one.
+func LoadProject(folder string, report progress.Reporter) (Descriptor, error) {
+	var file projectFile
+	keys, err := decodeTOML(folder, "project.toml", &file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Descriptor{}, nil
+	} else if err != nil {
+		return Descriptor{}, err
+	}
+	for _, key := range unhonoured(keys) {
+		report.Warnf("project.toml: %s is not honoured", key)
+	}
+
+	current, old := file.IO.Buildpacks, file.Build
+	d := Descriptor{
+		Project: app.Project{Builder: cmp.Or(current.Builder, old.Builder), Environment: map[string]string{}},
+		Include: slices.Concat(current.Include, old.Include), Exclude: slices.Concat(current.Exclude, old.Exclude),
+	}
+	if len(d.Include) > 0 && len(d.Exclude) > 0 {
+		return Descriptor{}, fault.Invalid.Errorf("project.toml has both include and exclude").Advise("Keep one of them.")
+	}
+	for _, variable := range slices.Concat(old.Env, current.Env.Build, current.Build.Env) {
+		d.Environment[variable.Name] = variable.Value
+	}
+	for _, entry := range slices.Concat(current.Group, old.Buildpacks) {
+		buildpack, err := entry.resolve(folder)
+		if err != nil {
+			return Descriptor{}, err
+		}
+		d.Group = append(d.Group, buildpack)
+	}
+	return d, nil
+}
+
+func decodeTOML(folder, name string, into any) (toml.MetaData, error) {
+	text, err := textfile.Read(filepath.Join(folder, filepath.FromSlash(name)))
+	if err != nil {
+		return toml.MetaData{}, err
+	}
+	keys, err := toml.Decode(text, into)
+	if err != nil {
+		return keys, fault.Invalid.Errorf("%s, %s", name, strings.TrimPrefix(err.Error(), "toml: ")).Advise("Mend the TOML there. Every text value needs quotes.")
+	}
+	return keys, nil
+}
+
+// unhonoured lists the outermost keys that we did not read, apart from those that only describe the project.
+func unhonoured(keys toml.MetaData) []string {
+	var found []string
+	for _, key := range keys.Undecoded() {
+		name := key.String()
+		inner := slices.ContainsFunc(found, func(outer string) bool { return strings.HasPrefix(name+".", outer+".") })
+		if !inner && !slices.Contains([]string{"_", "project", "metadata"}, key[0]) {
+			found = append(found, name)
+		}
+	}
+	return found
+}
+
+func (b projectBuildpack) resolve(folder string) (app.Buildpack, error) {
+	if reference, ok := strings.CutPrefix(b.URI, "urn:cnb:builder:"); ok {
+		b.ID, b.Version, _ = strings.Cut(reference, "@")
+		b.URI = ""
+	}
+	if b.URI == "" && b.ID != "" {
+		return app.Buildpack{ID: b.ID, Version: b.Version}, nil
+	}
+	local := path.Clean(strings.TrimPrefix(b.URI, "file://"))
+	var descriptor struct{ Buildpack struct{ ID, Version string } }
+	err := fs.ErrNotExist
+	if filepath.IsLocal(local) && !strings.Contains(local, ":") {
+		_, err = decodeTOML(folder, path.Join(local, "buildpack.toml"), &descriptor)
+	}
+	own := descriptor.Buildpack
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !(filepath.IsLocal(own.ID) && filepath.IsLocal(own.Version)) {
+		return app.Buildpack{}, fault.Invalid.Errorf("project.toml: the buildpack %q is not a folder of the source whose buildpack.toml has an id and a version", b.URI).
+			Advise("Buildpacks are not downloaded. Name one of the builder's by its id, or copy this one into the source.")
+	}
+	return app.Buildpack{ID: own.ID, Version: own.Version, Folder: local}, err
+}

@@ -1,0 +1,55 @@
+package names
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The labels by which objects are found. Those under app.kubernetes.io are the ones that upstream's charts set too.
+const (
+	NameLabel      = "app.kubernetes.io/name"
+	ComponentLabel = "app.kubernetes.io/component"
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	InstanceLabel  = "app.kubernetes.io/instance"
+
+	// AppLabel is on everything that we make for an app, and on nothing else.
+	AppLabel     = "epinio.io/app"
+	ProcessLabel = "epinio.io/process"
+	StageLabel   = "epinio.io/stage-id"
+)
+
+// A Component is the role of an object within an app.
+type Component string
+
+// The components.
+const (
+	Application Component = "application"
+	Environment Component = "environment"
+	Staging     Component = "staging"
+	Probe       Component = "probe"
+	Command     Component = "command"
+	Lock        Component = "lock"
+)
+
+// Labels returns the labels for an object of this component.
+func (c Component) Labels(app string) map[string]string {
+	return map[string]string{AppLabel: app, NameLabel: app, ComponentLabel: string(c), ManagedByLabel: "epinio"}
+}
+
+// Of selects this component's objects of one app.
+func (c Component) Of(app string) metav1.ListOptions {
+	options := c.OfAll()
+	options.LabelSelector += "," + NameLabel + "=" + app
+	return options
+}
+
+// OfAll selects this component's objects of every app.
+func (c Component) OfAll() metav1.ListOptions {
+	selector := ComponentLabel + "=" + string(c)
+	if c != Application { // others' charts make those, and do not know our label
+		selector += "," + AppLabel
+	}
+	return metav1.ListOptions{LabelSelector: selector}
+}
+
+// Everything selects all that we made for an app.
+func Everything(app string) metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: AppLabel + "=" + app}
+}

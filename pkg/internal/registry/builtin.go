@@ -1,0 +1,121 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+)
+
+// provenAnnotation is on the Deployment once a node has been seen to reach the registry.
+const provenAnnotation = "epinio.io/proven"
+
+// Builtin is a namespace's own registry, for users who have no other.
+type Builtin struct {
+	Cluster  *kube.Cluster
+	Settings settings.Settings
+	Policy   kube.Policy
+	Report   progress.Reporter
+
+	service    *corev1.Service
+	deployment *appsv1.Deployment
+}
+
+// Start creates what is missing, and returns the address for nodes. It does not wait.
+func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
+	namespace := b.Cluster.Namespace
+	var err error
+	if b.service, err = kube.Ensure(ctx, b.Cluster.CoreV1().Services(namespace), builtinService()); err != nil {
+		return settings.Prefix{}, fault.Explain(fmt.Errorf("starting the built-in registry: %w", err)).Advise(useAnother)
+	}
+	deployments := b.Cluster.AppsV1().Deployments(namespace)
+	if b.deployment, err = deployments.Get(ctx, BuiltinName, metav1.GetOptions{}); err == nil || !kube.Unavailable(err) {
+		return nodeAddress(b.service), err
+	}
+	b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", BuiltinName)
+	secret, err := builtinSecret(b.service)
+	if err == nil {
+		_, err = kube.Ensure(ctx, b.Cluster.CoreV1().Secrets(namespace), secret)
+	}
+	if err == nil && b.Settings.Storage {
+		err = b.Cluster.EnsureClaim(ctx, builtinClaim(b.service, b.Settings))
+	}
+	if err == nil {
+		b.deployment, err = kube.Ensure(ctx, deployments, builtinDeployment(b.service, b.Settings, b.Policy))
+	}
+	return nodeAddress(b.service), err
+}
+
+const useAnother = "Use a registry that the nodes can reach: --registry HOST/PATH, with --registry-secret if it needs a login."
+
+// Proven reports whether the started registry is known to work.
+func (b *Builtin) Proven() bool { return b.deployment.Annotations[provenAnnotation] != "" }
+
+// Prove waits for a new registry and has a node pull from it. A registry that fails this is removed.
+func (b *Builtin) Prove(ctx context.Context, app string) error {
+	object, err := rollout.OfDeployment(b.deployment)
+	if err == nil {
+		err = rollout.Await(ctx, b.Cluster, rollout.Wait{What: "the built-in registry", Objects: []*unstructured.Unstructured{object}}, b.Report)
+	}
+	if err == nil {
+		err = ProvePull(ctx, b.Cluster, app, nodeAddress(b.service).Join("probe:absent"), BuiltinName, b.Policy)
+	}
+	if err == nil {
+		_, err = b.Cluster.AppsV1().Deployments(b.Cluster.Namespace).Patch(ctx, BuiltinName, types.MergePatchType,
+			fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, provenAnnotation), metav1.PatchOptions{})
+		return err
+	}
+	failure := fault.Explain(err)
+	// After a timeout, one that has no volume holds nothing, and would keep the next attempt from using other settings.
+	if failure.Kind != fault.RolloutFailed && (failure.Kind != fault.TimedOut || b.hasVolume(ctx)) {
+		return err
+	}
+	ctx, cancel := kube.Afterwards(ctx)
+	defer cancel()
+	if err := kube.IgnoreNotFound(b.Cluster.CoreV1().Services(b.Cluster.Namespace).Delete(ctx, BuiltinName, kube.Cascade())); err != nil {
+		b.Report.Warnf("could not remove the built-in registry: %v", err)
+	}
+	if failure.Kind == fault.TimedOut {
+		return err
+	}
+	return fault.Failed.Errorf("the built-in registry does not work on this cluster, and was removed: %s", err.Error()).
+		Showing(failure.Evidence...).Advise(useAnother)
+}
+
+func (b *Builtin) hasVolume(ctx context.Context) bool {
+	ctx, cancel := kube.Afterwards(ctx)
+	defer cancel()
+	claim, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).Get(ctx, BuiltinName, metav1.GetOptions{})
+	return err != nil || claim.Spec.VolumeName != ""
+}
+
+// IsBuiltin reports whether an image that was pushed under this name is in the namespace's built-in registry.
+func IsBuiltin(pushed, namespace string) bool {
+	return strings.HasPrefix(pushed, builtinAddress(namespace).Host+"/")
+}
+
+// builtinPod returns the registry's container, or nothing if it does not run.
+func builtinPod(ctx context.Context, cluster *kube.Cluster) (kube.Container, bool, error) {
+	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set(builtinLabels()).String()})
+	if err != nil {
+		return kube.Container{}, false, err
+	}
+	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return kube.Ready(&pod) })
+	if i < 0 {
+		return kube.Container{}, false, nil
+	}
+	return kube.Container{Pod: pods.Items[i].Name, Name: "registry"}, true, nil
+}

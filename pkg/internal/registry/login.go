@@ -1,0 +1,130 @@
+package registry
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+// A Login is what it takes to be trusted by registries, and to trust them. The zero value is anonymous.
+type Login struct {
+	Secret string
+	// CA holds certificates in PEM, besides the system's.
+	CA string
+
+	hosts map[string]authn.AuthConfig
+	// tunnels lead from a registry's address to a port of this machine.
+	tunnels map[string]string
+}
+
+type dockerConfig struct {
+	Auths map[string]authn.AuthConfig `json:"auths"`
+}
+
+// NewLogin reads a pull Secret. Its key ca.crt, if it has one, is trusted as well as ca.
+func NewLogin(secret *corev1.Secret, ca string) (Login, error) {
+	var config dockerConfig
+	if err := json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config); err != nil || secret.Type != corev1.SecretTypeDockerConfigJson {
+		return Login{}, fault.Invalid.Errorf("the Secret %q is not a valid one of type %s", secret.Name, corev1.SecretTypeDockerConfigJson).
+			Advise(createSecret, secret.Name)
+	}
+	login := Login{Secret: secret.Name, CA: strings.TrimSpace(ca + "\n" + string(secret.Data["ca.crt"])), hosts: map[string]authn.AuthConfig{}}
+	for address, auth := range config.Auths {
+		login.hosts[hostOf(address)] = auth
+	}
+	return login, nil
+}
+
+// hostOf reads the keys of Docker's configuration, which may be URLs.
+func hostOf(address string) string {
+	host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
+	if host == "docker.io" {
+		return name.DefaultRegistry
+	}
+	return host
+}
+
+// Knows reports whether there are credentials for a host.
+func (l Login) Knows(host string) bool {
+	_, ok := l.hosts[hostOf(host)]
+	return ok
+}
+
+// Secrets lists the Secret, if there is one.
+func (l Login) Secrets() []string {
+	if l.Secret == "" {
+		return nil
+	}
+	return []string{l.Secret}
+}
+
+// Resolve implements authn.Keychain. What the Secret lacks may be among the user's own Docker logins.
+func (l Login) Resolve(resource authn.Resource) (authn.Authenticator, error) {
+	if auth, ok := l.hosts[resource.RegistryStr()]; ok {
+		return authn.FromConfig(auth), nil
+	}
+	return authn.DefaultKeychain.Resolve(resource)
+}
+
+// Options are for calling registries from this machine.
+func (l Login) Options(ctx context.Context) []remote.Option {
+	return []remote.Option{
+		remote.WithContext(ctx), remote.WithAuthFromKeychain(l), remote.WithTransport(l.Transport()),
+		remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Steps: 2}),
+	}
+}
+
+// ErrClusterOnly is the answer for a host whose name says that only the cluster can resolve it.
+var ErrClusterOnly = errors.New("that address exists only inside the cluster")
+
+// Transport trusts the CA, and sends names under .localhost to the loopback, as browsers do and resolvers may not.
+func (l Login) Transport() *http.Transport {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	roots.AppendCertsFromPEM([]byte(l.CA))
+	dialer := net.Dialer{Timeout: 5 * time.Second}
+	return &http.Transport{
+		TLSClientConfig: &tls.Config{RootCAs: roots}, TLSHandshakeTimeout: 10 * time.Second, ResponseHeaderTimeout: time.Minute,
+		ForceAttemptHTTP2: true,
+		Proxy: func(request *http.Request) (*url.URL, error) {
+			if host := request.URL.Hostname(); Loopback(host) || clusterOnly(host) {
+				return nil, nil //nolint:nilnil // that is how net/http is told to use no proxy
+			}
+			return http.ProxyFromEnvironment(request)
+		},
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			switch host, port, _ := net.SplitHostPort(address); {
+			case l.tunnels[address] != "":
+				address = l.tunnels[address]
+			case Loopback(host):
+				address = net.JoinHostPort("localhost", port)
+			case clusterOnly(host):
+				return nil, ErrClusterOnly
+			}
+			return dialer.DialContext(ctx, network, address)
+		},
+	}
+}
+
+// Loopback reports whether a host name means the machine that uses it.
+func Loopback(host string) bool { return strings.HasSuffix("."+host, ".localhost") }
+
+func clusterOnly(host string) bool {
+	return strings.HasSuffix(host, ".svc") || strings.HasSuffix(host, ".cluster.local")
+}

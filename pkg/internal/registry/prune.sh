@@ -1,0 +1,14 @@
+# Run in the built-in registry: $1 is its storage, $2 a repository, and the rest are the digests that it keeps.
+set -eu
+repository=$1/docker/registry/v2/repositories/$2
+shift 2
+[ $# != 0 ] || exec rm -rf "$repository"
+
+keep=" $* "
+for link in "$repository"/_manifests/tags/*/current/link "$repository"/_manifests/revisions/sha256/*/link; do
+  [ -e "$link" ] || continue
+  case $keep in
+  *" $(cat "$link") "*) ;;
+  *) entry=${link%/link} && rm -rf "${entry%/current}" ;;
+  esac
+done

@@ -1,0 +1,95 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+)
+
+// A Remote is an image as this machine reaches it.
+type Remote struct {
+	Reference name.Reference
+	Options   []remote.Option
+}
+
+// Reach opens the way to an app's image. For the built-in registry that is a port-forward, which ends with the context.
+func Reach(ctx context.Context, cluster *kube.Cluster, image app.Image, platform settings.Settings) (Remote, error) {
+	address := cmp.Or(image.Pushed, image.Reference)
+	host, _, _ := strings.Cut(address, "/")
+	login, err := FindLogin(ctx, cluster, host, image.PullSecret, platform)
+	if err != nil {
+		return Remote{}, err
+	}
+	builtin := IsBuiltin(address, cluster.Namespace)
+	if builtin {
+		local, err := tunnel(ctx, cluster)
+		if err != nil {
+			return Remote{}, err
+		}
+		login.tunnels = map[string]string{host: local}
+	}
+	var options []name.Option
+	if builtin || image.PlainHTTP {
+		options = append(options, name.Insecure)
+	}
+	reference, err := name.ParseReference(address, options...)
+	if err != nil {
+		return Remote{}, err
+	}
+	found := Remote{reference, login.Options(ctx)}
+	if image.Architecture != "" {
+		found.Options = append(found.Options, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: image.Architecture}))
+	}
+	return found, nil
+}
+
+// Image reads the manifest. Layers are streamed when they are asked for.
+func (r Remote) Image() (v1.Image, error) {
+	image, err := remote.Image(r.Reference, r.Options...)
+	if err != nil {
+		return nil, r.Explain(err)
+	}
+	return image, nil
+}
+
+// Explain keeps a registry's failure from being blamed on the cluster.
+func (r Remote) Explain(err error) error {
+	if err == nil || fault.Is(err, fault.Interrupted) {
+		return err
+	}
+	return fault.Failed.Errorf("registry %s: %w", r.Reference.Context().RegistryStr(), err).
+		Advise("This command needs to reach that registry from this machine, with the app's registry Secret or your Docker login.")
+}
+
+func tunnel(ctx context.Context, cluster *kube.Cluster) (string, error) {
+	container, running, err := builtinPod(ctx, cluster)
+	if err != nil {
+		return "", err
+	}
+	if !running {
+		return "", fault.Failed.Errorf("the built-in registry is not running").Advise("See why: kubectl describe deployment %s", BuiltinName)
+	}
+	ready, ended := make(chan string, 1), make(chan error, 1)
+	go func() {
+		ended <- cluster.Forward(ctx, kube.Forward{
+			Pod: container.Pod, Addresses: []string{"127.0.0.1"}, Ports: []string{fmt.Sprint(":", builtinPort)},
+			Ready: func(ports []kube.Port) { ready <- fmt.Sprint("127.0.0.1:", ports[0].Local) },
+		})
+	}()
+	select {
+	case local := <-ready:
+		return local, nil
+	case err := <-ended:
+		return "", cmp.Or(err, ctx.Err())
+	}
+}

@@ -1,0 +1,47 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+// A hinter says, now and then, what a long wait is for.
+type hinter struct {
+	report  progress.Reporter
+	next    time.Time
+	last    string
+	explain func(context.Context) string
+}
+
+func newHinter(report progress.Reporter, explain func(context.Context) string) *hinter {
+	return &hinter{report: report, next: time.Now().Add(hintAfter), explain: explain}
+}
+
+func (h *hinter) consider(ctx context.Context) {
+	if time.Now().Before(h.next) {
+		return
+	}
+	h.next = time.Now().Add(hintAfter)
+	if hint := h.explain(ctx); hint != "" && hint != h.last {
+		h.last = hint
+		h.report.Hintf("%s", hint)
+	}
+}
+
+// timeout makes a missed deadline say what was being waited for.
+func (h *hinter) timeout(ctx context.Context, err error, what string) error {
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	timedOut := fault.TimedOut.Errorf("timed out waiting for %s", what).Advise("If it is only slow, allow more time with --timeout.")
+	if hint := h.explain(ctx); hint != "" {
+		return timedOut.Showing(hint)
+	}
+	return timedOut
+}

@@ -1,0 +1,57 @@
+package settings
+
+import (
+	"context"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+const (
+	// ConfigMap is the name of the settings, in the platform's namespace and in any other.
+	ConfigMap = "epinio-settings"
+	// PlatformNamespace holds what applies to the whole cluster.
+	PlatformNamespace = "epinio"
+)
+
+// FromEnvironment returns the user's own defaults, which give way to whatever Ops have set.
+func FromEnvironment() Layer {
+	layer := Layer{Source: "the environment", Values: map[string]string{}}
+	for key, variable := range map[string]string{"builder": "EPINIO_BUILDER", "imageMirror": "EPINIO_IMAGE_MIRROR"} {
+		if value := os.Getenv(variable); value != "" {
+			layer.Values[key] = value
+		}
+	}
+	return layer
+}
+
+// Load returns the settings in force in the cluster's namespace.
+func Load(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (Settings, error) {
+	namespaces := []string{PlatformNamespace, cluster.Namespace}
+	layers := make([]Layer, len(namespaces))
+	var group errgroup.Group
+	for i, namespace := range namespaces {
+		group.Go(func() error {
+			found, err := cluster.CoreV1().ConfigMaps(namespace).Get(ctx, ConfigMap, metav1.GetOptions{})
+			if err == nil {
+				layers[i] = Layer{"ConfigMap " + namespace + "/" + ConfigMap, found.Data}
+			} else if !kube.Unavailable(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Settings{}, err
+	}
+	for _, layer := range layers {
+		for _, unknown := range layer.Unknown() {
+			report.Warnf("%s", unknown)
+		}
+	}
+	return Merge(append([]Layer{FromEnvironment()}, layers...)...)
+}

@@ -1,0 +1,175 @@
+// Package settings reads what Ops have decided for the cluster and for a namespace.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+)
+
+// Settings are the effective values. Each field is one key of the ConfigMap; those that are not text hold YAML.
+type Settings struct {
+	Domain           string `key:"domain" default:"localhost"`
+	IngressClass     string `key:"ingressClass"`
+	Gateway          string `key:"gateway"`
+	IngressNamespace string `key:"ingressNamespace"`
+	TLSIssuer        string `key:"tlsIssuer"`
+	HTTPPort         uint16 `key:"httpPort" default:"80"`
+	HTTPSPort        uint16 `key:"httpsPort" default:"443"`
+
+	Registry        string `key:"registry"`
+	RegistryPull    string `key:"registryPull"`
+	RegistrySecret  string `key:"registrySecret"`
+	RegistryCA      string `key:"registryCA"`
+	BuiltinRegistry bool   `key:"builtinRegistry" default:"true"`
+	ImageMirror     string `key:"imageMirror"`
+
+	Builder             string                      `key:"builder"`
+	RunImage            string                      `key:"runImage"`
+	BuildResources      corev1.ResourceRequirements `key:"buildResources" default:"{requests: {cpu: 100m, memory: 512Mi}, limits: {cpu: 4, memory: 4Gi}}"`
+	BuildPlacement      Placement                   `key:"buildPlacement"`
+	BuildServiceAccount string                      `key:"buildServiceAccount"`
+	HTTPProxy           string                      `key:"httpProxy"`
+	HTTPSProxy          string                      `key:"httpsProxy"`
+	NoProxy             string                      `key:"noProxy"`
+
+	Storage      bool              `key:"storage" default:"true"`
+	StorageClass string            `key:"storageClass"`
+	StorageSize  resource.Quantity `key:"storageSize" default:"5Gi"`
+
+	AppChart       string    `key:"appChart" default:"standard"`
+	AppPlacement   Placement `key:"appPlacement"`
+	BuiltinCatalog bool      `key:"builtinCatalog" default:"true"`
+
+	// Entries says where each value came from.
+	Entries []Entry
+}
+
+// A Placement chooses nodes.
+type Placement struct {
+	NodeSelector map[string]string   `json:"nodeSelector,omitempty"`
+	Tolerations  []corev1.Toleration `json:"tolerations,omitempty"`
+	Affinity     *corev1.Affinity    `json:"affinity,omitempty"`
+}
+
+// On narrows a placement to one architecture. The empty one means any.
+func (p Placement) On(architecture string) Placement {
+	if architecture != "" {
+		selector := map[string]string{corev1.LabelArchStable: architecture}
+		maps.Copy(selector, p.NodeSelector)
+		p.NodeSelector = selector
+	}
+	return p
+}
+
+// An Entry is one setting as it was written.
+type Entry struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+// A Layer is one place where settings are written.
+type Layer struct {
+	Source string
+	Values map[string]string
+}
+
+// displaces names the keys that lose their meaning when a later layer sets another.
+var displaces = map[string][]string{"registry": {"registryPull"}, "ingressClass": {"gateway"}}
+
+// Keys lists every setting.
+func Keys() []string {
+	var keys []string
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		if key := field.Tag.Get("key"); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// Unknown describes a layer's keys that mean nothing to this version.
+func (l Layer) Unknown() []string {
+	var unknown []string
+	for _, key := range slices.Sorted(maps.Keys(l.Values)) {
+		if !slices.Contains(Keys(), key) {
+			unknown = append(unknown, fmt.Sprintf("unknown setting %q in %s; did you mean %q?", key, l.Source, names.Nearest(key, Keys())))
+		}
+	}
+	return unknown
+}
+
+// Merge lays each layer over the defaults and those before it.
+func Merge(layers ...Layer) (Settings, error) {
+	written := map[string]Entry{}
+	for _, layer := range layers {
+		for key := range layer.Values {
+			for _, displaced := range displaces[key] {
+				delete(written, displaced)
+			}
+		}
+		for key, value := range layer.Values {
+			written[key] = Entry{key, strings.TrimSpace(value), layer.Source}
+		}
+	}
+	var s Settings
+	var problems fault.Problems
+	for field, value := range reflect.ValueOf(&s).Elem().Fields() {
+		key := field.Tag.Get("key")
+		if key == "" {
+			continue
+		}
+		entry := cmp.Or(written[key], Entry{Key: key, Source: "default"})
+		entry.Value = cmp.Or(entry.Value, field.Tag.Get("default"))
+		if err := entry.store(value); err != nil {
+			problems.Addf("setting %s in %s: %q is not valid: %v", key, entry.Source, entry.Value, err)
+		}
+		s.Entries = append(s.Entries, entry)
+	}
+	return s, problems.Err()
+}
+
+func (e Entry) store(field reflect.Value) error {
+	if e.Value == "" {
+		return nil
+	}
+	if field.Kind() != reflect.String {
+		return yaml.UnmarshalStrict([]byte(e.Value), field.Addr().Interface())
+	}
+	field.SetString(e.Value)
+	return check(e.Key, e.Value)
+}
+
+func check(key, value string) error {
+	switch key {
+	case "domain", "ingressClass", "ingressNamespace", "tlsIssuer", "registrySecret", "buildServiceAccount", "storageClass", "appChart":
+		if len(validation.IsDNS1123Subdomain(value)) > 0 {
+			return errors.New("use lowercase letters, digits, '-' and '.'")
+		}
+	case "gateway":
+		if parts := strings.Split(value, "/"); len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
+			return errors.New("write NAMESPACE/NAME or NAMESPACE/NAME/LISTENER")
+		}
+	case "registry", "registryPull", "imageMirror":
+		_, err := ParsePrefix(value)
+		return err
+	case "builder", "runImage":
+		_, err := name.ParseReference(value)
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package source
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// ErrChanged means that a file is no longer as it was scanned.
+var ErrChanged = errors.New("changed while it was being pushed")
+
+// Pack writes some of the tree's entries as a gzipped tar. What it writes is exactly what the index says.
+func (t *Tree) Pack(ctx context.Context, w io.Writer, entries Index) error {
+	zipped, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(zipped)
+	buffer := make([]byte, 64<<10)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if err := errors.Join(ctx.Err(), t.pack(archive, name, entries[name], buffer)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.Close(), zipped.Close())
+}
+
+func (t *Tree) pack(archive *tar.Writer, name string, entry Entry, buffer []byte) error {
+	// The GNU format takes names of any length and in any encoding.
+	header := &tar.Header{Format: tar.FormatGNU, Name: name, Mode: int64(entry.Mode.Perm()), Size: entry.Size}
+	changed := fmt.Errorf("%s %w", name, ErrChanged)
+	switch entry.Mode.Type() {
+	case fs.ModeDir:
+		header.Typeflag, header.Name = tar.TypeDir, name+"/"
+		return archive.WriteHeader(header)
+	case fs.ModeSymlink:
+		target, err := t.linkTarget(name)
+		if err != nil || shorten(sha256.Sum256([]byte(target))) != entry.Sum {
+			return changed
+		}
+		header.Typeflag, header.Linkname = tar.TypeSymlink, target
+		return archive.WriteHeader(header)
+	}
+	file, err := os.Open(t.local(name))
+	if err != nil {
+		return changed
+	}
+	defer file.Close()
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	hash := sha256.New()
+	if _, err := io.CopyBuffer(io.MultiWriter(archive, hash), io.LimitReader(file, entry.Size), buffer); err != nil {
+		return err
+	}
+	if shorten([sha256.Size]byte(hash.Sum(nil))) != entry.Sum {
+		return changed
+	}
+	return nil
+}

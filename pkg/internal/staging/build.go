@@ -1,0 +1,147 @@
+// Package staging runs builds: it starts the Job, uploads what has changed, and follows the log to the image's digest.
+package staging
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/buildpacks/lifecycle/api"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+	"github.com/epinio/kubectl-epinio/stagingjob"
+)
+
+// A Build is what decides a Job. The source and the variables come later, so a Job can be started ahead of them.
+type Build struct {
+	App, Namespace string
+	Builder        app.Builder
+	Target         registry.Target
+	// Previous is the app's newest image, whose layers may be reused.
+	Previous app.Image
+	Bindings []string
+	Settings settings.Settings
+	Policy   kube.Policy
+	// RegistryStarting tells the Job to wait for its registry.
+	RegistryStarting bool
+}
+
+func (b Build) repository() string { return b.Target.Push.Join(names.Repository(b.App, b.Namespace)) }
+
+// longestBuild ends a Job whose client is gone and whose buildpack hangs.
+const longestBuild = 6 * time.Hour
+
+func (b Build) spec(id string) stagingjob.Spec {
+	placement := b.Settings.BuildPlacement.On(b.Builder.Architecture)
+	builderName, _, _ := strings.Cut(b.Builder.Reference, "@")
+	spec := stagingjob.Spec{
+		Name: names.Job(b.App, "build", id), Labels: names.Staging.Labels(b.App), Token: names.NewID(), Deadline: longestBuild,
+		Builder: b.Builder.Reference, PlatformAPI: b.Builder.PlatformAPI, Cache: app.Digest(builderName)[:12],
+		Registry: stagingjob.Registry{
+			Image: b.repository() + ":" + id, Secret: b.Target.Secret(), CA: b.Target.Login.CA, Patience: 3 * time.Second,
+		},
+		Bindings: b.Bindings, Env: b.proxy(), Resources: b.Settings.BuildResources,
+		ServiceAccount: b.Settings.BuildServiceAccount, PullSecrets: kube.References(b.Target.Login.Secrets()),
+		NodeSelector: placement.NodeSelector, Tolerations: placement.Tolerations, Affinity: placement.Affinity,
+	}
+	spec.Labels[names.StageLabel] = id
+	if !b.Policy.AssignsUIDs {
+		spec.User = &stagingjob.User{UID: b.Builder.UID, GID: b.Builder.GID}
+	}
+	if b.Settings.Storage {
+		spec.Claim = names.Volume(b.App)
+	}
+	// Left to itself, the lifecycle also knows the mirrors of the builder's own run image.
+	if b.Builder.RunImage != b.Builder.OwnRunImage {
+		spec.Registry.RunImage = b.Builder.RunImage
+	}
+	if strings.HasPrefix(b.Previous.Pushed, b.repository()+"@") {
+		spec.Registry.Previous = b.Previous.Pushed
+	}
+	if b.Target.Push.PlainHTTP {
+		spec.Registry.PlainHTTP = b.Target.Push.Host
+	}
+	if b.RegistryStarting {
+		spec.Registry.Patience = time.Hour // the client gives up first
+	} else if b.Target.Builtin {
+		spec.Registry.Patience = 20 * time.Second
+	}
+	return spec
+}
+
+// proxy sets both spellings, as tools disagree on which they read.
+func (b Build) proxy() []corev1.EnvVar {
+	s := b.Settings
+	if s.HTTPProxy == "" && s.HTTPSProxy == "" {
+		return nil
+	}
+	var all []corev1.EnvVar
+	for _, v := range [][2]string{{"http_proxy", s.HTTPProxy}, {"https_proxy", s.HTTPSProxy}, {"no_proxy", strings.Trim(s.NoProxy+",.svc", ",")}} {
+		all = append(all, corev1.EnvVar{Name: v[0], Value: v[1]}, corev1.EnvVar{Name: strings.ToUpper(v[0]), Value: v[1]})
+	}
+	return all
+}
+
+// Start creates the Job, which then waits for Finish. The caller has called Clear.
+func (b Build) Start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (*Run, error) {
+	if b.Settings.Storage {
+		meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
+		if err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize)); err != nil {
+			return nil, err
+		}
+	}
+	id := names.NewID()
+	spec := b.spec(id)
+	job, err := rollout.StartJob(ctx, cluster, stagingjob.Build(spec), "the build", fault.BuildFailed, report)
+	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report}, err
+}
+
+// Rebase puts the previous image on the newest run image.
+func (b Build) Rebase(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (_ app.Image, err error) {
+	id := names.NewID()
+	spec := b.spec(id)
+	if spec.Registry.Previous == "" {
+		return app.Image{}, fault.Invalid.Errorf("the registry of %s has changed since it was built", b.App).Advise("Build it there: kubectl epinio app restage %s", b.App)
+	}
+	if api.MustParse(spec.PlatformAPI).LessThan("0.11") {
+		spec.Registry.Previous = b.repository() + ":" + b.Previous.StageID
+	}
+	job, err := rollout.StartJob(ctx, cluster, stagingjob.Rebase(spec), "the rebase", fault.BuildFailed, report)
+	if err != nil {
+		return app.Image{}, err
+	}
+	run := &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report}
+	defer func() { run.conclude(ctx, err) }()
+	if err := run.awaitPod(ctx); err != nil {
+		return app.Image{}, err
+	}
+	rebased, err := run.follow(ctx)
+	rebased.Source, rebased.Inputs = b.Previous.Source, b.Previous.Inputs
+	return rebased, err
+}
+
+// Input is what a build is made from.
+type Input struct {
+	// Tree is nil for building the stored source again.
+	Tree *source.Tree
+	// Stored is the digest that the stored source must then have. The empty one accepts any.
+	Stored   string
+	Platform Platform
+}
+
+// The reasons why the stored source cannot be built.
+var (
+	ErrNoSource    = errors.New("no source is stored")
+	ErrOtherSource = errors.New("the stored source is not the one that the app was built from")
+)

@@ -1,0 +1,80 @@
+package staging
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/stagingjob"
+)
+
+// The exit codes that say more than their phase does. The Platform API fixes the first four.
+const (
+	codeBuildpackAPI    = 12
+	codeNothingMatched  = 20
+	codeDetectorCrashed = 21
+	codeBuildpackFailed = 51
+	codeKilled          = 137
+)
+
+// explain says why a build failed. The log is its last lines, which the user has just seen go by.
+func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory bool) *fault.Error {
+	said := func(words ...string) bool {
+		return slices.ContainsFunc(log, func(line string) bool {
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(line), word) })
+		})
+	}
+	failed := fault.BuildFailed.Errorf
+	builder := b.Builder.Name
+	switch {
+	case outOfMemory:
+		return failed("the build was killed because it ran out of memory").
+			Advise("Its limit is %s. Raise it with the setting buildResources.", b.Settings.BuildResources.Limits.Memory())
+	case said("no space left", "disk quota exceeded"):
+		return diskFull(nil)
+	case outcome.Code == codeKilled:
+		return failed("the build was killed during its %s phase", outcome.Phase).Advise("Run the command again.")
+	case outcome.Code == codeNothingMatched:
+		return failed("no buildpack of %s recognises this source", builder).
+			Advise("Check that the folder (--path) has the project's main file, such as go.mod or package.json,").
+			Advise("and that no ignore rule hides it. Or choose another builder with --builder-image.")
+	case outcome.Code == codeDetectorCrashed:
+		return failed("no buildpack of %s recognises this source, and one of them crashed while looking", builder).Showing(log...)
+	case outcome.Code == codeBuildpackAPI:
+		return failed("a buildpack needs a Buildpack API that the lifecycle of %s lacks", builder).Showing(log...).Advise("Use a newer builder.")
+	case outcome.Code == codeBuildpackFailed:
+		return failed("the build failed").Showing(log...).Advise("Mend that, and push again. The whole log: kubectl epinio app logs %s --staging", b.App)
+	case outcome.Phase == "analyze" || outcome.Phase == "export" || outcome.Phase == "rebase":
+		return b.explainRegistry(outcome.Phase, said).Showing(log...)
+	default:
+		return failed("the build failed in its %s phase, with exit code %d", outcome.Phase, outcome.Code).Showing(log...)
+	}
+}
+
+func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.Error {
+	host := b.Target.Push.Host
+	if said("run image", "accessible run") {
+		return fault.BuildFailed.Errorf("the build cannot read the run image %s", b.Builder.RunImage).
+			Advise("Pods must be able to reach it. See the settings runImage, imageMirror and httpsProxy, and add its login to the registry Secret.")
+	}
+	err := fault.BuildFailed.Errorf("the build cannot push to the registry %s", host)
+	switch {
+	case said("unauthorized", "denied", "403 forbidden"):
+		return err.Advise("The registry refuses the login, which may be missing or have expired. Pass a current one with --registry-secret.")
+	case said("x509", "certificate"):
+		return err.Advise("Its certificate is not trusted. Add the authority's as ca.crt to the registry Secret, or as the setting registryCA.")
+	case said("http response to https"):
+		return err.Advise("It does not speak TLS. If that is intended, write it as http://%s.", host)
+	case said("name_unknown"):
+		return err.Advise("This registry wants repositories to be made beforehand. Create %s.", b.repository())
+	case said("dial tcp"):
+		return err.Advise("Check its address: pods must be able to resolve and reach it.")
+	default:
+		return fault.BuildFailed.Errorf("the build failed in its %s phase", phase)
+	}
+}
+
+func diskFull(evidence []string) *fault.Error {
+	return fault.BuildFailed.Errorf("the build has run out of disk space").Showing(evidence...).
+		Advise("Push with --clear-cache, which also makes the app's volume anew at the size of the setting storageSize.")
+}

@@ -1,0 +1,122 @@
+package staging
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/stagingjob"
+)
+
+// failureAnnotation says at once what the Job's status says only seconds later.
+const failureAnnotation = "epinio.io/failure"
+
+// A Status is how an app's latest build stands, in upstream's words.
+type Status string
+
+// The statuses.
+const (
+	Active Status = "active"
+	Done   Status = "done"
+	Failed Status = "failed"
+)
+
+// StatusOf judges the latest of an app's Jobs, given the stage id of its newest image. It is empty if it was never built.
+func StatusOf(jobs []batchv1.Job, built string) Status {
+	switch job := latest(jobs); {
+	case job == nil && built == "":
+		return ""
+	case job == nil, job.Labels[names.StageLabel] == built, job.Status.Succeeded > 0:
+		return Done
+	case job.Annotations[failureAnnotation] != "", job.Status.Failed > 0:
+		return Failed
+	default:
+		return Active
+	}
+}
+
+func latest(jobs []batchv1.Job) *batchv1.Job {
+	if len(jobs) == 0 {
+		return nil
+	}
+	return new(slices.MaxFunc(jobs, func(a, b batchv1.Job) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	}))
+}
+
+// Log reads the log of an app's latest build.
+func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.LogOptions, emit func(kube.Line)) error {
+	jobs, err := cluster.BatchV1().Jobs(cluster.Namespace).List(ctx, names.Staging.Of(app))
+	if err != nil {
+		return err
+	}
+	var pods []corev1.Pod
+	if job := latest(jobs.Items); job != nil {
+		list, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, rollout.Pods(job.Name))
+		if err != nil {
+			return err
+		}
+		if pods = list.Items; len(pods) == 0 && job.Annotations[failureAnnotation] != "" {
+			return fault.NotFound.Errorf("the last build of %s never ran: %s", app, job.Annotations[failureAnnotation])
+		}
+	}
+	if len(pods) == 0 {
+		return fault.NotFound.Errorf("there is no build log for %s", app).Advise("The log of an app's last build is kept for a week.")
+	}
+	return cluster.Log(ctx, kube.Container{Pod: pods[0].Name, Name: stagingjob.PublishContainer}, options, func(line kube.Line) bool {
+		var found bool
+		if _, line.Text, found = stagingjob.ParseOutcome(line.Text); !found || line.Text != "" {
+			emit(line)
+		}
+		return true
+	})
+}
+
+// cacheGrace is how long a build that has delivered its image may go on saving the cache.
+const cacheGrace = 2 * time.Minute
+
+// Clear removes an app's earlier Jobs, and returns when none of their pods uses the volume. The caller holds the app's lock,
+// so any that still runs is either saving its cache, or has lost its client.
+func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string) error {
+	pods := cluster.CoreV1().Pods(cluster.Namespace)
+	observer := kube.NewObserver(ctx)
+	defer observer.Close()
+	found := kube.Observe[*corev1.Pod](observer, pods, names.Staging.Of(app))
+	busy := func(pod *corev1.Pod) bool {
+		return !kube.Finished(pod) && kube.Status(pod, stagingjob.PublishContainer).State.Terminated == nil
+	}
+
+	giveUp := time.Now().Add(cacheGrace)
+	if err := observer.Until(func() (bool, error) {
+		return time.Now().After(giveUp) || !slices.ContainsFunc(found(), func(pod *corev1.Pod) bool {
+			return busy(pod) && pod.Labels[names.StageLabel] == delivered
+		}), nil
+	}); err != nil {
+		return err
+	}
+	if err := cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), names.Staging.Of(app)); err != nil {
+		return err
+	}
+	err := observer.Until(func() (bool, error) { return !slices.ContainsFunc(found(), busy), nil })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("waiting for the previous build's pod to end: %w", err)
+	}
+	return err
+}
+
+// RemoveVolume deletes an app's stored source and its cache. The volume goes once no pod refers to it.
+func RemoveVolume(ctx context.Context, cluster *kube.Cluster, app string) error {
+	claims := cluster.CoreV1().PersistentVolumeClaims(cluster.Namespace)
+	return kube.IgnoreNotFound(claims.Delete(ctx, names.Volume(app), metav1.DeleteOptions{}))
+}

@@ -1,0 +1,128 @@
+package staging
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+)
+
+// A parcel is the tar that an upload consists of. It is kept in pieces, so that the large one can stay in its file.
+type parcel struct {
+	pieces []*io.SectionReader
+	spool  *os.File
+}
+
+// Platform is what buildpacks get besides the source. It travels with the upload, so no Secret or pod spec holds it.
+type Platform struct {
+	Environment map[string]string
+	// Group takes the place of the builder's order. Each buildpack has its version.
+	Group []app.Buildpack
+}
+
+func (p *parcel) addPlatform(platform Platform) error {
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(platform.Environment)) {
+		errs = append(errs, p.addFile("platform/env/"+key, []byte(platform.Environment[key])))
+	}
+	if len(platform.Group) == 0 {
+		return errors.Join(errs...)
+	}
+	type entry struct {
+		ID      string `toml:"id"`
+		Version string `toml:"version"`
+	}
+	var group []entry
+	for _, buildpack := range platform.Group {
+		group = append(group, entry{buildpack.ID, buildpack.Version})
+		if buildpack.Folder != "" {
+			link := path.Join("platform/buildpacks", strings.ReplaceAll(buildpack.ID, "/", "_"), buildpack.Version)
+			errs = append(errs, p.add(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: path.Join("/workspace", buildpack.Folder)}, nil))
+		}
+	}
+	order, err := toml.Marshal(map[string][]map[string][]entry{"order": {{"group": group}}})
+	return errors.Join(append(errs, err, p.addFile("platform/order.toml", order))...)
+}
+
+func (p *parcel) addGeneration(ctx context.Context, generation source.Generation, tree *source.Tree) (err error) {
+	if p.spool, err = os.CreateTemp("", "epinio-upload-"); err != nil {
+		return err
+	}
+	_ = os.Remove(p.spool.Name()) // where an open file can be removed, not even a kill leaves it behind
+	buffered := bufio.NewWriterSize(p.spool, 1<<20)
+	if err := tree.Pack(ctx, buffered, generation.Delta.Changed); err != nil {
+		return err
+	}
+	flushErr := buffered.Flush()
+	size, seekErr := p.spool.Seek(0, io.SeekCurrent)
+
+	var index, removed bytes.Buffer
+	encodeErr := generation.Delta.Encode(&index)
+	for _, name := range generation.Delta.Removed {
+		removed.WriteString("./" + name + "\x00")
+	}
+	prefix := "volume/source/" + generation.Name
+	return errors.Join(flushErr, seekErr, encodeErr,
+		p.addFile(prefix+".index", index.Bytes()),
+		p.addFile(prefix+".removed", removed.Bytes()),
+		p.add(&tar.Header{Name: prefix + ".tar.gz", Size: size}, p.spool))
+}
+
+func (p *parcel) addFile(name string, content []byte) error {
+	return p.add(&tar.Header{Name: name, Size: int64(len(content))}, bytes.NewReader(content))
+}
+
+const tarBlock = 512
+
+func (p *parcel) add(header *tar.Header, content io.ReaderAt) error {
+	header.Format, header.Mode = tar.FormatGNU, 0o664
+	var encoded bytes.Buffer
+	if err := tar.NewWriter(&encoded).WriteHeader(header); err != nil {
+		return err
+	}
+	p.addBytes(encoded.Bytes())
+	p.pieces = append(p.pieces, io.NewSectionReader(content, 0, header.Size))
+	p.addBytes(make([]byte, (tarBlock-header.Size%tarBlock)%tarBlock))
+	return nil
+}
+
+func (p *parcel) addBytes(content []byte) {
+	p.pieces = append(p.pieces, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
+}
+
+// seal ends the archive, and returns its size and checksum.
+func (p *parcel) seal() (size int64, checksum string, err error) {
+	p.addBytes(make([]byte, 2*tarBlock))
+	hash := sha256.New()
+	size, err = io.Copy(hash, p.reader())
+	return size, hex.EncodeToString(hash.Sum(nil)), err
+}
+
+func (p *parcel) reader() io.Reader {
+	readers := make([]io.Reader, len(p.pieces))
+	for i, piece := range p.pieces {
+		readers[i] = io.NewSectionReader(piece, 0, piece.Size())
+	}
+	return io.MultiReader(readers...)
+}
+
+func (p *parcel) close() {
+	if p.spool != nil {
+		p.spool.Close()
+		_ = os.Remove(p.spool.Name())
+	}
+}

@@ -1,0 +1,259 @@
+package staging
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/image"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+	"github.com/epinio/kubectl-epinio/stagingjob"
+)
+
+// A Run is a Job that has been started.
+type Run struct {
+	Build
+	id, token string
+	job       *rollout.Job
+	cluster   *kube.Cluster
+	report    progress.Reporter
+
+	pod   string
+	ended bool // by itself, so that its log is worth keeping
+}
+
+// Finish uploads the input and waits for the image. The Job may go on for a while to save its cache.
+func (r *Run) Finish(ctx context.Context, input Input) (_ app.Image, err error) {
+	defer func() { r.conclude(ctx, err) }()
+	if err := r.awaitPod(ctx); err != nil {
+		return app.Image{}, err
+	}
+	digest, err := r.upload(ctx, input)
+	if err != nil {
+		return app.Image{}, err
+	}
+	step := r.report.Beginf("Building with %s", r.Builder.Name)
+	built, err := r.follow(ctx)
+	if err != nil {
+		return app.Image{}, err
+	}
+	step.Endf("Built the image")
+	built.Source = digest
+	return built, nil
+}
+
+func (r *Run) awaitPod(ctx context.Context) error {
+	step := r.report.Beginf("Starting the build pod")
+	pod, err := r.job.Await(ctx, r.job.Started)
+	if err != nil {
+		return err
+	}
+	r.pod = pod.Name
+	if r.Target.Builtin {
+		if err := registry.AwaitCollection(ctx, r.cluster); err != nil {
+			return err
+		}
+	}
+	step.Endf("Started the build pod")
+	return nil
+}
+
+const uploadAttempts = 4
+
+// upload returns the digest of the source that the build got. It starts over if the connection breaks, or a file changes.
+func (r *Run) upload(ctx context.Context, input Input) (digest string, err error) {
+	step := r.report.Beginf("Uploading")
+	for attempt := 1; ; attempt++ {
+		var sent Sent
+		sent, err = r.tryUpload(ctx, input, &digest)
+		switch {
+		case err == nil && input.Tree == nil:
+			step.Endf("Using the stored source")
+			return digest, nil
+		case err == nil:
+			files, _ := input.Tree.Index.Totals()
+			step.Endf("Uploaded %d of %s, %s", sent.Files, progress.Count(files, "file"), progress.Bytes(sent.Bytes))
+			return digest, nil
+		case errors.Is(err, errAlreadyStarted): // only the confirmation was lost
+			step.Endf("Uploaded")
+			return digest, nil
+		case ctx.Err() != nil:
+			return "", fmt.Errorf("uploading: %w", context.Cause(ctx))
+		case errors.Is(err, ErrNoSource), errors.Is(err, ErrOtherSource), !retriable(err):
+			return "", err
+		case r.hasEnded(ctx):
+			// The build has failed without the source, at the registry for instance, and its log says why.
+			_, verdict := r.follow(ctx)
+			return "", cmp.Or(verdict, err)
+		case attempt == uploadAttempts:
+			return "", fault.Failed.Errorf("the upload failed %d times: %w", attempt, err).Advise("The stored source is unharmed. Push again.")
+		}
+		r.report.Warnf("the upload starts over: %v", err)
+		if !errors.Is(err, source.ErrChanged) {
+			kube.Pause(ctx, time.Duration(attempt)*300*time.Millisecond)
+		} else if input.Tree, err = source.Scan(ctx, input.Tree.Root, input.Tree.Rules, nil); err != nil {
+			return "", err
+		}
+	}
+}
+
+// retriable is true of failures that nobody has explained yet.
+func retriable(err error) bool {
+	_, explained := errors.AsType[*fault.Error](err)
+	return !explained && kube.Transient(err)
+}
+
+func (r *Run) tryUpload(ctx context.Context, input Input, digest *string) (Sent, error) {
+	c, err := converse(ctx, func(ctx context.Context, streams kube.Streams) error {
+		return r.cluster.Exec(ctx, kube.Container{Pod: r.pod, Name: stagingjob.BuildContainer}, stagingjob.ReceiveCommand(), streams)
+	})
+	if err != nil {
+		return Sent{}, err
+	}
+	defer c.close()
+	switch {
+	case input.Tree != nil:
+		*digest = input.Tree.Index.Digest()
+	case len(c.stored) == 0:
+		return Sent{}, ErrNoSource
+	default:
+		if *digest = c.stored.Index().Digest(); input.Stored != "" && *digest != input.Stored {
+			return Sent{}, ErrOtherSource
+		}
+	}
+	return c.send(ctx, input.Tree, input.Platform, r.report)
+}
+
+// hasEnded reports whether the Job has stopped waiting for its source. Its log tells sooner than its status.
+func (r *Run) hasEnded(ctx context.Context) bool {
+	if r.verdictInLog(ctx) {
+		return true
+	}
+	pod, err := r.cluster.CoreV1().Pods(r.cluster.Namespace).Get(ctx, r.pod, metav1.GetOptions{})
+	return kube.Unavailable(err) || err == nil && (pod.DeletionTimestamp != nil || r.job.Ended(pod))
+}
+
+func (r *Run) verdictInLog(ctx context.Context) bool {
+	for _, line := range r.cluster.LastLines(ctx, r.publisher(), false) {
+		if outcome, _, found := stagingjob.ParseOutcome(line); found && outcome.Token == r.token {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Run) publisher() kube.Container {
+	return kube.Container{Pod: r.pod, Name: stagingjob.PublishContainer}
+}
+
+// follow shows the log until it tells the outcome.
+func (r *Run) follow(ctx context.Context) (app.Image, error) {
+	var outcome stagingjob.Outcome
+	var tail []string
+	err := r.cluster.Log(ctx, r.publisher(), kube.LogOptions{Follow: true}, func(line kube.Line) bool {
+		parsed, text, found := stagingjob.ParseOutcome(line.Text)
+		if !found || text != "" {
+			r.report.Output(text)
+			if tail = append(tail[max(0, len(tail)-11):], text); strings.HasPrefix(text, "===> ") {
+				tail = nil
+			}
+		}
+		if parsed.Token == r.token {
+			outcome = parsed
+		}
+		return outcome.Token == ""
+	})
+	switch {
+	case ctx.Err() != nil && outcome.Token == "":
+		return app.Image{}, fmt.Errorf("building: %w", context.Cause(ctx))
+	case outcome.Digest != "":
+		return r.image(outcome), nil
+	case kube.IgnoreNotFound(err) != nil:
+		return app.Image{}, err
+	}
+	r.ended = true
+	return app.Image{}, r.postMortem(ctx, outcome, tail)
+}
+
+func (r *Run) image(outcome stagingjob.Outcome) app.Image {
+	return app.Image{
+		Reference: r.Target.Pull.Join(names.Repository(r.App, r.Namespace)) + "@" + outcome.Digest,
+		Pushed:    r.repository() + "@" + outcome.Digest, PlainHTTP: r.Target.Push.PlainHTTP,
+		PullSecret: r.Target.Secret(), Architecture: image.Architecture(outcome.Machine),
+		User: r.Builder.RunUser, Launcher: true, StageID: r.id, Builder: r.Builder,
+	}
+}
+
+// postMortem asks the pod about a build that may have been killed, which its log cannot know.
+func (r *Run) postMortem(ctx context.Context, outcome stagingjob.Outcome, tail []string) error {
+	if outcome.Token != "" && outcome.Code != codeKilled && !strings.Contains(strings.ToLower(strings.Join(tail, "\n")), "killed") &&
+		!strings.Contains(strings.Join(tail, "\n"), "status 137") {
+		return r.explain(outcome, tail, false)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	pod, err := r.job.Await(ctx, kube.Finished)
+	if pod == nil || pod.DeletionTimestamp != nil {
+		return r.job.Deleted()
+	}
+	outOfMemory := false
+	for _, status := range pod.Status.ContainerStatuses {
+		outOfMemory = outOfMemory || status.State.Terminated != nil && status.State.Terminated.Reason == "OOMKilled"
+	}
+	if outcome.Token == "" && !outOfMemory {
+		return fault.BuildFailed.Errorf("the build ended without a result").Showing(tail...).Showing(describe(pod, err)).Advise("Run the command again.")
+	}
+	return r.explain(outcome, tail, outOfMemory)
+}
+
+func describe(pod *corev1.Pod, err error) string {
+	if end := kube.Status(pod, stagingjob.PublishContainer).State.Terminated; end != nil {
+		return cmp.Or(pod.Status.Message, end.Message, fmt.Sprint("exit code ", end.ExitCode))
+	}
+	return fmt.Sprint(err)
+}
+
+// conclude leaves a failed Job as the record of its failure, and makes sure that it no longer runs.
+func (r *Run) conclude(ctx context.Context, err error) {
+	if err == nil {
+		return
+	}
+	if kind := fault.Explain(err).Kind; kind != fault.BuildFailed && kind != fault.TimedOut {
+		r.Abandon(ctx)
+		return
+	}
+	var patch struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Spec     struct {
+			Deadline int `json:"activeDeadlineSeconds,omitempty"`
+		} `json:"spec"`
+	}
+	patch.Metadata.Annotations = map[string]string{failureAnnotation: err.Error()}
+	if !r.ended {
+		patch.Spec.Deadline = 1
+	}
+	ctx, cancel := kube.Afterwards(ctx)
+	defer cancel()
+	// If this fails, the next build clears the Job away.
+	if encoded, err := json.Marshal(patch); err == nil {
+		_, _ = r.cluster.BatchV1().Jobs(r.cluster.Namespace).Patch(ctx, r.job.Name, types.MergePatchType, encoded, metav1.PatchOptions{})
+	}
+}
+
+// Abandon deletes the Job.
+func (r *Run) Abandon(ctx context.Context) { r.job.Delete(ctx) }

@@ -1,0 +1,157 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+const (
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+	cyan   = "36"
+	faint  = "2"
+)
+
+// Progress shows events. On a terminal the step under way is one line at the bottom that redraws; elsewhere every event is a plain line.
+type Progress struct {
+	out          io.Writer
+	live, colour bool
+
+	mu       sync.Mutex
+	step     string
+	began    time.Time
+	transfer progress.Event
+	drawn    bool
+	redraw   *time.Timer
+	warned   map[string]bool
+	// output is the end of what a build or a command has printed.
+	output []string
+}
+
+// NewProgress returns a Progress for standard error.
+func NewProgress(out io.Writer) *Progress {
+	live := IsTerminal(out) && os.Getenv("TERM") != "dumb"
+	return &Progress{out: out, live: live, colour: live && os.Getenv("NO_COLOR") == "", warned: map[string]bool{}}
+}
+
+// Report is a progress.Reporter.
+func (p *Progress) Report(event progress.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	text := Plain(event.Text)
+	switch event.Kind {
+	case progress.Transfer:
+		p.transfer = event
+		return
+	case progress.Begin:
+		p.step, p.began, p.transfer = text, time.Now(), progress.Event{}
+		if !p.live {
+			p.print(text + "...\n")
+		}
+	case progress.End:
+		p.step = ""
+		mark := ""
+		if p.live {
+			mark = p.paint(green, "✓ ")
+		}
+		p.say(mark, text+" ("+seconds(event.Elapsed)+")")
+	case progress.Output:
+		p.output = append(p.output[max(0, len(p.output)-30):], event.Text)
+		p.print("  " + p.paint(faint, text) + "\n")
+	case progress.Warning:
+		if !p.warned[text] { // a change that has to be planned again would repeat itself
+			p.warned[text] = true
+			p.say(p.paint(yellow, "Warning: "), text)
+		}
+	case progress.Hint:
+		p.say(p.paint(cyan, "Still waiting: "), text)
+	case progress.Note:
+		p.say("", text)
+	}
+	p.draw()
+}
+
+// Finish removes the line of a step that was never ended.
+func (p *Progress) Finish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.step = ""
+	p.print("")
+}
+
+// Error shows a failure: what happened, the evidence, and what to do next.
+func (p *Progress) Error(err error) {
+	p.Finish()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	failure := fault.Explain(err)
+	label := p.paint(red, "Error: ")
+	for line := range strings.SplitSeq(failure.Error(), "\n") {
+		p.say(label, Plain(line))
+		label = "       "
+	}
+	// On a terminal, the end of the output is right above.
+	if n := len(failure.Evidence); !p.live || n > len(p.output) || !slices.Equal(failure.Evidence, p.output[len(p.output)-n:]) {
+		for _, line := range failure.Evidence {
+			p.say("  | ", Plain(line))
+		}
+	}
+	for line := range strings.Lines(failure.Advice) {
+		p.say("", Plain(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func (p *Progress) paint(colour, text string) string {
+	if !p.colour {
+		return text
+	}
+	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+}
+
+func (p *Progress) say(label, text string) { p.print(paragraph(label, text, width(p.out))) }
+
+func (p *Progress) print(text string) {
+	if p.drawn {
+		text, p.drawn = "\r\x1b[K"+text, false
+	}
+	fmt.Fprint(p.out, text)
+}
+
+const frame = 100 * time.Millisecond
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+func (p *Progress) draw() {
+	if !p.live || p.step == "" {
+		return
+	}
+	elapsed := time.Since(p.began)
+	tail := " " + seconds(elapsed)
+	if t := p.transfer; t.Total > 0 {
+		filled := int(20 * t.Done / t.Total)
+		tail = fmt.Sprintf(" [%s%s] %s of %s", strings.Repeat("=", filled), strings.Repeat(" ", 20-filled), progress.Bytes(t.Done), progress.Bytes(t.Total))
+	}
+	// A line that wraps could not be erased.
+	title := []rune(p.step)
+	title = title[:min(len(title), max(cmp.Or(width(p.out), 80)-len(tail)-3, 0))]
+	p.print(p.paint(cyan, string(spinner[int(elapsed/frame)%len(spinner)])) + " " + string(title) + tail)
+	p.drawn = true
+	if p.redraw != nil {
+		p.redraw.Stop()
+	}
+	p.redraw = time.AfterFunc(frame, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.draw()
+	})
+}

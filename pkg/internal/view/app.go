@@ -1,0 +1,194 @@
+// Package view holds what list and show commands print. The JSON field names are a promise to scripts,
+// and are upstream's wherever it has the field.
+package view
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+)
+
+// Masked stands in for a secret value.
+const Masked = "********"
+
+// Mask returns the same keys with every value hidden.
+func Mask(values map[string]string) map[string]string {
+	masked := make(map[string]string, len(values))
+	for key := range values {
+		masked[key] = Masked
+	}
+	return masked
+}
+
+var (
+	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|auth|private|salt|dsn|cert`)
+	secretURL  = regexp.MustCompile(`://[^/\s]*@`)
+)
+
+// LooksSecret guesses, for the one table that is there to show values.
+func LooksSecret(name, value string) bool {
+	return secretName.MatchString(name) || secretURL.MatchString(value)
+}
+
+// Meta names something.
+type Meta struct {
+	Name      string    `json:"name"`
+	Namespace string    `json:"namespace,omitempty"`
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+}
+
+// An App is an app's definition, and how it is doing.
+type App struct {
+	Meta          Meta          `json:"meta"`
+	Configuration Configuration `json:"configuration"`
+	Origin        Origin        `json:"origin"`
+	Deployment    *Deployment   `json:"deployment,omitempty"`
+	Staging       app.Staging   `json:"staging"`
+	// StagingStatus is active, done, failed, or empty if it was never built.
+	StagingStatus string `json:"stagingstatus"`
+	// Status is created, staging, running or error.
+	Status        string `json:"status"`
+	StatusMessage string `json:"statusmessage"`
+	StageID       string `json:"stage_id"`
+	ImageURL      string `json:"image_url"`
+
+	// State is Status in more detail.
+	State       State     `json:"state"`
+	URLs        []string  `json:"urls"`
+	InternalURL string    `json:"internal_url,omitempty"`
+	Release     string    `json:"release"`
+	Revision    int       `json:"revision,omitempty"`
+	Warnings    []Warning `json:"warnings,omitempty"`
+}
+
+// A State is how an app is doing.
+type State string
+
+// The states.
+const (
+	NotDeployed State = "not deployed"
+	Building    State = "building"
+	Starting    State = "starting"
+	Running     State = "running"
+	Stopped     State = "stopped"
+	Failed      State = "failed"
+)
+
+// Configuration has the manifest's keys. The environment's values are masked.
+type Configuration struct {
+	Instances      int32             `json:"instances"`
+	Configurations []string          `json:"configurations"`
+	Environment    map[string]string `json:"environment"`
+	Services       []string          `json:"services"`
+	Routes         []string          `json:"routes"`
+	AppChart       string            `json:"appchart"`
+	Settings       map[string]string `json:"settings,omitempty"`
+	app.Runtime
+}
+
+// Origin is where the code came from.
+type Origin struct {
+	// Kind is 1 for a path, 2 for git and 3 for a container image.
+	Kind int `json:"Kind"`
+	app.Origin
+}
+
+// A Deployment is what runs. Its counts are of the web process.
+type Deployment struct {
+	Name            string             `json:"name"`
+	Active          bool               `json:"active"`
+	CreatedAt       time.Time          `json:"createdAt,omitzero"`
+	DesiredReplicas int32              `json:"desiredreplicas"`
+	ReadyReplicas   int32              `json:"readyreplicas"`
+	Replicas        map[string]Replica `json:"replicas"`
+	Username        string             `json:"username"`
+	StageID         string             `json:"stage_id"`
+	// Status is "READY/DESIRED".
+	Status string   `json:"status"`
+	Routes []string `json:"routes"`
+}
+
+// A Replica is one instance of any process.
+type Replica struct {
+	Name        string    `json:"name"`
+	Process     string    `json:"process"`
+	MetricsOK   bool      `json:"metricsOk"`
+	MemoryBytes int64     `json:"memoryBytes"`
+	MilliCPUs   int64     `json:"millicpus"`
+	CreatedAt   time.Time `json:"createdAt"`
+	Restarts    int32     `json:"restarts"`
+	Ready       bool      `json:"ready"`
+	// Reason says why it is not ready.
+	Reason string `json:"reason,omitempty"`
+}
+
+// A Warning is a recent event.
+type Warning struct {
+	Time    time.Time `json:"time"`
+	Object  string    `json:"object"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message"`
+}
+
+// A Revision is one entry of an app's history.
+type Revision struct {
+	Revision int       `json:"revision"`
+	Time     time.Time `json:"time"`
+	User     string    `json:"user"`
+	Action   string    `json:"action"`
+	// Outcome is deployed, saved, failed or unfinished.
+	Outcome  string   `json:"outcome"`
+	Current  bool     `json:"current"`
+	ImageURL string   `json:"image_url"`
+	Changes  []string `json:"changes"`
+	Message  string   `json:"message,omitempty"`
+}
+
+// A Variable is one of an app's environment.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// Source is "manifest", "command" or "binding NAME".
+	Source string `json:"source"`
+}
+
+// Bound reports whether the variable comes from a configuration or a service.
+func (v Variable) Bound() bool { return strings.HasPrefix(v.Source, "binding ") }
+
+// A ConfigurationSet is a configuration, with the apps that are bound to it.
+type ConfigurationSet struct {
+	Meta          Meta `json:"meta"`
+	Configuration struct {
+		User      string            `json:"user"`
+		Details   map[string]string `json:"details"`
+		BoundApps []string          `json:"boundapps"`
+		Type      string            `json:"type"`
+	} `json:"configuration"`
+}
+
+// A Namespace is what one holds.
+type Namespace struct {
+	Meta           Meta     `json:"meta"`
+	Apps           []string `json:"apps"`
+	Configurations []string `json:"configurations"`
+	Services       []string `json:"services"`
+}
+
+// List returns a list that is written as [] and never as null.
+func List[T any](items []T) []T { return append([]T{}, items...) }
+
+// A Failure is what a command prints in place of its result.
+type Failure struct {
+	Error Error `json:"error"`
+}
+
+// An Error is a failure's parts.
+type Error struct {
+	// Code is the exit code.
+	Code     int      `json:"code"`
+	Message  string   `json:"message"`
+	Evidence []string `json:"evidence,omitempty"`
+	Advice   string   `json:"advice,omitempty"`
+}

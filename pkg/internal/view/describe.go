@@ -1,0 +1,136 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+)
+
+// Facts are what is known of one app.
+type Facts struct {
+	Meta     Meta
+	Values   app.Values
+	Revision int
+	// Failure is why the latest revision failed, if it did.
+	Failure string
+	// Staging is the latest build's status.
+	Staging string
+	// Web is nil unless the app's chart makes a Deployment by our name.
+	Web  *appsv1.Deployment
+	Pods []*corev1.Pod
+}
+
+// Describe judges an app.
+func Describe(f Facts) App {
+	record, running := f.Values.Record, f.Values.Running
+	spec := record.Spec
+	a := App{
+		Meta: f.Meta, Origin: describeOrigin(spec.Origin), Staging: spec.Staging, StagingStatus: f.Staging,
+		StageID: record.Image.StageID, ImageURL: record.Image.Reference,
+		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(), Release: names.AppRelease(f.Meta.Name), Revision: f.Revision,
+		Configuration: Configuration{
+			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: Mask(spec.Environment),
+			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name), Settings: spec.Settings, Runtime: spec.Runtime,
+			Routes: List(ptr.Deref(spec.Routes, app.Without([]string{record.DefaultRoute}, ""))),
+		},
+	}
+	a.Staging.Builder = cmp.Or(spec.Staging.Builder, record.Image.Builder.Name)
+	if running.Deployed() {
+		a.Deployment = describeDeployment(f)
+	}
+	a.State, a.StatusMessage = judge(f, a.Deployment)
+	a.Status = map[State]string{NotDeployed: "created", Building: "staging", Starting: "running", Running: "running", Stopped: "running", Failed: "error"}[a.State]
+	return a
+}
+
+func describeOrigin(origin app.Origin) Origin {
+	kind := 1 + slices.IndexFunc([]string{origin.Path, origin.Git.URL, origin.Container}, func(text string) bool { return text != "" })
+	return Origin{kind, origin}
+}
+
+// Process returns which of an app's processes a pod belongs to. Others' charts have only the one.
+func Process(pod *corev1.Pod) string { return cmp.Or(pod.Labels[names.ProcessLabel], app.Web) }
+
+// describeDeployment leaves out pods that are on their way out.
+func describeDeployment(f Facts) *Deployment {
+	contract := f.Values.Epinio
+	d := &Deployment{
+		Name: names.Workload(f.Meta.Name), Active: true, DesiredReplicas: contract.ReplicaCount, Replicas: map[string]Replica{},
+		Username: contract.Username, StageID: contract.StageID, Routes: f.Values.RouteNames(),
+	}
+	if f.Web != nil {
+		d.CreatedAt, d.DesiredReplicas = f.Web.CreationTimestamp.UTC(), ptr.Deref(f.Web.Spec.Replicas, 1)
+	}
+	for _, pod := range f.Pods {
+		if pod.DeletionTimestamp != nil || kube.Finished(pod) {
+			continue
+		}
+		replica := describeReplica(pod)
+		if d.Replicas[pod.Name] = replica; replica.Ready && replica.Process == app.Web {
+			d.ReadyReplicas++
+		}
+	}
+	d.Status = fmt.Sprintf("%d/%d", d.ReadyReplicas, d.DesiredReplicas)
+	return d
+}
+
+const crashing = "crashing"
+
+func describeReplica(pod *corev1.Pod) Replica {
+	r := Replica{Name: pod.Name, Process: Process(pod), CreatedAt: pod.CreationTimestamp.UTC(), Ready: kube.Ready(pod)}
+	for _, status := range pod.Status.ContainerStatuses {
+		r.Restarts += status.RestartCount
+		switch death := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); {
+		case status.Ready:
+		case death != nil:
+			r.Reason = fmt.Sprintf("%s: %s, exit code %d", crashing, death.Reason, death.ExitCode)
+		case status.State.Waiting != nil:
+			r.Reason = status.State.Waiting.Reason
+		}
+	}
+	return r
+}
+
+func judge(f Facts, d *Deployment) (State, string) {
+	if d == nil {
+		switch f.Staging {
+		case "active":
+			return Building, "not deployed, staging active"
+		case "failed":
+			return Failed, "not deployed, staging failed"
+		default:
+			return NotDeployed, ""
+		}
+	}
+	var notes []string
+	state := Running
+	crashes := slices.ContainsFunc(f.Pods, func(pod *corev1.Pod) bool { return strings.HasPrefix(d.Replicas[pod.Name].Reason, crashing) })
+	switch short := d.ReadyReplicas < d.DesiredReplicas; {
+	case d.DesiredReplicas == 0 && len(d.Replicas) == 0:
+		state, notes = Stopped, []string{"deployed, scaled to zero"}
+	case f.Failure != "" && (short || crashes):
+		state, notes = Failed, []string{"deployment failed: " + f.Failure}
+	case crashes && short && d.ReadyReplicas == 0:
+		state, notes = Failed, []string{"its instances are crashing"}
+	case crashes:
+		notes = []string{"an instance is crashing"}
+	case short:
+		state = Starting
+	}
+	if note := map[string]string{"active": "a build is running", "failed": "the last build failed"}[f.Staging]; note != "" {
+		notes = append(notes, note)
+	}
+	if f.Values.Record.Waiting {
+		notes = append(notes, "saved changes await a restart")
+	}
+	return state, strings.Join(notes, "; ")
+}

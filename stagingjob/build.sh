@@ -1,0 +1,40 @@
+# The container without credentials: it runs the buildpacks when publish says so.
+exec 3</handover/orders 4>/handover/replies 5>/handover/detect-output 6>/handover/build-output 7<>/handover/source
+
+# phase COMMAND... waits for its turn, runs, and replies with the exit code.
+phase() {
+  read -r _ <&3
+  status=0
+  "$@" 2>&1 3<&- 4>&- 5>&- 6>&- 7>&- || status=$?
+  echo $status >&4
+  [ $status = 0 ] || exit $status
+}
+
+# A Job whose client never comes, or has gone, ends by itself.
+await_source() {
+  (
+    exec 3<&- 4>&- 5>&- 6>&-
+    while sleep 60; do [ -e /handover/receiving ] || echo abandoned >&7; done
+  ) &
+  read -r word <&7
+  kill $!
+  [ "$word" = complete ]
+}
+
+read -r _ <&3
+await_source
+echo 0 >&4
+
+if [ -d /platform/buildpacks ]; then
+  for folder in /cnb/buildpacks/*/*; do
+    link=/platform/${folder#/cnb/}
+    mkdir -p "${link%/*}"
+    [ -e "$link" ] || ln -s "$folder" "$link"
+  done
+  export CNB_BUILDPACKS_DIR=/platform/buildpacks
+fi
+[ ! -e /platform/order.toml ] || export CNB_ORDER_PATH=/platform/order.toml
+
+phase /cnb/lifecycle/detector -app /workspace -layers /layers -platform /platform >&5
+exec 5>&-
+phase /cnb/lifecycle/builder -app /workspace -layers /layers -platform /platform >&6

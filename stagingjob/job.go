@@ -1,0 +1,214 @@
+// Package stagingjob describes the Job that turns source into an image, as a pure function of its inputs.
+//
+// The Job has one pod with two containers, both of the builder image. "build" receives the source and runs the
+// buildpacks; it has neither registry credentials nor a service account token. "publish" has the credentials and runs
+// the lifecycle's analyzer, restorer and exporter. Its log is the log of the whole build, and has an [Outcome].
+package stagingjob
+
+import (
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The containers' names.
+const (
+	BuildContainer   = "build"
+	PublishContainer = "publish"
+)
+
+var (
+	//go:embed handover.sh
+	handoverScript string
+	//go:embed build.sh
+	buildScript string
+	//go:embed registry.sh
+	registryScript string
+	//go:embed publish.sh
+	publishScript string
+	//go:embed rebase.sh
+	rebaseScript string
+	//go:embed receive.sh
+	receiveScript string
+)
+
+// A Spec is all that decides a Job. The source and the build's variables are not among it: they are uploaded.
+type Spec struct {
+	Name   string
+	Labels map[string]string
+	// Token must be random. It tells the Job's own Outcome from one that a buildpack prints.
+	Token    string
+	Deadline time.Duration
+
+	Builder     string
+	PlatformAPI string
+	// User is nil where the namespace assigns the ids.
+	User *User
+
+	Registry Registry
+
+	// Claim holds the source and the cache. Without one, they last as long as the pod.
+	Claim string
+	// Cache tells apart the caches of different builders. It must be fit for a file's name.
+	Cache string
+	// Bindings are Secrets that buildpacks see under /platform/bindings.
+	Bindings []string
+
+	// Env is for both containers, such as a proxy's address.
+	Env            []corev1.EnvVar
+	Resources      corev1.ResourceRequirements
+	ServiceAccount string
+	PullSecrets    []corev1.LocalObjectReference
+	NodeSelector   map[string]string
+	Tolerations    []corev1.Toleration
+	Affinity       *corev1.Affinity
+}
+
+// A User is the builder's uid and gid.
+type User struct{ UID, GID int64 }
+
+// Registry is where the image goes, as pods see it.
+type Registry struct {
+	// Image is the tag to push. Previous is an image whose layers may be reused, and RunImage overrides the builder's.
+	Image, Previous, RunImage string
+	// Secret is of type kubernetes.io/dockerconfigjson.
+	Secret string
+	// CA holds further certificates to trust, in PEM.
+	CA string
+	// PlainHTTP is a host that has no TLS.
+	PlainHTTP string
+	// Patience is how long the registry may take to accept connections.
+	Patience time.Duration
+}
+
+// Build returns the Job for one build. It waits for the source until [ReceiveCommand] has run in it.
+func Build(spec Spec) *batchv1.Job {
+	shared := []corev1.VolumeMount{mount("volume"), mount("workspace"), mount("layers"), mount("handover")}
+	build := spec.container(BuildContainer, handoverScript+buildScript)
+	build.Resources = spec.Resources
+	build.VolumeMounts = append(slices.Clone(shared), mount("platform"))
+	publish, volumes := spec.publisher(handoverScript + registryScript + publishScript)
+	publish.VolumeMounts = append(publish.VolumeMounts, shared...)
+
+	volume := scratch("volume")
+	if spec.Claim != "" {
+		volume.VolumeSource = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: spec.Claim}}
+	}
+	volumes = append(volumes, volume, scratch("workspace"), scratch("layers"), scratch("handover"), scratch("platform"))
+	for i, secret := range spec.Bindings {
+		name := "binding-" + strconv.Itoa(i)
+		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}})
+		build.VolumeMounts = append(build.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: "/platform/bindings/" + secret, ReadOnly: true})
+	}
+	return spec.job(volumes, build, publish)
+}
+
+// Rebase returns a Job that puts Registry.Previous on the newest run image. It has only the publish container.
+func Rebase(spec Spec) *batchv1.Job {
+	publish, volumes := spec.publisher(registryScript + rebaseScript)
+	return spec.job(volumes, publish)
+}
+
+// ReceiveCommand is what a client runs in the build container to hand over the source. receive.sh gives the protocol.
+func ReceiveCommand() []string { return []string{"/bin/sh", "-c", receiveScript, "receive"} }
+
+func (s Spec) container(name, script string) corev1.Container {
+	return corev1.Container{
+		Name: name, Image: s.Builder, ImagePullPolicy: corev1.PullIfNotPresent, WorkingDir: "/",
+		Command: []string{"/bin/sh", "-c", verbatim(script), name},
+		Env:     append(variables("CNB_PLATFORM_API", s.PlatformAPI, "CNB_NO_COLOR", "true"), s.Env...),
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+}
+
+// publisher returns the container that has the credentials, and the volumes that are its alone.
+func (s Spec) publisher(script string) (corev1.Container, []corev1.Volume) {
+	r := s.Registry
+	container := s.container(PublishContainer, script)
+	container.SecurityContext.ReadOnlyRootFilesystem = new(true)
+	container.Resources = corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("25m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
+		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi")},
+	}
+	container.Env = append(container.Env, variables(
+		"EPINIO_TOKEN", s.Token, "EPINIO_IMAGE", r.Image, "EPINIO_CA", r.CA, "EPINIO_CACHE", s.Cache,
+		"EPINIO_PATIENCE", strconv.Itoa(int(r.Patience.Seconds())),
+		"CNB_PREVIOUS_IMAGE", r.Previous, "CNB_RUN_IMAGE", r.RunImage, "CNB_INSECURE_REGISTRIES", r.PlainHTTP,
+	)...)
+	container.VolumeMounts = []corev1.VolumeMount{mount("tmp")}
+	volumes := []corev1.Volume{scratch("tmp")}
+	if r.Secret != "" {
+		container.Env = append(container.Env, variables("DOCKER_CONFIG", "/credentials")...)
+		container.VolumeMounts = append(container.VolumeMounts, mount("credentials"))
+		volumes = append(volumes, corev1.Volume{Name: "credentials", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+			SecretName: r.Secret, Items: []corev1.KeyToPath{{Key: corev1.DockerConfigJsonKey, Path: "config.json"}},
+		}}})
+	}
+	return container, volumes
+}
+
+func (s Spec) job(volumes []corev1.Volume, containers ...corev1.Container) *batchv1.Job {
+	security := &corev1.PodSecurityContext{
+		RunAsNonRoot:        new(true),
+		FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+		SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	if user := s.User; user != nil {
+		security.RunAsUser, security.RunAsGroup, security.FSGroup = &user.UID, &user.GID, &user.GID
+	}
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: s.Labels},
+		Spec: batchv1.JobSpec{
+			BackoffLimit:            new(int32(0)),
+			ActiveDeadlineSeconds:   new(max(int64(s.Deadline.Seconds()), 1)),
+			TTLSecondsAfterFinished: new(int32(7 * 24 * 60 * 60)), // the pod holds the build's log
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: s.Labels, Annotations: map[string]string{
+					"kubectl.kubernetes.io/default-container": PublishContainer,
+					// A mesh's proxy would outlive the build.
+					"sidecar.istio.io/inject": "false",
+					"linkerd.io/inject":       "disabled",
+				}},
+				Spec: corev1.PodSpec{
+					Containers: containers, Volumes: volumes, SecurityContext: security,
+					RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
+					AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
+					ServiceAccountName: s.ServiceAccount, ImagePullSecrets: s.PullSecrets,
+					NodeSelector: s.NodeSelector, Tolerations: s.Tolerations, Affinity: s.Affinity,
+				},
+			},
+		},
+	}
+}
+
+func mount(name string) corev1.VolumeMount {
+	return corev1.VolumeMount{Name: name, MountPath: "/" + name}
+}
+
+func scratch(name string) corev1.Volume {
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
+}
+
+// variables takes names and values in turn, and leaves out those with no value.
+func variables(pairs ...string) []corev1.EnvVar {
+	var all []corev1.EnvVar
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			all = append(all, corev1.EnvVar{Name: pair[0], Value: verbatim(pair[1])})
+		}
+	}
+	return all
+}
+
+// verbatim keeps the kubelet from expanding $(NAME).
+func verbatim(text string) string { return strings.ReplaceAll(text, "$", "$$") }
