@@ -1,14 +1,17 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
+.PHONY: build dist demo test test-unit test-e2e lint cluster-up cluster-down
+
 # One setting for every build, so that they share the compiler's cache.
 export CGO_ENABLED := 0
-.PHONY: build dist demo test test-unit test-e2e lint cluster-up cluster-down
+export GOFLAGS := $(GOFLAGS) -trimpath
 
 build:
 	go build -ldflags '-s -w' -o bin/ ./cmd/kubectl-epinio
 
+# VERSION, URL (where the archives will be served) and PLATFORMS are optional.
 dist:
-	go run ./krew -out dist
+	go run ./krew $(if $(VERSION),-version '$(VERSION)') $(if $(URL),-url '$(URL)') $(if $(PLATFORMS),-platforms '$(PLATFORMS)')
 
 demo: build cluster-up
 	@test/demo.sh
@@ -16,11 +19,12 @@ demo: build cluster-up
 test: test-unit test-e2e
 
 test-unit:
-	go test $$(go list ./... | grep -v -e /test/e2e -e /test/apps)
+	go test ./cmd/... ./pkg/... ./stagingjob/... ./krew/...
 
-# RUN=name runs the transcripts that match.
+# RUN=name runs only the transcripts that match.
 test-e2e: build cluster-up
-	. .cluster/env && go test ./test/e2e -count=1 -parallel=4 -timeout=30m -run='TestTranscripts/$(RUN)'
+	$(MAKE) dist PLATFORMS=linux/$$(go env GOARCH)
+	. .cluster/env && go test ./test/e2e -count=1 -parallel=5 -timeout=30m -run='/$(RUN)'
 
 lint:
 	go vet ./...

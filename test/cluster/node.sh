@@ -91,9 +91,9 @@ add_ons() {
   fill add-ons.yaml | kubectl create -f -
   start dns coredns -conf Corefile
   start ingress traefik --providers.kubernetesingress --providers.kubernetesgateway \
-    --providers.providersthrottleduration 50ms --global.checknewversion=false --global.sendanonymoususage=false \
-    --entrypoints.web.address ":$INGRESS_PORT" \
-    --entrypoints.websecure.address ":$INGRESS_TLS_PORT" --entrypoints.websecure.http.tls
+    --providers.providersthrottleduration=50ms --global.checknewversion=false --global.sendanonymoususage=false \
+    --entrypoints.web.address=":$INGRESS_PORT" \
+    --entrypoints.websecure.address=":$INGRESS_TLS_PORT" --entrypoints.websecure.http.tls
   start volumes local-path-provisioner start --kubeconfig "$KUBECONFIG" --namespace kube-system \
     --service-account-name local-path --helper-image "$IMAGES/busybox:1"
 }
@@ -118,6 +118,7 @@ add_ons
 worker
 wait $loading
 retry 30 kubectl get serviceaccount default
+retry 30 curl -sS -o /dev/null "http://127.0.0.1:$INGRESS_PORT"
 fill env >env.new
 mv env.new env
 wait

@@ -58,6 +58,10 @@ lifecycle_layer() {
   mkdir -p root/cnb/lifecycle
   cp "$CACHE"/go-tools/{lifecycle,launcher} root/cnb/lifecycle/
   for phase in analyzer detector restorer builder exporter creator rebaser; do ln -s lifecycle "root/cnb/lifecycle/$phase"; done
+  # A released lifecycle comes with bills of materials, and the exporter warns about each that it misses.
+  for program in lifecycle launcher; do
+    for format in cdx spdx syft; do echo '{}' >"root/cnb/lifecycle/$program.sbom.$format.json"; done
+  done
   pack_root
 }
 

@@ -1,0 +1,16 @@
+#!/bin/bash
+# Pushes the static sample to the test cluster as a developer with only edit, and prints what its URL answers.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=/dev/null
+. .cluster/env
+
+if ! kubectl get namespace demo &>/dev/null; then
+  kubectl epinio namespace create demo --developer dev --role edit
+  kubectl -n demo create configmap epinio-settings --from-literal "httpPort=${INGRESS#*:}" >/dev/null
+fi
+url=$(KUBECONFIG=$DEV_KUBECONFIG kubectl epinio push -n demo --path test/apps/static)
+
+printf '\n$ curl %s\n' "$url"
+curl --silent --show-error --fail --noproxy '*' --retry 5 --retry-delay 1 --retry-all-errors --connect-to "::$INGRESS" "$url"
+printf '\nThe cluster is still up. To stop it: make cluster-down\n'

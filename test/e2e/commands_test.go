@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/epinio/kubectl-epinio/test/internal/testbed"
+)
+
+type command = func(ts *testscript.TestScript, negated bool, args []string)
+
+var commands = map[string]command{
+	"epinio":     program("kubectl", "epinio"),
+	"kubectl":    program("kubectl"),
+	"helm":       program("helm"),
+	"sh":         program("sh", "-ec"),
+	"admin":      admin,
+	"exits":      exits,
+	"eventually": eventually,
+	"capture":    capture,
+	"sample":     sample,
+	"fixture":    writeFixture,
+	"write":      write,
+	"settings":   settings,
+	"namespace":  namespace,
+	"get":        get,
+	"get-tls":    getTLS,
+	"hammer":     hammer,
+	"freeport":   freePort,
+	"git-server": gitServer,
+}
+
+func check(ts *testscript.TestScript, negated bool, err error) {
+	if !negated {
+		ts.Check(err)
+	} else if err == nil {
+		ts.Fatalf("unexpected success")
+	}
+}
+
+func program(name string, first ...string) command {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		check(ts, negated, ts.Exec(name, slices.Concat(first, args)...))
+	}
+}
+
+// admin ARGS... is kubectl as the cluster's admin.
+func admin(ts *testscript.TestScript, negated bool, args []string) {
+	defer ts.Setenv("KUBECONFIG", ts.Getenv("KUBECONFIG"))
+	ts.Setenv("KUBECONFIG", ts.Getenv("ADMIN_KUBECONFIG"))
+	check(ts, negated, ts.Exec("kubectl", args...))
+}
+
+// exits CODE ARGS... runs the plugin, which must exit with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec("kubectl", append([]string{"epinio"}, args[1:]...)...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("want exit code %s, got: %v", args[0], err)
+	}
+}
+
+// eventually PATTERN PROGRAM ARGS... repeats a program until its output matches, or with ! until it succeeds and does not.
+func eventually(ts *testscript.TestScript, negated bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	ts.Check(testbed.Retry(90*time.Second, 400*time.Millisecond, func() error {
+		if err := ts.Exec(args[1], args[2:]...); err != nil {
+			return err
+		}
+		if pattern.MatchString(ts.ReadFile("stdout")) == negated {
+			return fmt.Errorf("the output never came to fit %q", args[0])
+		}
+		return nil
+	}))
+}
+
+// capture NAME keeps the last output in a variable.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	output := strings.TrimSpace(ts.ReadFile("stdout"))
+	if output == "" {
+		ts.Fatalf("there is no output to capture")
+	}
+	ts.Setenv(args[0], output)
+}
+
+// sample NAME copies one of test/apps to a folder of that name.
+func sample(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.CopyFS(ts.MkAbs(args[0]), os.DirFS(filepath.Join(cluster.Root, "test", "apps", args[0]))))
+}
+
+// fixture FOLDER puts the fixture there, with a Procfile.
+func writeFixture(ts *testscript.TestScript, _ bool, args []string) {
+	binary, err := os.ReadFile(fixture)
+	ts.Check(err)
+	write(ts, false, []string{args[0] + "/Procfile", "web: ./fixture\nworker: ./fixture work"})
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]+"/fixture"), binary, 0o755))
+}
+
+// write FILE LINE... replaces a file.
+func write(ts *testscript.TestScript, _ bool, args []string) {
+	path := ts.MkAbs(args[0])
+	ts.Check(os.MkdirAll(filepath.Dir(path), 0o755))
+	ts.Check(os.WriteFile(path, []byte(strings.Join(args[1:], "\n")+"\n"), 0o644))
+}
+
+// settings KEY=VALUE... edits the namespace's settings. A KEY alone is removed.
+func settings(ts *testscript.TestScript, _ bool, args []string) {
+	data := map[string]*string{}
+	for _, arg := range args {
+		key, value, given := strings.Cut(arg, "=")
+		if data[key] = nil; given {
+			data[key] = &value
+		}
+	}
+	patch, err := json.Marshal(map[string]map[string]*string{"data": data})
+	ts.Check(err)
+	_, err = cluster.CoreV1().ConfigMaps(ts.Getenv("NS")).Patch(context.Background(), "epinio-settings", types.MergePatchType, patch, metav1.PatchOptions{})
+	ts.Check(err)
+}
+
+// namespace VARIABLE [ROLE] makes a further namespace like the transcript's own.
+func namespace(ts *testscript.TestScript, _ bool, args []string) {
+	name, err := cluster.NewNamespace(context.Background(), strings.ToLower(args[0]), append(args, ts.Getenv("ROLE"))[1])
+	ts.Check(err)
+	ts.Defer(func() { cluster.DeleteNamespace(name) })
+	ts.Setenv(args[0], name)
+}

@@ -1,0 +1,121 @@
+package e2e
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/epinio/kubectl-epinio/test/internal/testbed"
+)
+
+// ingressLag is how long the ingress controller may take to catch up, on a machine that is busy with other transcripts.
+const ingressLag = 10 * time.Second
+
+// get HOST/PATH PATTERN wants an answer that matches, through the ingress. With ! and no pattern it wants none.
+func get(ts *testscript.TestScript, negated bool, args []string) {
+	var body string
+	ts.Check(testbed.Retry(ingressLag, 50*time.Millisecond, func() (err error) {
+		var status int
+		if status, body, err = testbed.Get(args[0]); err != nil {
+			return err
+		}
+		if negated != (status != http.StatusOK) || !negated && !regexp.MustCompile("(?m)"+args[1]).MatchString(body) {
+			return fmt.Errorf("%s answers %d: %s", args[0], status, body)
+		}
+		return nil
+	}))
+	fmt.Fprint(ts.Stdout(), body)
+}
+
+// get-tls HOST CERTIFICATE prints the answer over HTTPS, trusting that certificate alone.
+func getTLS(ts *testscript.TestScript, _ bool, args []string) {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(ts.ReadFile(args[1])))
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: args[0]}, DisableKeepAlives: true}}
+	request, err := http.NewRequest(http.MethodGet, "https://"+ts.Getenv("INGRESS_TLS"), nil)
+	ts.Check(err)
+	request.Host = args[0]
+	ts.Check(testbed.Retry(ingressLag, 50*time.Millisecond, func() error {
+		response, err := client.Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("it answers %s", response.Status)
+		}
+		_, err = io.Copy(ts.Stdout(), response.Body)
+		return err
+	}))
+}
+
+// hammer HOST starts calling an app every 20 ms. "unhammer" stops once the old pods are gone, and wants no call to have failed.
+func hammer(ts *testscript.TestScript, _ bool, args []string) {
+	ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute)
+	ts.Defer(stop)
+	var calls int
+	var failures []string
+	var caller sync.WaitGroup
+	caller.Go(func() {
+		ticker := time.NewTicker(20 * time.Millisecond)
+		defer ticker.Stop()
+		for ; ctx.Err() == nil; <-ticker.C {
+			calls++
+			if status, body, err := testbed.Get(args[0]); status != http.StatusOK {
+				failures = append(failures, fmt.Sprint(status, " ", body, " ", err))
+			}
+		}
+	})
+	ts.SetCmd("unhammer", func(ts *testscript.TestScript, _ bool, _ []string) {
+		eventually(ts, true, []string{"Terminating", "kubectl", "get", "pods"})
+		stop()
+		caller.Wait()
+		ts.Logf("%d calls, %d failed", calls, len(failures))
+		if len(failures) > 0 || calls < 50 {
+			ts.Fatalf("%d of %d calls failed:\n%s", len(failures), calls, strings.Join(failures, "\n"))
+		}
+	})
+}
+
+// freeport VARIABLE finds a port on the loopback.
+func freePort(ts *testscript.TestScript, _ bool, args []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	defer listener.Close()
+	ts.Setenv(args[0], strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+}
+
+// git-server VARIABLE FOLDER serves a repository on the loopback, to the user git with the password token.
+func gitServer(ts *testscript.TestScript, _ bool, args []string) {
+	git, err := exec.LookPath("git")
+	ts.Check(err)
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_HTTP_EXPORT_ALL=1", "GIT_PROJECT_ROOT=" + ts.MkAbs(args[1])}}
+	serveWithLogin(ts, args[0], "git", "token", backend)
+}
+
+func serveWithLogin(ts *testscript.TestScript, variable, user, password string, handler http.Handler) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if givenUser, givenPassword, _ := r.BasicAuth(); givenUser != user || givenPassword != password {
+			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	ts.Defer(server.Close)
+	ts.Setenv(variable, server.Listener.Addr().String())
+}
