@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build dist demo test test-unit test-e2e lint cluster-up cluster-down
+.PHONY: build dist demo test test-unit test-e2e test-catalog lint cluster-up cluster-down
 
 # One setting for every build, so that they share the compiler's cache.
 export CGO_ENABLED := 0
@@ -25,6 +25,11 @@ test-unit:
 test-e2e: build cluster-up
 	$(MAKE) dist PLATFORMS=linux/$$(go env GOARCH)
 	. .cluster/env && go test ./test/e2e -count=1 -parallel=5 -timeout=30m -run='/$(RUN)'
+
+# MariaDB, RabbitMQ and MongoDB, which are too large for every run.
+test-catalog: build cluster-up
+	. .cluster/env && images push -catalog -registry $$REGISTRY -sources test/images -layers "$$(test/cluster/tools.sh catalog)"
+	. .cluster/env && go test ./test/e2e -tags catalog -count=1 -timeout=30m -run=TestCatalog
 
 lint:
 	go vet ./...

@@ -14,7 +14,7 @@ phase() {
 await_source() {
   (
     exec 3<&- 4>&- 5>&- 6>&-
-    while sleep 60; do [ -e /handover/receiving ] || echo abandoned >&7; done
+    while sleep 60; do [ -e /handover/receiving ] || rm /handover/wanted 2>/dev/null || echo abandoned >&7; done
   ) &
   read -r word <&7
   kill $!

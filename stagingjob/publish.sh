@@ -41,6 +41,7 @@ restore() { /cnb/lifecycle/restorer -layers /layers -analyzed /tmp/analyzed.toml
 echo '===> ANALYZING'
 analyze
 cp /tmp/analyzed.toml /layers/analyzed.toml # a copy, so that buildpacks cannot choose the images that are read here
+echo '===> RECEIVING'
 delegate upload </dev/null
 
 echo '===> DETECTING'

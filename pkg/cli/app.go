@@ -24,6 +24,8 @@ func (s *session) appCommand() *cobra.Command {
 		s.appCreateCommand(), s.appUpdateCommand(), s.appDeleteCommand(), s.appEnvCommand(),
 		s.appStartCommand(), s.appStopCommand(), s.appScaleCommand(), s.appRestartCommand(), s.appRestageCommand(),
 		s.appHistoryCommand(), s.appRollbackCommand(), s.appExecCommand(), s.appRunCommand(), s.appPortForwardCommand(),
+		s.appDiffCommand(), s.appSyncCommand(), s.appRenderCommand(), s.appExportCommand(), s.appImportCommand(), s.appPromoteCommand(),
+		s.appChartCommand(), s.appUpgradeCommand(), s.appRebaseCommand(), s.appSBOMCommand(), s.appWatchCommand(),
 	), "apps")
 }
 

@@ -41,8 +41,6 @@ func (s *session) changed(result apps.Result, err error) error {
 	return nil
 }
 
-func (s *session) printPreview(*apps.Preview) error { return nil }
-
 func addNoRestart(cmd *cobra.Command, target *bool) {
 	cmd.Flags().BoolVar(target, "no-restart", false, "only save the change, and leave the instances as they are")
 }

@@ -18,6 +18,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/project"
@@ -95,11 +97,17 @@ func (s *session) completeFlags(cmd *cobra.Command) {
 		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 	}
 	for name, complete := range map[string]cobra.CompletionFunc{
-		"namespace":    s.completeEach(s.namespaceNames),
-		"context":      s.completeEach(s.contextNames),
-		"bind":         s.completeEach(s.configurationNames),
-		"output":       fixed("json", "yaml", "name", "wide"),
-		"pod-security": fixed("restricted", "baseline", "privileged"),
+		"namespace":     s.completeEach(s.namespaceNames),
+		"context":       s.completeEach(s.contextNames),
+		"bind":          s.completeEach(s.configurationNames),
+		"to-namespace":  s.completeEach(s.namespaceNames),
+		"to-context":    s.completeEach(s.contextNames),
+		"app-chart":     s.completeEach(s.chartShelf().names),
+		"chart-value":   s.completeEach(s.chartSettings),
+		"builder-image": s.completeEach(s.builderShelf().names),
+		"format":        fixed("helm", "manifests", "flux"),
+		"output":        fixed("json", "yaml", "name", "wide"),
+		"pod-security":  fixed("restricted", "baseline", "privileged"),
 	} {
 		if cmd.Flags().Lookup(name) != nil || cmd.PersistentFlags().Lookup(name) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(name, complete) // it fails only for a flag that already has candidates
@@ -148,4 +156,40 @@ func (s *session) revisions(ctx context.Context, args []string) ([]string, error
 	return namesOf(all, func(r view.Revision) string {
 		return strconv.Itoa(r.Revision) + "\t" + r.Action + " by " + ui.Plain(r.User)
 	}), err
+}
+
+func (s *session) serviceNames(ctx context.Context, _ []string) ([]string, error) {
+	return s.services().Names(ctx)
+}
+
+func (s *session) entryNames(ctx context.Context, args []string) ([]string, error) {
+	return s.serviceShelf().names(ctx, args)
+}
+
+func assignable(keys []string) []string {
+	return namesOf(keys, func(key string) string { return key + "=" })
+}
+
+func declaredKeys(declared chartvalue.Declared) []string {
+	return assignable(slices.Sorted(maps.Keys(declared)))
+}
+
+func (s *session) entrySettings(ctx context.Context, args []string) ([]string, error) {
+	entry, err := catalog.Services.Get(ctx, s.cluster, append(args, "")[0])
+	return declaredKeys(entry.Spec.Settings), err
+}
+
+func (s *session) serviceSettings(ctx context.Context, args []string) ([]string, error) {
+	record, err := s.services().Record(ctx, append(args, "")[0])
+	return declaredKeys(record.Entry.Settings), err
+}
+
+// chartSettings offers those of every chart, since which one applies may depend on flags still to come.
+func (s *session) chartSettings(ctx context.Context, _ []string) ([]string, error) {
+	entries, err := catalog.AppCharts.List(ctx, s.cluster)
+	all := chartvalue.Declared{}
+	for _, entry := range entries {
+		maps.Copy(all, entry.Spec.Settings)
+	}
+	return declaredKeys(all), err
 }

@@ -164,10 +164,14 @@ func addAppFlags(cmd *cobra.Command) *appFlags {
 	flags.StringSliceVarP(&f.bind, "bind", "b", nil, "the `configurations` to be bound to")
 	flags.StringVar(&f.options.Chart, "app-chart", "", "the app chart to deploy with, by `name`")
 	flags.StringArrayVar(&f.chartValues, "chart-value", nil, "set one of the chart's settings, as `KEY=VALUE`")
-	flags.StringVar(&f.options.Builder, "builder-image", "", "the buildpacks builder `image`")
-	flags.StringVar(&f.options.Registry, "registry", "", "where images go, as `HOST[/PATH]`")
-	flags.StringVar(&f.options.RegistrySecret, "registry-secret", "", "the `name` of a pull Secret with the registry's login")
+	addStagingFlags(cmd, &f.options.Builder, &f.options.Registry, &f.options.RegistrySecret)
 	return f
+}
+
+func addStagingFlags(cmd *cobra.Command, builder, registry, secret *string) {
+	cmd.Flags().StringVar(builder, "builder-image", "", "the buildpacks builder: an `image`, or a name from 'buildimage list'")
+	cmd.Flags().StringVar(registry, "registry", "", "where images go, as `HOST[/PATH]`")
+	cmd.Flags().StringVar(secret, "registry-secret", "", "the `name` of a pull Secret with the registry's login")
 }
 
 // addPushFlags adds those that name the app and its code.

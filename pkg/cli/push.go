@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/url"
 	"slices"
@@ -36,15 +37,20 @@ files are uploaded. If the build or the start fails, the previous version stays.
 		Args: arguments(0, 1),
 	}
 	flags := addPushFlags(cmd)
+	watch := cmd.Flags().BoolP("watch", "w", false, "push again on every save, and show the app's log in between")
 	cmd.RunE = s.run(func(ctx context.Context, args []string) error {
-		options, err := flags.resolve(args...)
-		if err != nil {
+		switch options, err := flags.resolve(args...); {
+		case err != nil:
 			return err
-		}
-		if s.dryRun {
+		case *watch && (s.dryRun || !s.output.ForPeople()):
+			return usageError(cmd, errors.New("--watch goes with neither --dry-run nor --output"))
+		case *watch:
+			return s.watch(cmd.Context(), options)
+		case s.dryRun:
 			return s.changed(s.apps().Push(ctx, apps.Push(options)))
+		default:
+			return s.hintAtName(options, s.push(ctx, options))
 		}
-		return s.hintAtName(options, s.push(ctx, options))
 	})
 	return s.withDryRun(s.withOutput(cmd))
 }
@@ -81,6 +87,35 @@ func (s *session) push(ctx context.Context, options epinio.PushOptions) error {
 		s.printLine("%s", address)
 	}
 	return nil
+}
+
+// appWatchCommand is upstream's name for it.
+func (s *session) appWatchCommand() *cobra.Command {
+	var options epinio.PushOptions
+	cmd := &cobra.Command{Use: "watch NAME", Short: "The same as push --watch --name NAME", Example: "  kubectl epinio app watch shop"}
+	cmd.Flags().StringVarP(&options.Path, "path", "p", "", "the source `folder`")
+	cmd.RunE = s.run(func(_ context.Context, args []string) error {
+		options.Name = args[0]
+		return s.watch(cmd.Context(), options)
+	})
+	return s.onApp(cmd)
+}
+
+// watch lasts until it is interrupted, so --timeout is for each push.
+func (s *session) watch(ctx context.Context, options epinio.PushOptions) error {
+	return s.apps().Watch(ctx, apps.Watch{
+		Push: apps.Push(options), Timeout: s.timeout,
+		Log: func(line apps.LogLine) { s.report().Output("[" + line.Instance + "] " + line.Text) },
+		Pushed: func(result apps.Result, err error) {
+			if err != nil {
+				s.progress.Error(err)
+			}
+			for _, address := range result.Values.Workload.URLs {
+				s.printLine("%s", address)
+			}
+			s.report().Notef("Watching for changes. Press Ctrl-C to stop.")
+		},
+	})
 }
 
 // namespaceFlag repeats -n in a command that we suggest.

@@ -72,8 +72,10 @@ func (s *session) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"For developers:", []*cobra.Command{s.pushCommand(), s.appCommand(), s.configurationCommand(), s.targetCommand()}},
-		{"For Ops:", []*cobra.Command{s.namespaceCommand()}},
+		{"For developers:", []*cobra.Command{
+			s.pushCommand(), s.initCommand(), s.buildCommand(), s.appCommand(), s.serviceCommand(), s.configurationCommand(), s.targetCommand(),
+		}},
+		{"For Ops:", []*cobra.Command{s.platformCommand(), s.namespaceCommand(), s.buildImageCommand(), s.doctorCommand(), s.inventoryCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, command := range section.commands {
@@ -81,7 +83,7 @@ func (s *session) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(s.versionCommand(), s.completionCommand(), optionsCommand())
+	root.AddCommand(s.versionCommand(), s.infoCommand(), s.completionCommand(), optionsCommand())
 	root.AddCommand(replacedCommands()...)
 	s.completeFlags(root)
 	return root

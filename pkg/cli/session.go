@@ -101,6 +101,7 @@ func (s *session) fail(err error) {
 
 func (s *session) confirm(ctx context.Context, consequence string) error {
 	if s.yes || s.dryRun {
+		s.report().Notef("This %s.", consequence)
 		return nil
 	}
 	return ui.Confirm(ctx, s.IOStreams, consequence)

@@ -28,11 +28,15 @@ type versions struct {
 	Kubernetes string `json:"kube_version,omitempty"`
 }
 
+func ownVersions() versions {
+	return versions{Version: pluginVersion(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+}
+
 func (s *session) versionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the plugin's version, and the cluster's", Example: "  kubectl epinio version --client", Args: arguments(0, 0)}
 	clientOnly := cmd.Flags().Bool("client", false, "do not ask the cluster")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		v := versions{Version: pluginVersion(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+		v := ownVersions()
 		if !*clientOnly {
 			var err error
 			if v.Kubernetes, err = s.serverVersion(cmd.Context()); err != nil {

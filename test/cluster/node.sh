@@ -100,7 +100,7 @@ add_ons() {
 
 load_images() {
   retry 30 curl -fsS "http://$IMAGES/v2/"
-  bin/images push -registry "$IMAGES" -layers "$CACHE" -buildpacks "$ROOT/test/images/buildpacks" -serve bin/serve |
+  bin/images push -registry "$IMAGES" -layers "$CACHE" -sources "$ROOT/test/images" -serve bin/serve |
     while read -r image; do ctr --namespace k8s.io images pull --plain-http "$image" >/dev/null; done
 }
 

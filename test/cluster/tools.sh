@@ -1,6 +1,6 @@
 #!/bin/bash
 # Fetches and builds what the tests need into the cache. Nothing is installed on the machine.
-# Usage: tools.sh cluster | lint
+# Usage: tools.sh cluster | catalog | lint
 set -euo pipefail
 shopt -s inherit_errexit
 . "$(dirname "$0")/common.sh"
@@ -60,8 +60,10 @@ node_programs() {
   for name in ip{,6}tables{,-save,-restore}; do ln -s ../usr/sbin/xtables-legacy-multi "links/$name"; done
 }
 
-# The argument is a checksum of the module files, so that a new version is built again.
+# The argument names the versions, so that a new version is built again.
 go_tools() { CGO_ENABLED=0 go build -C "$ROOT/test/tools" -ldflags '-s -w' -o "$PWD/" tool; }
+
+go_program() { CGO_ENABLED=0 go build -C "$ROOT/test/tools" -o "$PWD/" "$1"; }
 
 gateway_crds() {
   local module
@@ -76,13 +78,18 @@ cluster)
   need go "Install it from https://go.dev/dl."
   cached kubernetes conda kubernetes-{server,node,client}=1.34.3 kubernetes-helm=4 coredns traefik=3
   cached debian node_programs containerd runc containernetworking-plugins docker-registry etcd-server iptables conntrack
-  cached go-tools go_tools "$(cat "$ROOT"/test/tools/go.{mod,sum} | sha256sum)"
+  cached go-tools go_tools "$(grep -e lifecycle -e provisioner -e krew "$ROOT/test/tools/go.mod")"
   cached gateway-api gateway_crds v1.6.3
   image_layers
   ;;
+catalog)
+  catalog_layers
+  cached mongo-setup go_program ./mongosetup "$(cat "$ROOT"/test/tools/mongosetup/* | sha256sum)"
+  echo "$CACHE"
+  ;;
 lint)
-  cached lint conda golangci-lint=2.12 shellcheck
+  cached lint conda golangci-lint=2.12 shellcheck actionlint
   echo "$CACHE/lint/env/bin"
   ;;
-*) die "usage: tools.sh cluster | lint" ;;
+*) die "usage: tools.sh cluster | catalog | lint" ;;
 esac

@@ -24,24 +24,29 @@ import (
 type command = func(ts *testscript.TestScript, negated bool, args []string)
 
 var commands = map[string]command{
-	"epinio":     program("kubectl", "epinio"),
-	"kubectl":    program("kubectl"),
-	"helm":       program("helm"),
-	"sh":         program("sh", "-ec"),
-	"admin":      admin,
-	"exits":      exits,
-	"eventually": eventually,
-	"capture":    capture,
-	"sample":     sample,
-	"fixture":    writeFixture,
-	"write":      write,
-	"settings":   settings,
-	"namespace":  namespace,
-	"get":        get,
-	"get-tls":    getTLS,
-	"hammer":     hammer,
-	"freeport":   freePort,
-	"git-server": gitServer,
+	"epinio":        program("kubectl", "epinio"),
+	"kubectl":       program("kubectl"),
+	"helm":          program("helm"),
+	"sh":            program("sh", "-ec"),
+	"admin":         admin,
+	"exits":         exits,
+	"eventually":    eventually,
+	"capture":       capture,
+	"sample":        sample,
+	"fixture":       writeFixture,
+	"write":         write,
+	"settings":      settings,
+	"namespace":     namespace,
+	"get":           get,
+	"get-tls":       getTLS,
+	"hammer":        hammer,
+	"freeport":      freePort,
+	"git-server":    gitServer,
+	"chart-server":  chartServer,
+	"copy-image":    copyImage,
+	"app-layers":    appLayers,
+	"flux-valid":    fluxValid,
+	"wrote-nothing": wroteNothing,
 }
 
 func check(ts *testscript.TestScript, negated bool, err error) {
@@ -101,9 +106,9 @@ func sample(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.CopyFS(ts.MkAbs(args[0]), os.DirFS(filepath.Join(cluster.Root, "test", "apps", args[0]))))
 }
 
-// fixture FOLDER puts the fixture there, with a Procfile.
+// fixture FOLDER [PROGRAM] puts the fixture, or another compiled app, there with a Procfile.
 func writeFixture(ts *testscript.TestScript, _ bool, args []string) {
-	binary, err := os.ReadFile(fixture)
+	binary, err := os.ReadFile(filepath.Join(cluster.Root, ".cluster", append(args, "fixture")[1]))
 	ts.Check(err)
 	write(ts, false, []string{args[0] + "/Procfile", "web: ./fixture\nworker: ./fixture work"})
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]+"/fixture"), binary, 0o755))

@@ -16,28 +16,58 @@ import (
 	"github.com/epinio/kubectl-epinio/test/internal/testbed"
 )
 
-var (
-	cluster *testbed.Cluster
-	fixture string
-)
+var cluster *testbed.Cluster
+
+// build compiles an app for the transcripts' command "fixture".
+func build(module, program, name string) {
+	command := exec.Command("go", "build", "-C", module, "-ldflags=-s -w", "-o", filepath.Join(cluster.Root, ".cluster", name), program)
+	command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := command.CombinedOutput(); err != nil {
+		log.Fatalf("building %s: %v\n%s", name, err, output)
+	}
+}
 
 func TestMain(m *testing.M) {
 	var err error
 	if cluster, err = testbed.Connect(); err != nil {
 		log.Fatal(err)
 	}
-	fixture = filepath.Join(cluster.Root, ".cluster", "fixture")
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", fixture, "./fixture")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		log.Fatalf("building the fixture: %v\n%s", err, output)
-	}
+	build(".", "./fixture", "fixture")
 	m.Run()
 }
 
-// TestDeveloper needs nothing of ours in the cluster. With E2E_ROLE, the user has that role instead of edit.
+// TestDeveloper needs nothing of ours in the cluster. With E2E_ROLE, the platform is installed and the user has that role.
 func TestDeveloper(t *testing.T) {
-	transcripts(t, "developer", cmp.Or(os.Getenv("E2E_ROLE"), "edit"))
+	role := os.Getenv("E2E_ROLE")
+	if role != "" {
+		installPlatform(t)
+	}
+	transcripts(t, "developer", cmp.Or(role, "edit"))
+}
+
+// TestAdmin changes the whole cluster, so its one transcript runs alone.
+func TestAdmin(t *testing.T) { transcripts(t, "admin", "edit") }
+
+// TestInstalled has the platform, and a user with no more than its role for developers.
+func TestInstalled(t *testing.T) {
+	build("../tools", "./client", "client")
+	installPlatform(t)
+	transcripts(t, "installed", "epinio-developer")
+}
+
+func installPlatform(t *testing.T) {
+	platform := func(args ...string) {
+		command := exec.Command("kubectl", append([]string{"epinio", "platform", "--kubeconfig", filepath.Join(cluster.Root, ".cluster", "admin.kubeconfig")}, args...)...)
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("platform %s: %v\n%s", args[0], err, output)
+		}
+	}
+	platform("install")
+	t.Cleanup(func() {
+		// Entries in namespaces that are still on their way out would keep the kinds.
+		_ = exec.Command("kubectl", "--kubeconfig", filepath.Join(cluster.Root, ".cluster", "admin.kubeconfig"), "delete", "epinio", "--all", "-A").Run()
+		platform("uninstall")
+	})
 }
 
 func transcripts(t *testing.T, folder, role string) {

@@ -107,6 +107,11 @@ func gitServer(ts *testscript.TestScript, _ bool, args []string) {
 	serveWithLogin(ts, args[0], "git", "token", backend)
 }
 
+// chart-server VARIABLE FOLDER serves files on the loopback, to the user charts with the password letmein.
+func chartServer(ts *testscript.TestScript, _ bool, args []string) {
+	serveWithLogin(ts, args[0], "charts", "letmein", http.FileServer(http.Dir(ts.MkAbs(args[1]))))
+}
+
 func serveWithLogin(ts *testscript.TestScript, variable, user, password string, handler http.Handler) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if givenUser, givenPassword, _ := r.BasicAuth(); givenUser != user || givenPassword != password {

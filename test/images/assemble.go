@@ -16,7 +16,7 @@ import (
 
 // A workshop knows where the parts of the images are.
 type workshop struct {
-	registry, layers, buildpacks, serve string
+	registry, layers, sources, serve string
 
 	opened map[string]v1.Layer // opening a layer hashes it, and the images share the large ones
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -127,7 +128,7 @@ func order() string {
 
 func (w *workshop) buildpackFiles() ([]file, error) {
 	var files []file
-	folder := os.DirFS(w.buildpacks)
+	folder := os.DirFS(filepath.Join(w.sources, "buildpacks"))
 	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

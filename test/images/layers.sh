@@ -9,6 +9,15 @@ image_layers() {
   cached layer-lifecycle lifecycle_layer "$(cat "$CACHE/go-tools.done")"
   cached layer-go go_layer "$(go version)"
   cached layer-node node_layer
+  cached layer-postgres conda_layer postgresql=18
+  cached layer-valkey conda_layer valkey-server=9
+}
+
+# The servers that only "make test-catalog" needs.
+catalog_layers() {
+  cached layer-mariadb debian_layer mariadb-server-core mariadb-client-core mariadb-server
+  cached layer-rabbitmq conda_layer rabbitmq-server
+  cached layer-mongo conda_layer mongodb
 }
 
 new_root() {
@@ -80,5 +89,14 @@ node_layer() {
   cp env/bin/node root/opt/node/bin/
   ldd env/bin/node | awk -v env="$PWD/env" 'index($3, env) == 1 { print $3 }' | xargs cp -L -t root/opt/node/lib
   rm -rf env
+  pack_root
+}
+
+conda_layer() {
+  conda --relocate-prefix /opt/server "$@"
+  mkdir -p root/opt
+  rm -rf env/{include,man,conda-meta} env/share/{doc,man,info}
+  find env -name '*.a' -delete
+  mv env root/opt/server
   pack_root
 }

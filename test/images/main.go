@@ -1,6 +1,6 @@
 // Images assembles the test cluster's images from the layers that layers.sh caches, and pushes them.
 //
-//	images push -registry HOST -layers DIR -buildpacks DIR -serve FILE   prints each image's name
+//	images push -registry HOST -layers DIR -sources DIR -serve FILE [-catalog]  prints each image's name
 //	images htpasswd USER PASSWORD                                        prints a login for a registry
 package main
 
@@ -40,12 +40,17 @@ func push(args []string) error {
 	flags := flag.NewFlagSet("push", flag.ExitOnError)
 	flags.StringVar(&w.registry, "registry", "", "host and port to push to")
 	flags.StringVar(&w.layers, "layers", "", "folder of the cached layers")
-	flags.StringVar(&w.buildpacks, "buildpacks", "", "folder of the buildpacks")
+	flags.StringVar(&w.sources, "sources", "", "folder of the buildpacks and entrypoints")
+	catalog := flags.Bool("catalog", false, "push only the servers that make test-catalog needs")
 	flags.StringVar(&w.serve, "serve", "", "the static file server's binary")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	recipes, err := w.recipes()
+	choose := w.recipes
+	if *catalog {
+		choose = w.catalogServers
+	}
+	recipes, err := choose()
 	if err != nil {
 		return err
 	}

@@ -40,5 +40,6 @@ func (w *workshop) recipes() ([]recipe, error) {
 		}
 		recipes = append(recipes, run, builder)
 	}
-	return recipes, nil
+	servers, err := w.servers(postgres, valkey)
+	return append(recipes, servers...), err
 }

@@ -26,6 +26,15 @@ type Detail struct {
 	Value       string
 }
 
+// Values returns the details' values by name.
+func (b Binding) Values() map[string]string {
+	values := map[string]string{}
+	for key, detail := range b.Details {
+		values[key] = detail.Value
+	}
+	return values
+}
+
 const bindingRoot = "/bindings"
 
 // wellKnown is the variable in which frameworks look for a service of each type.
@@ -123,6 +132,9 @@ func (r *Running) bind(record Record, bindings []Binding) {
 	}
 	located := w.locate(record, bindings)
 	for _, binding := range bindings {
+		if binding.Service {
+			w.Services = append(w.Services, binding.Name)
+		}
 		for i, secret := range binding.Secrets {
 			path := binding.Name
 			if i > 0 {

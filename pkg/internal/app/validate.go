@@ -43,6 +43,9 @@ func (s Spec) Validate() error {
 	}
 	for _, service := range s.Services {
 		v.Add(names.Check("service", service))
+		if slices.Contains(s.Configurations, service) {
+			v.Addf("the service %s and the configuration of that name would share a folder: bind only one of them", service)
+		}
 	}
 	v.image("builder", s.Staging.Builder)
 	v.image("builder", s.Project.Builder)

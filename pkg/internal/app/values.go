@@ -1,6 +1,8 @@
 package app
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
@@ -76,6 +78,8 @@ type Workload struct {
 
 	Variables []corev1.EnvVar `json:"variables,omitempty"`
 	Mounts    []Mount         `json:"mounts,omitempty"`
+	// Services are those among the bindings.
+	Services []string `json:"services,omitempty"`
 	// Bindings changes with the content of what is bound.
 	Bindings string `json:"bindings,omitempty"`
 
@@ -139,4 +143,18 @@ type Identity struct {
 	UID  int64 `json:"uid,omitempty"`
 	GID  int64 `json:"gid,omitempty"`
 	Root bool  `json:"root,omitempty"`
+}
+
+// RunningImage is the record's, unless a newer one was only saved. That one then tells where its predecessor is.
+func (v Values) RunningImage() Image {
+	image, running := v.Record.Image, v.Epinio.ImageURL
+	if image.Reference == running {
+		return image
+	}
+	repository, digest, _ := strings.Cut(running, "@")
+	if pushed, _, ok := strings.Cut(image.Pushed, "@"); ok && strings.HasPrefix(image.Reference, repository+"@") {
+		image.Reference, image.Pushed = running, pushed+"@"+digest
+		return image
+	}
+	return Image{Reference: running, Launcher: v.Epinio.StageID != ""}
 }

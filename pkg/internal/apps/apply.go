@@ -30,6 +30,10 @@ type request struct {
 	newestChart bool
 	// overwrite applies even if nothing has changed, and undoes what was changed by hand.
 	overwrite bool
+	// buildOnly stops at the image.
+	buildOnly bool
+	// standby is nil except while watching.
+	standby *standby
 }
 
 // An Effect is what a change came to.
@@ -128,6 +132,9 @@ func (p *plan) carryOut(ctx context.Context) (Result, error) {
 		}
 	}
 	p.steps = nil
+	if p.buildOnly && p.running().Deployed() { // saving the image would have the next restart deploy it
+		return Result{Effect: Unchanged, Values: app.Values{Record: p.next}}, nil
+	}
 	var err error
 	switch {
 	case p.idle(ctx):
@@ -180,7 +187,7 @@ func (p *plan) save(ctx context.Context) error {
 
 func (p *plan) deploy(ctx context.Context) error {
 	values := p.values()
-	if err := p.prepareChart(ctx); err != nil {
+	if err := p.provideAccount(ctx, values); err != nil {
 		return err
 	}
 	if command := p.next.Spec.Runtime.Release; len(command) > 0 && !p.wasReleased && p.isNewImage() {
@@ -189,8 +196,9 @@ func (p *plan) deploy(ctx context.Context) error {
 		}
 	}
 	step := p.Report.Beginf("Deploying")
-	description := strings.TrimSuffix(p.action+": "+strings.Join(p.next.Differences(p.record()), ", "), ": ")
-	if err := p.Roll(ctx, release.Change{Chart: p.chart, Values: values, Description: description, Overwrite: p.overwrite}); err != nil {
+	change := p.change(values)
+	change.Description = strings.TrimSuffix(p.action+": "+strings.Join(p.next.Differences(p.record()), ", "), ": ")
+	if err := p.Roll(ctx, change); err != nil {
 		return err
 	}
 	step.Endf("Deployed revision %d, with %s", p.Head().Number, describeScale(values.Running))

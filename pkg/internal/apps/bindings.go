@@ -12,30 +12,51 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
-// bindings reads all that a spec is bound to. On an error it still returns those that it could read.
-func (m Manager) bindings(ctx context.Context, spec app.Spec) ([]app.Binding, error) {
-	bindings := make([]app.Binding, len(spec.Configurations))
+// bindings reads all that a spec is bound to, and names the services that have no details yet.
+// On an error it still returns those that it could read.
+func (m Manager) bindings(ctx context.Context, spec app.Spec) (_ []app.Binding, late []string, err error) {
+	configurations, instances := make([]app.Binding, len(spec.Configurations)), make([]app.Binding, len(spec.Services))
 	var group errgroup.Group
 	for i, name := range spec.Configurations {
 		group.Go(func() error {
 			found, err := configuration.Get(ctx, m.Cluster, name)
 			if err == nil {
-				bindings[i] = found.Binding()
+				configurations[i] = found.Binding()
 			}
 			return err
 		})
 	}
-	err := group.Wait()
-	return slices.DeleteFunc(bindings, func(b app.Binding) bool { return b.Name == "" }), err
+	for i, name := range spec.Services {
+		group.Go(func() (err error) {
+			if instances[i], err = m.services().Binding(ctx, name); errors.Is(err, services.ErrNotYet) {
+				return nil
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	for i, name := range spec.Services {
+		if instances[i].Name == "" {
+			late = append(late, name)
+		}
+	}
+	return slices.DeleteFunc(slices.Concat(configurations, instances), func(b app.Binding) bool { return b.Name == "" }), late, err
 }
 
 func (p *plan) findBindings(ctx context.Context) (err error) {
-	if p.around.Bindings, err = p.manager.bindings(ctx, p.next.Spec); err != nil {
+	spec := p.next.Spec
+	spec.Services = app.Without(spec.Services, p.ordered...)
+	var late []string
+	if p.around.Bindings, late, err = p.manager.bindings(ctx, spec); err != nil {
 		return err
 	}
+	// A service that the pods do not have yet has to be ready first, or they would crash on it.
+	fresh := slices.DeleteFunc(slices.Clone(p.next.Spec.Services), func(name string) bool { return slices.Contains(p.running().Workload.Services, name) })
+	p.awaited = app.Set(p.ordered, late, fresh)
 	if clashes := app.Clashes(p.around.Bindings, p.next.Spec.Environment); len(clashes) > 0 {
 		p.Report.Warnf("several bindings could give %s, so none does; use the variables that start with a binding's name (app env list)",
 			strings.Join(clashes, " and "))
@@ -116,10 +137,7 @@ func (m Manager) DescribeConfigurations(ctx context.Context, reveal bool, all ..
 	described := []view.ConfigurationSet{}
 	for _, c := range all {
 		set := view.ConfigurationSet{Meta: view.Meta{Name: c.Name, Namespace: c.Namespace, CreatedAt: c.CreationTimestamp.UTC()}}
-		details := map[string]string{}
-		for key, value := range c.Data {
-			details[key] = string(value)
-		}
+		details := c.Binding().Values()
 		if !reveal {
 			details = view.Mask(details)
 		}

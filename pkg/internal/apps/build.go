@@ -11,11 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 )
 
@@ -82,9 +84,9 @@ func (p *plan) recipe(ctx context.Context, known app.Builder) (r recipe, err err
 		r.bound = append(r.bound, found.Binding())
 	}
 	inspector := p.inspector(r.Target.Login)
-	builder := cmp.Or(spec.Staging.Builder, spec.Project.Builder)
-	if builder == "" {
-		builder = inspector.DefaultBuilder(ctx)
+	builder, err := catalog.Builder(ctx, p.Cluster, cmp.Or(spec.Staging.Builder, spec.Project.Builder), p.Settings)
+	if err != nil {
+		return r, err
 	}
 	if r.Builder, err = inspector.Builder(ctx, builder, known); errors.Is(err, image.ErrNeedsProbe) {
 		return r, nil // a dry run, which only needs to know that it would build
@@ -128,6 +130,7 @@ func (p *plan) buildSource(ctx context.Context, clearCache bool) error {
 		return err
 	}
 	if !clearCache && r.inputs(p.source.Index.Digest()) == p.next.Image.Inputs && p.isHealthy(ctx) {
+		p.standby.remember(r.Build)
 		return nil
 	}
 	p.willBuild(func(ctx context.Context) error {
@@ -142,8 +145,13 @@ func (p *plan) willBuild(step func(context.Context) error) {
 
 func (p *plan) build(ctx context.Context, r recipe, input staging.Input, clearCache bool) error {
 	built, err := p.withRegistry(ctx, r.Build, func(ctx context.Context, b staging.Build) (app.Image, error) {
-		if err := staging.Clear(ctx, p.Cluster, p.Subject, b.Previous.StageID); err != nil {
+		p.standby.remember(b)
+		standby := p.standby.take(ctx, b, !clearCache)
+		if err := staging.Clear(ctx, p.Cluster, p.Subject, b.Previous.StageID, standby); err != nil {
 			return app.Image{}, err
+		}
+		if standby != nil {
+			return standby.Finish(ctx, input)
 		}
 		if clearCache {
 			if err := staging.RemoveVolume(ctx, p.Cluster, p.Subject); err != nil {
@@ -161,6 +169,7 @@ func (p *plan) build(ctx context.Context, r recipe, input staging.Input, clearCa
 	}
 	built.Inputs = r.inputs(built.Source)
 	p.next.Image = built
+	p.standby.built(built)
 	return nil
 }
 
@@ -218,7 +227,7 @@ func (p *plan) buildStored(ctx context.Context, r recipe, input staging.Input) e
 	missing, other := errors.Is(err, staging.ErrNoSource), errors.Is(err, staging.ErrOtherSource)
 	switch spec := p.next.Spec; {
 	case (missing || other) && spec.Origin.Git.URL != "":
-		code, err := p.manager.fetch(ctx, spec.Origin, spec.Ignore, "")
+		code, err := p.manager.fetch(ctx, spec.Origin, source.Rules{Ignore: spec.Ignore})
 		defer code.remove()
 		if err != nil {
 			return err

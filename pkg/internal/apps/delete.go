@@ -23,11 +23,11 @@ func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (Re
 	if err != nil {
 		return Result{}, err
 	}
-	if !s.Exists() && !s.wasHalfDeleted(ctx) {
+	if !s.Exists() && !s.WasCutShort(ctx) {
 		return Result{}, m.notFound(name)
 	}
 	if m.DryRun {
-		return s.previewDeletion()
+		return s.previewDeletion(ctx)
 	}
 	ctx, unlock, err := s.Lock(ctx, s.User, "delete")
 	if err != nil {
@@ -46,7 +46,7 @@ func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (Re
 		return Result{}, err
 	}
 	if s.Exists() {
-		if err := s.Uninstall(ctx, true); err != nil {
+		if err := s.Uninstall(ctx, nil); err != nil {
 			return Result{}, err
 		}
 	}
@@ -62,12 +62,6 @@ func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (Re
 	return Result{Effect: Deleted, Values: s.stored.Values}, nil
 }
 
-// wasHalfDeleted finds the Lease of a command that was killed after it had removed the release.
-func (s *subject) wasHalfDeleted(ctx context.Context) bool {
-	leases, err := s.Cluster.CoordinationV1().Leases(s.Cluster.Namespace).List(ctx, kube.Named(names.Lease(s.Name)))
-	return err == nil && len(leases.Items) > 0
-}
-
 func (s *subject) deleteBelongings(ctx context.Context) error {
 	namespace, ours := s.Cluster.Namespace, names.Everything(s.Subject)
 	if err := errors.Join(
@@ -78,7 +72,7 @@ func (s *subject) deleteBelongings(ctx context.Context) error {
 		return err
 	}
 	// A build that still ran could push its image after the repository is gone.
-	if err := staging.Clear(ctx, s.Cluster, s.Subject, ""); err != nil {
+	if err := staging.Clear(ctx, s.Cluster, s.Subject, "", nil); err != nil {
 		return err
 	}
 	if err := registry.Prune(ctx, s.Cluster, s.Subject, nil); err != nil {

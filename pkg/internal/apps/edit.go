@@ -142,12 +142,10 @@ func (m Manager) Unbind(ctx context.Context, name string, b Bindings) (Result, e
 // anyIn also counts a binding that was dropped with --no-restart, since the pods still have it.
 func (b Bindings) anyIn(values app.Values) bool {
 	spec := values.Record.Spec
-	mounted := func(name string) bool {
-		return slices.ContainsFunc(values.Epinio.ConfigPaths, func(path app.ConfigPath) bool { return path.Path == name })
-	}
 	return slices.ContainsFunc(b.Configurations, func(name string) bool {
-		return slices.Contains(spec.Configurations, name) || slices.Contains(spec.Staging.Bindings, name) || slices.Contains(values.Epinio.Configurations, name)
+		return slices.Contains(spec.Configurations, name) || slices.Contains(spec.Staging.Bindings, name) ||
+			slices.Contains(values.Epinio.ConfigPaths, app.ConfigPath{Name: name, Path: name})
 	}) || slices.ContainsFunc(b.Services, func(name string) bool {
-		return slices.Contains(spec.Services, name) || mounted(name) && !slices.Contains(values.Epinio.Configurations, name)
+		return slices.Contains(spec.Services, name) || slices.Contains(values.Workload.Services, name)
 	})
 }

@@ -59,15 +59,7 @@ func (m Manager) Exec(ctx context.Context, name, instance string, command []stri
 			return err
 		}
 	}
-	return m.Cluster.Exec(ctx, container, s.runningImage().Launch(command), streams)
-}
-
-// runningImage is the record's, unless a newer one was only saved. Then all we need is whether buildpacks made the old.
-func (s *subject) runningImage() app.Image {
-	if image := s.record().Image; image.Reference == s.running().Epinio.ImageURL {
-		return image
-	}
-	return app.Image{Launcher: s.running().Epinio.StageID != ""}
+	return m.Cluster.Exec(ctx, container, s.stored.Values.RunningImage().Launch(command), streams)
 }
 
 func (m Manager) findShell(ctx context.Context, name string, container kube.Container) ([]string, error) {

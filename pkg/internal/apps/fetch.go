@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -28,7 +29,7 @@ func (f fetched) remove() {
 }
 
 // fetch returns something to remove even when it fails.
-func (m Manager) fetch(ctx context.Context, origin app.Origin, ignore []string, manifestPath string) (fetched, error) {
+func (m Manager) fetch(ctx context.Context, origin app.Origin, rules source.Rules) (fetched, error) {
 	f := fetched{origin: origin}
 	if origin.Container != "" {
 		return f, nil
@@ -41,13 +42,13 @@ func (m Manager) fetch(ctx context.Context, origin app.Origin, ignore []string, 
 	if err != nil {
 		return f, err
 	}
-	rules := source.Rules{Everything: f.origin.Archive, Tracked: origin.Git.URL != "", Include: descriptor.Include, Exclude: descriptor.Exclude}
-	if !f.origin.Archive {
-		rules.Ignore, rules.Manifests = ignore, []string{manifestPath}
-		for _, name := range manifest.DefaultNames {
-			rules.Manifests = append(rules.Manifests, filepath.Join(root, name))
-		}
+	for _, name := range manifest.DefaultNames {
+		rules.Manifests = append(rules.Manifests, filepath.Join(root, name))
 	}
+	if f.origin.Archive {
+		rules = source.Rules{Everything: true}
+	}
+	rules.Tracked, rules.Include, rules.Exclude = origin.Git.URL != "", descriptor.Include, slices.Concat(descriptor.Exclude, rules.Exclude)
 	f.project = descriptor.Project
 	if f.tree, err = source.Scan(ctx, root, rules, m.Report); err != nil {
 		return f, err

@@ -29,6 +29,8 @@ type plan struct {
 	// source is what a build would upload, and building says that there will be one.
 	source   *source.Tree
 	building bool
+	// ordered are services that a step will create, and awaited are all that have to be ready before the rollout.
+	ordered, awaited []string
 	// wasReleased means that the image has had its release command before.
 	wasReleased bool
 
@@ -43,6 +45,8 @@ func (m Manager) plan(ctx context.Context, s *subject, r request) (*plan, error)
 	p.next.Format, p.next.User, p.next.Action, p.next.Waiting = app.Format, s.User, r.action, false
 	p.next.DefaultRoute = s.place().DefaultRoute()
 	p.around = app.Surroundings{Namespace: s.Cluster.Namespace, Settings: s.Settings, Policy: s.Policy, Start: s.running().Epinio.Start}
+	// An image that was built and never deployed is not deployed by a mere edit.
+	p.saveOnly = r.saveOnly || !s.running().Deployed() && r.image == nil && !r.restart
 	if r.restart {
 		p.around.Start = strconv.FormatInt(time.Now().UnixNano(), 10)
 	}
@@ -61,10 +65,19 @@ func (m Manager) plan(ctx context.Context, s *subject, r request) (*plan, error)
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if err := p.rehearse(ctx); err != nil || r.image == nil {
-		return p, err
+	if err := p.rehearse(ctx); err != nil {
+		return nil, err
 	}
-	return p, r.image(ctx, p)
+	if r.image != nil {
+		if err := r.image(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	// Services start while the build runs, and are waited for after it.
+	if len(p.awaited) > 0 && !p.saveOnly && (p.building || p.next.Image.Reference != "") {
+		p.steps = append(p.steps, p.awaitServices)
+	}
+	return p, nil
 }
 
 // unbuilt stands for the image while there is none yet.
@@ -82,7 +95,11 @@ func (p *plan) rehearse(ctx context.Context) error {
 }
 
 func (p *plan) render(values app.Values) (release.Rendering, error) {
-	return p.chart.Render(p.Cluster, p.Name, p.Cluster.Namespace, values)
+	return p.change(values).Render(p.Cluster, p.Name, p.Cluster.Namespace)
+}
+
+func (p *plan) change(values app.Values) release.Change {
+	return release.Change{Chart: p.chart, Values: values, Overwrite: p.overwrite, Adjust: adapt(p.chart, values.Running, p.Policy)}
 }
 
 func (p *plan) values() app.Values {

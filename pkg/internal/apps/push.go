@@ -79,6 +79,17 @@ func (push Push) resolve(report progress.Reporter) (o order, err error) {
 	return o, names.Check("app", o.name)
 }
 
+// editorLitter are the files that editors keep beside those that are open.
+var editorLitter = []string{"*~", ".*.sw[a-p]", ".*.swx", "4913", ".#*", `\#*#`, "*___jb_tmp___", "*___jb_old___", ".goutputstream-*", "*.crswap", "*.kate-swp"}
+
+func (o order) rules(watching bool) source.Rules {
+	rules := source.Rules{Ignore: o.manifest.Configuration.Ignore, Manifests: []string{o.manifest.Path}}
+	if watching {
+		rules.Exclude = editorLitter
+	}
+	return rules
+}
+
 var extension = regexp.MustCompile(`(?i)(\.tar)?\.(git|zip|jar|war|tar|tgz|tbz2?|txz|gz|bz2|xz)$`)
 
 func defaultName(origin app.Origin) string {
@@ -100,13 +111,17 @@ func (m Manager) push(ctx context.Context, push Push, r request) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	m.Report.Notef("Pushing %s to namespace %s (context %s)", o.name, m.Cluster.Namespace, m.Cluster.Context)
+	announcement := "Pushing %s to namespace %s (context %s)"
+	if r.buildOnly {
+		announcement = "Building %s in namespace %s (context %s)"
+	}
+	m.Report.Notef(announcement, o.name, m.Cluster.Namespace, m.Cluster.Context)
 	m.warnAboutManifest(o.manifest, o.change.Origin)
 
 	// The source is read while the cluster is.
 	reading, stop := context.WithCancel(ctx)
 	fetch := sync.OnceValues(func() (fetched, error) {
-		return m.fetch(reading, o.change.Origin, o.manifest.Configuration.Ignore, o.manifest.Path)
+		return m.fetch(reading, o.change.Origin, o.rules(r.standby != nil))
 	})
 	go fetch() //nolint:errcheck // whoever needs the result asks for it
 	defer func() {
@@ -124,6 +139,9 @@ func (m Manager) push(ctx context.Context, push Push, r request) (Result, error)
 		spec := p.next.Spec.Apply(o.change, p.place())
 		spec.Origin, spec.Project, spec.Ignore = code.origin, code.project, o.manifest.Configuration.Ignore
 		p.next.Spec, p.source = spec, code.tree
+		if r.buildOnly {
+			return nil
+		}
 		return p.needServices(ctx, o.manifest)
 	}
 	r.image = func(ctx context.Context, p *plan) error {
@@ -147,4 +165,7 @@ func (m Manager) warnAboutManifest(file manifest.Manifest, origin app.Origin) {
 	}
 }
 
-func (p *plan) needServices(context.Context, manifest.Manifest) error { return nil }
+// Build builds as a push would, and deploys nothing. The result's record has the image.
+func (m Manager) Build(ctx context.Context, push Push) (Result, error) {
+	return m.push(ctx, push, request{action: "build", saveOnly: true, buildOnly: true})
+}

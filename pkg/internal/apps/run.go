@@ -35,7 +35,7 @@ func (m Manager) Run(ctx context.Context, name string, command []string, streams
 	if err != nil {
 		return err
 	}
-	job, err := commandJob(name, "run", objects, s.runningImage().Launch(command))
+	job, err := commandJob(name, "run", objects, s.stored.Values.RunningImage().Launch(command))
 	if err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (m Manager) Variables(ctx context.Context, name string) ([]view.Variable, e
 		}
 		variables = append(variables, view.Variable{Name: key, Value: spec.Environment[key], Source: source})
 	}
-	bindings, err := m.bindings(ctx, spec)
+	bindings, _, err := m.bindings(ctx, spec)
 	if err != nil {
 		m.Report.Warnf("%v", err)
 	}

@@ -3,21 +3,41 @@ package charts
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
-//go:embed all:app
+//go:embed all:app all:platform all:service engines
 var files embed.FS
 
 // App returns the chart that runs apps unless Ops publish another.
-func App() (*release.Chart, error) { return load("app") }
+func App() (*release.Chart, error) { return load("app", nil) }
 
-func load(name string) (*release.Chart, error) {
+// Platform returns the chart that Ops install.
+func Platform() (*release.Chart, error) { return load("platform", nil) }
+
+// Named returns what the catalog calls builtin:NAME. The services share their templates, and differ in their values.
+func Named(name string) (*release.Chart, error) {
+	if name == "app" {
+		return App()
+	}
+	values, err := files.ReadFile("engines/" + name + ".yaml")
+	if err != nil {
+		return nil, fault.NotFound.Errorf("this version of the plugin has no chart builtin:%s", name).Advise("Upgrade the plugin, or check the catalog entry.")
+	}
+	return load("service", map[string][]byte{
+		"Chart.yaml":  fmt.Appendf(nil, "apiVersion: v2\nname: %s\nversion: 1.0.0\ndescription: One instance on one volume\n", name),
+		"values.yaml": values,
+	})
+}
+
+func load(name string, added map[string][]byte) (*release.Chart, error) {
 	folder, err := fs.Sub(files, name)
 	if err != nil {
 		return nil, err
 	}
-	return release.Embedded(folder)
+	return release.Embedded(folder, added)
 }

@@ -28,18 +28,21 @@ const (
 	Number   Type = "number"
 	Quantity Type = "quantity"
 	Map      Type = "map" // any key below the setting's name
+
+	// guessed is the type of a key below a Map. As with helm --set, it follows from the text.
+	guessed Type = "(guessed)"
 )
 
 // A Setting is one value that users may set. Its bounds and default are text, as upstream's are.
 type Setting struct {
-	Type        Type     `json:"type"`
-	Minimum     string   `json:"minimum,omitempty"`
-	Maximum     string   `json:"maximum,omitempty"`
-	Enum        []string `json:"enum,omitempty"`
-	Pattern     string   `json:"pattern,omitempty"`
-	Default     string   `json:"default,omitempty"`
-	Description string   `json:"description,omitempty"`
-	Immutable   bool     `json:"immutable,omitempty"`
+	Type        Type     `json:"type" yaml:"type"`
+	Minimum     string   `json:"minimum,omitempty" yaml:"minimum,omitempty"`
+	Maximum     string   `json:"maximum,omitempty" yaml:"maximum,omitempty"`
+	Enum        []string `json:"enum,omitempty" yaml:"enum,omitempty"`
+	Pattern     string   `json:"pattern,omitempty" yaml:"pattern,omitempty"`
+	Default     string   `json:"default,omitempty" yaml:"default,omitempty"`
+	Description string   `json:"description,omitempty" yaml:"description,omitempty"`
+	Immutable   bool     `json:"immutable,omitempty" yaml:"immutable,omitempty"`
 }
 
 // Declared are a chart's settings by name.
@@ -58,7 +61,7 @@ func (d Declared) Find(key string) (Setting, bool) {
 	}
 	for name, setting := range d {
 		if setting.Type == Map && strings.HasPrefix(key, name+".") {
-			return Setting{Type: String, Immutable: setting.Immutable}, true
+			return Setting{Type: guessed, Immutable: setting.Immutable}, true
 		}
 	}
 	return Setting{}, false
@@ -165,6 +168,14 @@ func (s Setting) parse(text string) (any, error) {
 	case Quantity:
 		_, err := resource.ParseQuantity(text)
 		return text, s.inBounds(text, because(err, "is not a quantity such as 512Mi or 2Gi"))
+	case guessed:
+		if number, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(number, 10) == text {
+			return number, nil
+		}
+		if text == "true" || text == "false" {
+			return text == "true", nil
+		}
+		return text, nil
 	case Map:
 		return nil, errors.New("cannot be set as a whole; set a key below it")
 	default:

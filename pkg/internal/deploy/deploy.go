@@ -67,6 +67,12 @@ func (r *Release) Lock(ctx context.Context, user, action string) (_ context.Cont
 	return ctx, unlock, nil
 }
 
+// WasCutShort finds the Lease of a deletion that was killed after it had removed the release.
+func (r *Release) WasCutShort(ctx context.Context) bool {
+	leases, err := r.Cluster.CoordinationV1().Leases(r.Cluster.Namespace).List(ctx, kube.Named(names.Lease(r.Name)))
+	return err == nil && len(leases.Items) > 0
+}
+
 // benefitOfDoubt is how long an abandoned rollout gets to finish before it is undone.
 const benefitOfDoubt = 8 * time.Second
 

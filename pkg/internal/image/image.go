@@ -51,11 +51,8 @@ type Inspector struct {
 }
 
 // DefaultBuilder is upstream's, which exists for amd64 alone, or on arm64 Heroku's.
-func (i Inspector) DefaultBuilder(ctx context.Context) string {
-	if i.Settings.Builder != "" {
-		return i.Settings.Builder
-	}
-	if found := Architectures(ctx, i.Cluster); slices.Contains(found, "arm64") && !slices.Contains(found, "amd64") {
+func DefaultBuilder(ctx context.Context, cluster *kube.Cluster) string {
+	if found := Architectures(ctx, cluster); slices.Contains(found, "arm64") && !slices.Contains(found, "amd64") {
 		return "heroku/builder:24"
 	}
 	return "paketobuildpacks/builder-jammy-full"
@@ -77,7 +74,7 @@ func Architectures(ctx context.Context, cluster *kube.Cluster) []string {
 // Builder describes a builder. What is known of it stands as long as its digest does, or cannot be had.
 func (i Inspector) Builder(ctx context.Context, builder string, known app.Builder) (app.Builder, error) {
 	mirrored := i.Settings.Mirrored(builder)
-	same := known.Name == builder && known.RunImage == i.runImage(known.OwnRunImage)
+	same := known.Name == builder && known.RunImage == i.RunImage(known.OwnRunImage)
 	if same {
 		if pinned, err := i.Resolve(ctx, mirrored); err != nil || pinned == known.Reference {
 			return known, nil //nolint:nilerr // only a probe could tell, and "app restage" asks for one
@@ -93,13 +90,14 @@ func (i Inspector) Builder(ctx context.Context, builder string, known app.Builde
 	if err != nil {
 		return app.Builder{}, err
 	}
-	b.Name, b.RunImage = builder, i.runImage(b.OwnRunImage)
+	b.Name, b.RunImage = builder, i.RunImage(b.OwnRunImage)
 	run, err := i.inspect(ctx, b.RunImage, fault.BuildFailed)
 	b.RunUser = run.User
 	return b, err
 }
 
-func (i Inspector) runImage(own string) string {
+// RunImage returns the run image that applies to a builder with this one of its own.
+func (i Inspector) RunImage(own string) string {
 	return i.Settings.Mirrored(cmp.Or(i.Settings.RunImage, own))
 }
 

@@ -71,6 +71,8 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 	pod := &job.Spec.Template.Spec
 	pod.Containers[0].SecurityContext.RunAsUser, pod.SecurityContext.RunAsUser = pod.SecurityContext.RunAsUser, nil
 
+	pod.SecurityContext.RunAsGroup = nil // a runtime refuses a group without a user
+
 	found := app.Image{PullSecret: i.Login.Secret}
 	answered := func(pod *corev1.Pod) bool {
 		state := kube.Status(pod, "user").State

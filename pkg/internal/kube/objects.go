@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes/scheme"
+	sigsyaml "sigs.k8s.io/yaml"
 )
 
 // Objects reads a stream of YAML documents.
@@ -52,4 +54,53 @@ func (c *Cluster) Resource(object *unstructured.Unstructured) (dynamic.ResourceI
 		return c.Dynamic.Resource(mapping.Resource), nil
 	}
 	return c.Dynamic.Resource(mapping.Resource).Namespace(cmp.Or(object.GetNamespace(), c.Namespace)), nil
+}
+
+// YAML writes objects as a stream of documents, with keys in order.
+func YAML(objects ...*unstructured.Unstructured) (string, error) {
+	var stream strings.Builder
+	for _, object := range objects {
+		text, err := sigsyaml.Marshal(object.Object)
+		if err != nil {
+			return "", err
+		}
+		stream.WriteString("---\n")
+		stream.Write(text)
+	}
+	return stream.String(), nil
+}
+
+// Same reports whether two objects are versions of one.
+func Same(a, b *unstructured.Unstructured) bool {
+	return a.GetName() == b.GetName() && a.GroupVersionKind().GroupKind() == b.GroupVersionKind().GroupKind()
+}
+
+// Custom reports whether an object is of a kind that Kubernetes does not come with.
+func Custom(object *unstructured.Unstructured) bool {
+	return !scheme.Scheme.IsGroupRegistered(object.GroupVersionKind().Group)
+}
+
+// PodSpec returns the spec of the pods that an object makes, to be read or changed in place. It is nil if it makes none.
+func PodSpec(object *unstructured.Unstructured) map[string]any {
+	for _, path := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"spec"}} {
+		found, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
+		if spec, ok := found.(map[string]any); ok && spec["containers"] != nil && !Custom(object) {
+			return spec
+		}
+	}
+	return nil
+}
+
+// Containers returns those of a PodSpec, its init containers too.
+func Containers(pod map[string]any) []map[string]any {
+	var all []map[string]any
+	for _, key := range []string{"initContainers", "containers"} {
+		list, _ := pod[key].([]any)
+		for _, item := range list {
+			if container, ok := item.(map[string]any); ok {
+				all = append(all, container)
+			}
+		}
+	}
+	return all
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
 )
 
 // DecodeYAML fills a struct from a user's YAML. Wherever text is expected, a value such as 1.10 or no stays as it was
@@ -38,6 +40,38 @@ func DecodeYAML[T any](name, text string, into *T, report progress.Reporter) err
 		return syntaxError(name, text, err)
 	}
 	return nil
+}
+
+// DecodeStrictYAML is DecodeYAML for files in which an unknown key is an error, since ignoring a limit would lift it.
+func DecodeStrictYAML[T any](name, text string, into *T) error {
+	var problems fault.Problems
+	problems.Add(DecodeYAML(name, text, into, func(event progress.Event) { problems.Addf("%s", strings.Replace(event.Text, " is ignored", "", 1)) }))
+	return problems.Err()
+}
+
+// LoadSettings reads a file of the platform's settings. What is not text stays YAML, as the ConfigMap holds it.
+func LoadSettings(path string) (map[string]string, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	document, err := parseYAML(path, text)
+	if err != nil || document == nil {
+		return values, err
+	}
+	if err := document.Decode(new(map[string]any)); err != nil {
+		return nil, syntaxError(path, text, err)
+	}
+	for _, pair := range pairs(document.Content[0]) {
+		value := cmp.Or(pair[1].Alias, pair[1])
+		if values[pair[0].Value] = value.Value; value.Kind != yaml.ScalarNode {
+			if values[pair[0].Value], err = encodeYAML(value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return values, nil
 }
 
 // parseYAML returns the one document that is not empty, or nil.

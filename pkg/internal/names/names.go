@@ -78,6 +78,9 @@ func Host(app, namespace string) string { return fit(labelLimit, app+"-"+namespa
 // AppRelease names an app's Helm release.
 func AppRelease(app string) string { return fit(releaseLimit, "app-"+app) }
 
+// ServiceRelease names a service's Helm release. Charts add suffixes to it, so it is kept short.
+func ServiceRelease(service string) string { return fit(40, "svc-"+service) }
+
 // Lease names the Lease that guards a release.
 func Lease(release string) string { return "epinio-" + release }
 

@@ -2,9 +2,11 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -32,6 +35,7 @@ type Builtin struct {
 
 	service    *corev1.Service
 	deployment *appsv1.Deployment
+	isNew      bool
 }
 
 // Start creates what is missing, and returns the address for nodes. It does not wait.
@@ -45,6 +49,7 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	if b.deployment, err = deployments.Get(ctx, BuiltinName, metav1.GetOptions{}); err == nil || !kube.Unavailable(err) {
 		return nodeAddress(b.service), err
 	}
+	b.isNew = true
 	b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", BuiltinName)
 	secret, err := builtinSecret(b.service)
 	if err == nil {
@@ -83,16 +88,41 @@ func (b *Builtin) Prove(ctx context.Context, app string) error {
 	if failure.Kind != fault.RolloutFailed && (failure.Kind != fault.TimedOut || b.hasVolume(ctx)) {
 		return err
 	}
-	ctx, cancel := kube.Afterwards(ctx)
-	defer cancel()
-	if err := kube.IgnoreNotFound(b.Cluster.CoreV1().Services(b.Cluster.Namespace).Delete(ctx, BuiltinName, kube.Cascade())); err != nil {
-		b.Report.Warnf("could not remove the built-in registry: %v", err)
-	}
+	b.remove(ctx)
 	if failure.Kind == fault.TimedOut {
 		return err
 	}
 	return fault.Failed.Errorf("the built-in registry does not work on this cluster, and was removed: %s", err.Error()).
 		Showing(failure.Evidence...).Advise(useAnother)
+}
+
+// RemoveIfUnused removes a registry that Start has only just made, unless an app has been pushed meanwhile.
+func (b *Builtin) RemoveIfUnused(ctx context.Context) {
+	ctx, cancel := kube.Afterwards(ctx)
+	defer cancel()
+	claims, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).List(ctx, names.Staging.OfAll())
+	if b.isNew && err == nil && !slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
+		return !claim.CreationTimestamp.Before(&b.service.CreationTimestamp)
+	}) {
+		b.remove(ctx)
+	}
+}
+
+// remove waits a while for the objects to go, so that the next Start does not mistake them for its own.
+func (b *Builtin) remove(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	defer cancel()
+	core, namespace := b.Cluster.CoreV1(), b.Cluster.Namespace
+	err := kube.IgnoreNotFound(core.Services(namespace).Delete(ctx, BuiltinName, kube.Cascade()))
+	if err == nil {
+		err = errors.Join(
+			kube.AwaitGone(ctx, b.Cluster.AppsV1().Deployments(namespace), kube.Named(BuiltinName)),
+			kube.AwaitGone(ctx, core.Secrets(namespace), kube.Named(BuiltinName)),
+			kube.AwaitGone(ctx, core.PersistentVolumeClaims(namespace), kube.Named(BuiltinName)))
+	}
+	if err != nil {
+		b.Report.Warnf("could not remove the built-in registry: %v", err)
+	}
 }
 
 func (b *Builtin) hasVolume(ctx context.Context) bool {
@@ -109,7 +139,7 @@ func IsBuiltin(pushed, namespace string) bool {
 
 // builtinPod returns the registry's container, or nothing if it does not run.
 func builtinPod(ctx context.Context, cluster *kube.Cluster) (kube.Container, bool, error) {
-	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set(builtinLabels()).String()})
+	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, builtinPods())
 	if err != nil {
 		return kube.Container{}, false, err
 	}
@@ -118,4 +148,16 @@ func builtinPod(ctx context.Context, cluster *kube.Cluster) (kube.Container, boo
 		return kube.Container{}, false, nil
 	}
 	return kube.Container{Pod: pods.Items[i].Name, Name: "registry"}, true, nil
+}
+
+// AwaitReady is for work that reaches a starting registry from this machine.
+func AwaitReady(ctx context.Context, cluster *kube.Cluster) error {
+	observer := kube.NewObserver(ctx)
+	defer observer.Close()
+	pods := kube.Observe[*corev1.Pod](observer, cluster.CoreV1().Pods(cluster.Namespace), builtinPods())
+	return observer.Until(func() (bool, error) { return slices.ContainsFunc(pods(), kube.Ready), nil })
+}
+
+func builtinPods() metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: labels.Set(builtinLabels()).String()}
 }

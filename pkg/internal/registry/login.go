@@ -128,3 +128,21 @@ func Loopback(host string) bool { return strings.HasSuffix("."+host, ".localhost
 func clusterOnly(host string) bool {
 	return strings.HasSuffix(host, ".svc") || strings.HasSuffix(host, ".cluster.local")
 }
+
+// BasicLogin reads a Secret with username, password and ca.crt as the login for one host. A pull Secret will do too.
+func BasicLogin(secret *corev1.Secret, host, ca string) (Login, error) {
+	if secret.Type == corev1.SecretTypeDockerConfigJson {
+		return NewLogin(secret, ca)
+	}
+	login := Login{Secret: secret.Name, CA: ca + "\n" + string(secret.Data["ca.crt"])}
+	if user := string(secret.Data["username"]); user != "" {
+		login.hosts = map[string]authn.AuthConfig{hostOf(host): {Username: user, Password: string(secret.Data["password"])}}
+	}
+	return login, nil
+}
+
+// Basic returns the user and the password for a host.
+func (l Login) Basic(host string) (user, password string, ok bool) {
+	auth, ok := l.hosts[hostOf(host)]
+	return auth.Username, auth.Password, ok
+}

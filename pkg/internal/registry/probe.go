@@ -16,7 +16,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
 )
 
-// ProvePull has a node pull an image. To be told that there is no such image is proof enough:
+// ProvePull has a node pull an image. For the tag "absent", to be told that there is no such image is proof enough:
 // the node has reached the registry and logged in.
 func ProvePull(ctx context.Context, cluster *kube.Cluster, app, image, secret string, policy kube.Policy) (err error) {
 	for range 3 { // kube-proxy may be a moment behind a new Service
@@ -29,7 +29,7 @@ func ProvePull(ctx context.Context, cluster *kube.Cluster, app, image, secret st
 		_, err = job.Await(ctx, job.Started)
 		job.Delete(ctx)
 		refusal, ok := errors.AsType[*rollout.PullError](err)
-		if ok && (strings.Contains(refusal.Message, "not found") || strings.Contains(refusal.Message, "manifest unknown")) {
+		if ok && strings.HasSuffix(image, ":absent") && (strings.Contains(refusal.Message, "not found") || strings.Contains(refusal.Message, "manifest unknown")) {
 			return nil
 		}
 		if !ok || !strings.Contains(refusal.Message, "connection refused") {

@@ -34,7 +34,7 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 
 	// Collecting garbage would eat the layers of a push under way. So we take the Lease and then look for builds,
 	// and builds create their pod and then look for the Lease: one always sees the other. What is skipped goes next time.
-	lock := cluster.TryLock(ctx, kube.Claim{Lease: BuiltinName, Labels: builtinLabels(), Holder: "garbage collection"})
+	lock := cluster.TryLock(ctx, Claim("garbage collection"))
 	if lock == nil {
 		return nil
 	}
@@ -48,6 +48,11 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 		return fmt.Errorf("collecting the built-in registry's garbage: %w", err)
 	}
 	return nil
+}
+
+// Claim is for the Lease that keeps garbage collection away. Whoever pushes without a pod has to hold it.
+func Claim(holder string) kube.Claim {
+	return kube.Claim{Lease: BuiltinName, Labels: builtinLabels(), Subject: "the built-in registry", Holder: holder}
 }
 
 // AwaitCollection is the builds' half of Prune. They call it when their pod exists, before they let it push.

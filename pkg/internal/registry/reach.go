@@ -71,6 +71,15 @@ func (r Remote) Explain(err error) error {
 		Advise("This command needs to reach that registry from this machine, with the app's registry Secret or your Docker login.")
 }
 
+// Copy writes an image to this address, and returns its digest, which stays the same.
+func (r Remote) Copy(image v1.Image) (string, error) {
+	if err := remote.Write(r.Reference, image, r.Options...); err != nil {
+		return "", r.Explain(err)
+	}
+	digest, err := image.Digest()
+	return digest.String(), err
+}
+
 func tunnel(ctx context.Context, cluster *kube.Cluster) (string, error) {
 	container, running, err := builtinPod(ctx, cluster)
 	if err != nil {

@@ -2,12 +2,12 @@ package release
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -15,8 +15,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -32,9 +30,12 @@ type Chart struct {
 	archive []byte
 }
 
-// Embedded loads one of our own charts.
-func Embedded(folder fs.FS) (*Chart, error) {
+// Embedded loads one of our own charts, from a folder and any further files.
+func Embedded(folder fs.FS, added map[string][]byte) (*Chart, error) {
 	var files []*loader.BufferedFile
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		files = append(files, &loader.BufferedFile{Name: name, Data: added[name]})
+	}
 	if err := fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -69,6 +70,28 @@ func (c *Chart) Name() string { return c.stored.Name() }
 
 // Version is the one in Chart.yaml.
 func (c *Chart) Version() string { return c.stored.Metadata.Version }
+
+// Metadata is Chart.yaml as JSON.
+func (c *Chart) Metadata() ([]byte, error) { return json.Marshal(c.stored.Metadata) }
+
+// Repackaged returns a copy under another name and version, with values as its defaults. What is empty stays as it is.
+func (c *Chart) Repackaged(name, version string, values any) (*Chart, error) {
+	loaded, err := c.load()
+	if err != nil {
+		return nil, err
+	}
+	defaults, err := toMap(values)
+	if err != nil {
+		return nil, err
+	}
+	renamed, metadata := *loaded, *loaded.Metadata
+	metadata.Name, metadata.Version = cmp.Or(name, metadata.Name), cmp.Or(version, metadata.Version)
+	renamed.Metadata, renamed.Values = &metadata, chartutil.MergeTables(defaults, loaded.Values)
+	if err := renamed.Validate(); err != nil {
+		return nil, fault.Invalid.Errorf("the chart cannot be published as %s %s: %w", metadata.Name, metadata.Version, err)
+	}
+	return &Chart{stored: &renamed}, nil
+}
 
 // Digest identifies an archive. It is empty for our own charts.
 func (c *Chart) Digest() string {
@@ -146,7 +169,8 @@ type Rendering struct {
 }
 
 // Render runs a chart's templates and writes nothing. The cluster only says which APIs there are, and may be nil.
-func (c *Chart) Render(cluster *kube.Cluster, release, namespace string, values any) (Rendering, error) {
+func (change Change) Render(cluster *kube.Cluster, release, namespace string) (Rendering, error) {
+	c := change.Chart
 	capabilities, err := c.capabilities(cluster)
 	if err != nil {
 		return Rendering{}, err
@@ -155,13 +179,13 @@ func (c *Chart) Render(cluster *kube.Cluster, release, namespace string, values 
 	if err != nil {
 		return Rendering{}, err
 	}
-	plain, err := toMap(values)
+	plain, err := toMap(change.Values)
 	if err != nil {
 		return Rendering{}, err
 	}
 	install := action.NewInstall(&action.Configuration{Log: func(string, ...any) {}})
 	install.ReleaseName, install.Namespace, install.DryRun, install.ClientOnly = release, namespace, true, true
-	install.KubeVersion, install.APIVersions = &capabilities.KubeVersion, capabilities.APIVersions
+	install.KubeVersion, install.APIVersions, install.PostRenderer = &capabilities.KubeVersion, capabilities.APIVersions, change.Adjust
 	rendered, err := install.Run(loaded, plain)
 	if err != nil {
 		return Rendering{}, fault.Invalid.Errorf("the chart %s cannot be rendered: %w", c.Name(), err).Advise("Check the chart values, or show this to whoever publishes the chart.")
@@ -176,47 +200,4 @@ func (c *Chart) Render(cluster *kube.Cluster, release, namespace string, values 
 	}
 	result.Objects, err = kube.Objects(rendered.Manifest)
 	return result, err
-}
-
-// Helm does not store subcharts with a release, so each archive in use is kept in a Secret beside it.
-const (
-	archiveLabel = "epinio.io/chart-of"
-	archiveKey   = "chart.tgz"
-)
-
-func (s Store) archiveName(digest string) string {
-	return fmt.Sprintf("epinio.chart.%s.%.16s", s.Name, digest)
-}
-
-func (s Store) keepArchive(ctx context.Context, c *Chart) error {
-	if c.archive == nil {
-		return nil
-	}
-	_, err := kube.Ensure(ctx, s.Cluster.CoreV1().Secrets(s.Cluster.Namespace), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: s.archiveName(c.Digest()), Labels: map[string]string{archiveLabel: s.Name}},
-		Type:       "epinio.io/chart", Immutable: new(true), Data: map[string][]byte{archiveKey: c.archive},
-	})
-	return err
-}
-
-// ChartOf returns the whole chart that a revision was deployed with, given the digest in its record.
-func (s Store) ChartOf(ctx context.Context, revision Revision, digest string) (*Chart, error) {
-	if digest == "" {
-		return revision.Chart()
-	}
-	secret, err := s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).Get(ctx, s.archiveName(digest), metav1.GetOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("reading the chart of %s: %w", s.Subject, err)
-	}
-	return FromArchive(secret.Data[archiveKey])
-}
-
-// PruneArchives deletes the kept archives, apart from those with the given digests.
-func (s Store) PruneArchives(ctx context.Context, keep ...string) error {
-	fields := ""
-	for _, digest := range slices.Compact(slices.Sorted(slices.Values(keep))) {
-		fields += ",metadata.name!=" + s.archiveName(digest)
-	}
-	return s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{},
-		metav1.ListOptions{LabelSelector: archiveLabel + "=" + s.Name, FieldSelector: "type=epinio.io/chart" + fields})
 }

@@ -101,6 +101,9 @@ type Change struct {
 	Outcome Outcome
 	// Overwrite also undoes what was changed by hand.
 	Overwrite bool
+	// Adopt takes over objects that exist already, whoever made them.
+	Adopt  bool
+	Adjust Adjuster
 }
 
 func toMap(values any) (map[string]any, error) {
@@ -139,12 +142,14 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Labels = s.Name, s.Cluster.Namespace, labels
 		install.Description, install.DisableOpenAPIValidation, install.Timeout = change.Description, true, hookTimeout
+		install.PostRenderer, install.TakeOwnership = change.Adjust, change.Adopt
 		release, err = install.Run(chart, values)
 	} else {
 		config.KubeClient.(*applier).overwrite = change.Overwrite
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace, upgrade.Labels, upgrade.ResetValues = s.Cluster.Namespace, labels, true
 		upgrade.Description, upgrade.DisableOpenAPIValidation, upgrade.Timeout = change.Description, true, hookTimeout
+		upgrade.PostRenderer, upgrade.TakeOwnership = change.Adjust, change.Adopt
 		release, err = upgrade.Run(s.Name, chart, values)
 	}
 	if err != nil {
@@ -241,18 +246,19 @@ func (s Store) Prune(ctx context.Context, history History) (History, error) {
 }
 
 // Uninstall deletes the release's objects, and then all that is stored about it.
-func (s Store) Uninstall(ctx context.Context, hooks bool) error {
+// If any are to be spared, the chart's hooks do not run either: they may be there to clean up those very objects.
+func (s Store) Uninstall(ctx context.Context, spare func(*unstructured.Unstructured) bool) error {
 	config, err := s.configuration(ctx)
 	if err != nil {
 		return err
 	}
-	if err := s.PruneArchives(ctx); err != nil {
+	config.KubeClient.(*applier).spare = spare
+	uninstall := action.NewUninstall(config)
+	uninstall.IgnoreNotFound, uninstall.DisableHooks, uninstall.Timeout, uninstall.DeletionPropagation = true, spare != nil, hookTimeout, "background"
+	if _, err = uninstall.Run(s.Name); err != nil {
 		return err
 	}
-	uninstall := action.NewUninstall(config)
-	uninstall.IgnoreNotFound, uninstall.DisableHooks, uninstall.Timeout, uninstall.DeletionPropagation = true, !hooks, hookTimeout, "background"
-	_, err = uninstall.Run(s.Name)
-	return err
+	return s.PruneArchives(ctx)
 }
 
 // Preinstall creates one of the next revision's objects ahead of it, marked so that Helm will adopt it.

@@ -14,6 +14,7 @@ type hinter struct {
 	report  progress.Reporter
 	next    time.Time
 	last    string
+	said    time.Time
 	explain func(context.Context) string
 }
 
@@ -26,8 +27,8 @@ func (h *hinter) consider(ctx context.Context) {
 		return
 	}
 	h.next = time.Now().Add(hintAfter)
-	if hint := h.explain(ctx); hint != "" && hint != h.last {
-		h.last = hint
+	if hint := h.explain(ctx); hint != "" && (hint != h.last || time.Since(h.said) > time.Minute) {
+		h.last, h.said = hint, time.Now()
 		h.report.Hintf("%s", hint)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -23,7 +22,7 @@ import (
 // and an app does not fail for them.
 func takesTime(object *unstructured.Unstructured) bool {
 	kind := object.GroupVersionKind()
-	if scheme.Scheme.IsGroupRegistered(kind.Group) {
+	if !kube.Custom(object) {
 		return slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "Job"}, kind.Kind)
 	}
 	return !slices.Contains([]string{"gateway.networking.k8s.io", "cert-manager.io"}, kind.Group)
@@ -47,7 +46,7 @@ func newSubject(observer *kube.Observer, cluster *kube.Cluster, object *unstruct
 		name: object.GetKind() + " " + object.GetName(),
 		live: kube.Observe[*unstructured.Unstructured](observer, client, kube.Named(object.GetName())),
 	}
-	if !scheme.Scheme.IsGroupRegistered(object.GroupVersionKind().Group) {
+	if kube.Custom(object) {
 		return s, nil
 	}
 	s.podLabels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels")

@@ -3,8 +3,11 @@ package settings
 import (
 	"context"
 	"os"
+	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -54,4 +57,26 @@ func Load(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) 
 		}
 	}
 	return Merge(append([]Layer{FromEnvironment()}, layers...)...)
+}
+
+// SetByOps reports whether a setting has a value from a ConfigMap.
+func (s Settings) SetByOps(key string) bool {
+	return slices.ContainsFunc(s.Entries, func(e Entry) bool { return e.Key == key && e.Value != "" && strings.HasPrefix(e.Source, "ConfigMap") })
+}
+
+// Write edits the ConfigMap of the cluster's namespace, and creates it if need be.
+func Write(ctx context.Context, cluster *kube.Cluster, edit Edit) error {
+	maps := cluster.CoreV1().ConfigMaps(cluster.Namespace)
+	if _, err := edit.Apply(nil); err != nil {
+		return err
+	}
+	current, err := kube.Ensure(ctx, maps, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: ConfigMap}})
+	if err != nil {
+		return err
+	}
+	if current.Data, err = edit.Apply(current.Data); err != nil {
+		return err
+	}
+	_, err = maps.Update(ctx, current, metav1.UpdateOptions{})
+	return err
 }

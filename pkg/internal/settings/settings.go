@@ -173,3 +173,23 @@ func check(key, value string) error {
 	}
 	return nil
 }
+
+// An Edit removes some settings and sets others.
+type Edit struct {
+	Set   map[string]string
+	Unset []string
+}
+
+// Apply returns the edited values, or all that is wrong with them.
+func (e Edit) Apply(values map[string]string) (map[string]string, error) {
+	edited := map[string]string{}
+	maps.Copy(edited, values)
+	for _, key := range e.Unset {
+		delete(edited, key)
+	}
+	maps.Copy(edited, e.Set)
+	problems := fault.Problems(Layer{"what was given", e.Set}.Unknown())
+	_, err := Merge(Layer{"what was given", edited})
+	problems.Add(err)
+	return edited, problems.Err()
+}

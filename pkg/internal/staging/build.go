@@ -95,6 +95,10 @@ func (b Build) proxy() []corev1.EnvVar {
 
 // Start creates the Job, which then waits for Finish. The caller has called Clear.
 func (b Build) Start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (*Run, error) {
+	return b.start(ctx, cluster, report, nil)
+}
+
+func (b Build) start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter, annotations map[string]string) (*Run, error) {
 	if b.Settings.Storage {
 		meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
 		if err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize)); err != nil {
@@ -103,7 +107,9 @@ func (b Build) Start(ctx context.Context, cluster *kube.Cluster, report progress
 	}
 	id := names.NewID()
 	spec := b.spec(id)
-	job, err := rollout.StartJob(ctx, cluster, stagingjob.Build(spec), "the build", fault.BuildFailed, report)
+	wanted := stagingjob.Build(spec)
+	wanted.Annotations = annotations
+	job, err := rollout.StartJob(ctx, cluster, wanted, "the build", fault.BuildFailed, report)
 	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report}, err
 }
 

@@ -47,6 +47,7 @@ func StatusOf(jobs []batchv1.Job, built string) Status {
 }
 
 func latest(jobs []batchv1.Job) *batchv1.Job {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job batchv1.Job) bool { return job.Annotations[standbyAnnotation] != "" })
 	if len(jobs) == 0 {
 		return nil
 	}
@@ -88,11 +89,16 @@ const cacheGrace = 2 * time.Minute
 
 // Clear removes an app's earlier Jobs, and returns when none of their pods uses the volume. The caller holds the app's lock,
 // so any that still runs is either saving its cache, or has lost its client.
-func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string) error {
+// The Job that is spared, if any, was started ahead of time for the coming build.
+func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, spared *Run) error {
+	earlier := names.Staging.Of(app)
+	if spared != nil {
+		earlier.LabelSelector += "," + names.StageLabel + "!=" + spared.id
+	}
 	pods := cluster.CoreV1().Pods(cluster.Namespace)
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
-	found := kube.Observe[*corev1.Pod](observer, pods, names.Staging.Of(app))
+	found := kube.Observe[*corev1.Pod](observer, pods, earlier)
 	busy := func(pod *corev1.Pod) bool {
 		return !kube.Finished(pod) && kube.Status(pod, stagingjob.PublishContainer).State.Terminated == nil
 	}
@@ -105,7 +111,7 @@ func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string) er
 	}); err != nil {
 		return err
 	}
-	if err := cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), names.Staging.Of(app)); err != nil {
+	if err := cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier); err != nil {
 		return err
 	}
 	err := observer.Until(func() (bool, error) { return !slices.ContainsFunc(found(), busy), nil })

@@ -257,3 +257,19 @@ func (r *Run) conclude(ctx context.Context, err error) {
 
 // Abandon deletes the Job.
 func (r *Run) Abandon(ctx context.Context) { r.job.Delete(ctx) }
+
+// CheckRegistry waits only until the Job has tried its registry, which takes no source.
+func (r *Run) CheckRegistry(ctx context.Context) error {
+	if err := r.awaitPod(ctx); err != nil {
+		return err
+	}
+	passed := false
+	if err := r.cluster.Log(ctx, r.publisher(), kube.LogOptions{Follow: true}, func(line kube.Line) bool {
+		passed = line.Text == "===> RECEIVING"
+		return !passed
+	}); err != nil || passed {
+		return err
+	}
+	_, err := r.follow(ctx)
+	return err
+}

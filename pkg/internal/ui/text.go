@@ -65,6 +65,11 @@ func paragraph(label, text string, columns int) string {
 	return label + strings.ReplaceAll(text+command, "\n", "\n"+strings.Repeat(" ", indent)) + "\n"
 }
 
+// Paragraph writes a text after a label, wrapped to the terminal.
+func Paragraph(w io.Writer, label, text string) {
+	fmt.Fprint(w, paragraph(label, Plain(text), width(w)))
+}
+
 // Age spells the time since, as kubectl does.
 func Age(since time.Time) string {
 	if since.IsZero() {

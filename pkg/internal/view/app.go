@@ -3,34 +3,11 @@
 package view
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 )
-
-// Masked stands in for a secret value.
-const Masked = "********"
-
-// Mask returns the same keys with every value hidden.
-func Mask(values map[string]string) map[string]string {
-	masked := make(map[string]string, len(values))
-	for key := range values {
-		masked[key] = Masked
-	}
-	return masked
-}
-
-var (
-	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|auth|private|salt|dsn|cert`)
-	secretURL  = regexp.MustCompile(`://[^/\s]*@`)
-)
-
-// LooksSecret guesses, for the one table that is there to show values.
-func LooksSecret(name, value string) bool {
-	return secretName.MatchString(name) || secretURL.MatchString(value)
-}
 
 // Meta names something.
 type Meta struct {

@@ -1,0 +1,278 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/doctor"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
+	"github.com/epinio/kubectl-epinio/pkg/internal/platform"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
+	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+func (s *session) platformCommand() *cobra.Command {
+	return group("platform", "Install shared settings, the catalog's kinds and roles",
+		s.platformApplyCommand("install", "Install the platform. It starts no pod"),
+		s.platformApplyCommand("upgrade", "Change the platform's settings, and bring it to this version"),
+		s.platformUninstallCommand(), s.platformShowCommand(), s.platformSetCommand())
+}
+
+// addSettingsFlags returns a function that reads them.
+func addSettingsFlags(cmd *cobra.Command) func(args ...string) (settings.Edit, error) {
+	set := cmd.Flags().StringArray("set", nil, "set a setting, as `KEY=VALUE`")
+	fromFiles := cmd.Flags().StringArray("set-file", nil, "set a setting to a file's text, as `KEY=PATH`")
+	file := cmd.Flags().StringP("values", "f", "", "a YAML `file` of settings")
+	unset := cmd.Flags().StringSlice("unset", nil, "remove these `settings`")
+	_ = cmd.RegisterFlagCompletionFunc("set", cobra.FixedCompletions(assignable(settings.Keys()), cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
+	return func(args ...string) (settings.Edit, error) {
+		edit := settings.Edit{Set: map[string]string{}, Unset: *unset}
+		if *file != "" {
+			var err error
+			if edit.Set, err = manifest.LoadSettings(*file); err != nil {
+				return edit, err
+			}
+		}
+		paths, err := parseAssignments("--set-file", *fromFiles)
+		if err != nil {
+			return edit, err
+		}
+		for key, path := range paths {
+			if edit.Set[key], err = textfile.Read(path); err != nil {
+				return edit, err
+			}
+		}
+		given, err := parseAssignments("--set", slices.Concat(*set, args))
+		maps.Copy(edit.Set, given)
+		return edit, err
+	}
+}
+
+func (s *session) platformApplyCommand(verb, short string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: verb, Short: short, Args: arguments(0, 0),
+		Long:    short + ".\n\nSettings that are there already stay. With --dry-run it prints YAML for kubectl\napply or a GitOps tool, and needs no cluster.",
+		Example: "  kubectl epinio platform " + verb + " --set domain=apps.example.com\n  kubectl epinio platform " + verb + " --dry-run",
+	}
+	readEdit := addSettingsFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		edit, err := readEdit()
+		if err != nil {
+			return err
+		}
+		if s.dryRun {
+			return s.renderPlatform(cmd.Context(), edit)
+		}
+		return s.run(func(ctx context.Context, _ []string) error {
+			changed, err := platform.Of(s.cluster, s.report()).Apply(ctx, edit, verb == "upgrade")
+			if err == nil && changed {
+				s.printLine("The platform is up to date in context %s", s.cluster.Context)
+			} else if err == nil {
+				s.printLine("The platform is unchanged")
+			}
+			return err
+		})(cmd, args)
+	}
+	return s.withDryRun(cmd)
+}
+
+func (s *session) renderPlatform(ctx context.Context, edit settings.Edit) error {
+	if _, err := s.serverVersion(ctx); err != nil {
+		s.cluster = nil
+		s.report().Notef("No cluster answers, so this is the platform for one that has nothing of it.")
+	}
+	text, err := platform.Render(ctx, s.cluster, edit, s.report())
+	fmt.Fprint(s.Out, text)
+	return err
+}
+
+func (s *session) platformUninstallCommand() *cobra.Command {
+	return s.withDryRun(s.withYes(&cobra.Command{
+		Use: "uninstall", Short: "Remove the platform. Apps and services keep running", Example: "  kubectl epinio platform uninstall", Args: arguments(0, 0),
+		Long: `Remove the cluster's settings, the roles and the default catalog. Apps and services
+keep running. Entries that you have published stay, and with them their kinds.`,
+		RunE: s.run(func(ctx context.Context, _ []string) error {
+			installed := platform.Of(s.cluster, s.report())
+			objects, err := installed.Objects(ctx)
+			if err != nil {
+				return err
+			}
+			if s.dryRun {
+				for _, object := range objects {
+					s.printLine("%s/%s", object.GetKind(), object.GetName())
+				}
+				return nil
+			}
+			// The settings are all that cannot be had again by installing.
+			for _, line := range installed.Settings(ctx) {
+				s.report().Notef("Removing the setting %s", line)
+			}
+			return s.published("The platform", "uninstalled", func() error { return installed.Uninstall(ctx) })
+		}),
+	}))
+}
+
+func (s *session) platformShowCommand() *cobra.Command {
+	return s.withOutput(&cobra.Command{
+		Use: "show", Short: "List the settings that apply in the namespace, and where each comes from", Example: "  kubectl epinio platform show", Args: arguments(0, 0),
+		RunE: s.run(func(ctx context.Context, _ []string) error {
+			effective, err := settings.Load(ctx, s.cluster, s.report())
+			if err != nil {
+				return err
+			}
+			for i, entry := range effective.Entries {
+				effective.Entries[i].Value = view.MaskLogin(entry.Value)
+			}
+			return printList(s, "settings", effective.Entries, func(e settings.Entry) view.Meta { return view.Meta{Name: e.Key} },
+				column("VALUE", func(e settings.Entry) string { return abridged(e.Value, s.output.Wide()) }),
+				column("FROM", func(e settings.Entry) string { return e.Source }))
+		}),
+	})
+}
+
+func abridged(text string, whole bool) string {
+	if runes := []rune(text); len(runes) > 40 && !whole && strings.ContainsAny(text, " \n") {
+		return string(runes[:27]) + "..."
+	}
+	return text
+}
+
+func (s *session) platformSetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "set KEY=VALUE...", Short: "Override settings for one namespace; the platform need not be installed",
+		Example: "  kubectl epinio platform set -n shop domain=shop.example.com", Args: cobra.ArbitraryArgs,
+		ValidArgsFunction: cobra.FixedCompletions(assignable(settings.Keys()), cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp),
+	}
+	readEdit := addSettingsFlags(cmd)
+	cmd.RunE = s.run(func(ctx context.Context, args []string) error {
+		edit, err := readEdit(args...)
+		if err != nil {
+			return err
+		}
+		if len(edit.Set)+len(edit.Unset) == 0 {
+			return usageError(cmd, errors.New("no setting is given"))
+		}
+		if err := settings.Write(ctx, s.cluster, edit); err != nil {
+			return err
+		}
+		s.printLine("The settings of %s are updated", s.cluster.Namespace)
+		s.report().Notef("Each app gets them with its next change. For all at once: kubectl epinio app upgrade --all%s", s.namespaceFlag())
+		return nil
+	})
+	return cmd
+}
+
+func (s *session) doctorCommand() *cobra.Command {
+	var wish app.Staging
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check that pushing will work here, by trying each part", Example: "  kubectl epinio doctor", Args: arguments(0, 0),
+		RunE: s.run(func(ctx context.Context, _ []string) error {
+			findings := doctor.Examine(ctx, s.cluster, wish, s.report())
+			if err := s.printOne(findings, s.cluster.Namespace, func() { s.describeFindings(findings) }); err != nil || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
+			}
+			if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Problem }) {
+				return fault.Exit(fault.Failed) // the findings say it all
+			}
+			return nil
+		}),
+	}
+	addStagingFlags(cmd, &wish.Builder, &wish.Registry, &wish.RegistrySecret)
+	return s.withOutput(cmd)
+}
+
+func (s *session) describeFindings(findings []doctor.Finding) {
+	for _, f := range findings {
+		ui.Paragraph(s.Out, fmt.Sprintf("%-8s %-12s ", f.Status, f.Check), f.Message)
+		for _, line := range f.Evidence {
+			ui.Paragraph(s.Out, "           | ", line)
+		}
+		for line := range strings.Lines(f.Remedy) {
+			ui.Paragraph(s.Out, "           ", strings.TrimSuffix(line, "\n"))
+		}
+	}
+}
+
+func (s *session) infoCommand() *cobra.Command {
+	return s.withOutput(&cobra.Command{
+		Use: "info", Short: "Print the versions, and the defaults that apply here", Example: "  kubectl epinio info", Args: arguments(0, 0),
+		RunE: s.run(func(ctx context.Context, _ []string) (err error) {
+			info := struct {
+				versions
+				Installed bool   `json:"platform_installed"`
+				Builder   string `json:"default_builder_image"`
+				Domain    string `json:"domain"`
+			}{versions: ownVersions()}
+			effective, err := settings.Load(ctx, s.cluster, s.report())
+			if err != nil {
+				return err
+			}
+			var errs [3]error
+			info.Kubernetes, errs[0] = s.serverVersion(ctx)
+			info.Installed, errs[1] = platform.Of(s.cluster, nil).Installed(ctx)
+			info.Builder, errs[2] = catalog.Builder(ctx, s.cluster, "", effective)
+			if info.Domain = effective.Domain; errors.Join(errs[:]...) != nil {
+				return cmp.Or(errs[:]...)
+			}
+			return s.printOne(info, info.Version, func() {
+				ui.Fields(s.Out, "kubectl epinio", info.Version+" "+info.Platform, "Kubernetes", info.Kubernetes, "Context", s.cluster.Context,
+					"Namespace", s.cluster.Namespace, "Platform installed", strconv.FormatBool(info.Installed), "Domain", info.Domain, "Default builder", info.Builder)
+			})
+		}),
+	})
+}
+
+func (s *session) inventoryCommand() *cobra.Command {
+	cmd := s.asList(&cobra.Command{
+		Use: "inventory", Short: "List what runs at which version, base images included", Example: "  kubectl epinio inventory -A -o wide",
+		RunE: s.run(func(ctx context.Context, _ []string) error {
+			items, err := s.apps().Inventory(ctx)
+			if err != nil {
+				return err
+			}
+			return printList(s, "apps or services", items, func(i view.Item) view.Meta { return i.Meta },
+				column("KIND", func(i view.Item) string { return i.Kind }),
+				column("CHART", func(i view.Item) string { return i.Chart + " " + i.ChartVersion }),
+				column("IMAGE", func(i view.Item) string { return commas(namesOf(i.Images, s.shortImage)) }),
+				column("BUILDPACKS", func(i view.Item) string { return commas(i.Buildpacks) }),
+				column("NEWER BASE", newerBase),
+				wide("BUILDER", func(i view.Item) string { return i.Builder }),
+				wide("BASE", func(i view.Item) string { return i.Base }))
+		}),
+	})
+	cmd.Aliases = nil
+	return cmd
+}
+
+func (s *session) shortImage(image string) string {
+	if s.output.Wide() {
+		return image
+	}
+	return fmt.Sprintf("%.19s", image[strings.LastIndexAny(image, "@/")+1:])
+}
+
+func newerBase(item view.Item) string {
+	switch {
+	case item.NewerBase == nil && item.Builder != "":
+		return "unknown"
+	case item.NewerBase == nil:
+		return "-"
+	case *item.NewerBase:
+		return "yes"
+	default:
+		return "no"
+	}
+}

@@ -1,0 +1,106 @@
+package catalog
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"text/template"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+// A Connection says where an instance's connection details will be.
+type Connection struct {
+	// Secret and Service are templates of .Release.Name. The Service gives host and port, and defaults to the chart's first.
+	Secret  string `json:"secret"`
+	Service string `json:"service,omitempty"`
+	// Keys gives a detail the value of one of the Secret's keys. The app then refers to the Secret, and gets no copy.
+	Keys map[string]string `json:"keys,omitempty"`
+	// Values gives a detail the result of a template of the other details.
+	Values map[string]string `json:"values,omitempty"`
+}
+
+var functions = template.FuncMap{
+	// Unlike urlquery, this suits a URL's user and password, where a plus is no space.
+	"escape": func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") },
+}
+
+func parse(what, text string) (*template.Template, error) {
+	parsed, err := template.New(what).Funcs(functions).Option("missingkey=error").Parse(text)
+	if err != nil {
+		return nil, fault.Invalid.Errorf("the entry's connection: %w", err)
+	}
+	return parsed, nil
+}
+
+func expand(what, text string, data any) (string, error) {
+	parsed, err := parse(what, text)
+	if err != nil {
+		return "", err
+	}
+	var result strings.Builder
+	if err := parsed.Execute(&result, data); err != nil {
+		return "", fault.Invalid.Errorf("the entry's connection: %w", err).Advise("Show this to whoever publishes the catalog.")
+	}
+	return result.String(), nil
+}
+
+func (c Connection) check() error {
+	var problems fault.Problems
+	secret, _, err := c.Names("release", "namespace")
+	if problems.Add(err); err == nil && secret == "" {
+		problems.Addf("the entry's connection names no secret")
+	}
+	for _, key := range app.Set(slices.Collect(maps.Keys(c.Values)), slices.Collect(maps.Keys(c.Keys))) {
+		_, err := parse(key, c.Values[key])
+		if problems.Add(err); len(validation.IsConfigMapKey(key)) > 0 {
+			problems.Addf("the entry's connection: %q cannot be a file's name", key)
+		}
+	}
+	return problems.Err()
+}
+
+// Names returns the Secret's and the Service's for one instance.
+func (c Connection) Names(release, namespace string) (secret, service string, err error) {
+	type named struct{ Name, Namespace string }
+	data := struct{ Release named }{named{release, namespace}}
+	if secret, err = expand("secret", c.Secret, data); err != nil {
+		return "", "", err
+	}
+	service, err = expand("service", c.Service, data)
+	return secret, service, err
+}
+
+// Complete adds Keys and Values to the details that the Secret and the Service give by themselves.
+func (c Connection) Complete(given map[string]app.Detail) (map[string]app.Detail, error) {
+	details := maps.Clone(given)
+	for name, key := range c.Keys {
+		found, ok := given[key]
+		if !ok {
+			return nil, fault.Invalid.Errorf("the entry's connection takes %s from the key %q, which the Secret does not have", name, key).
+				Advise("Show this to whoever publishes the catalog.")
+		}
+		details[name] = found
+	}
+	values := map[string]string{}
+	for name, detail := range details {
+		values[name] = detail.Value
+	}
+	// The uri is made of the others, so it comes last.
+	for _, name := range append(app.Without(slices.Sorted(maps.Keys(c.Values)), "uri"), "uri") {
+		text, wanted := c.Values[name]
+		if !wanted {
+			continue
+		}
+		value, err := expand(name, text, values)
+		if err != nil {
+			return nil, err
+		}
+		values[name], details[name] = value, app.Detail{Value: value}
+	}
+	return details, nil
+}

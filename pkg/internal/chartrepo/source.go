@@ -1,0 +1,165 @@
+// Package chartrepo fetches charts from where the catalog says that they are, and caches them.
+package chartrepo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+)
+
+const builtinPrefix = "builtin:"
+
+// A Source is a chart's address. With no Repository, Chart is an archive's URL or builtin:NAME.
+type Source struct {
+	Repository, Chart string
+	// Version may be a range. The empty one means the newest.
+	Version string
+	// Secret has username, password and ca.crt, or is a pull Secret.
+	Secret string
+}
+
+// Locate reads the fields of a catalog entry.
+func Locate(repository, chart, version, secret string) Source {
+	if repository == "" && strings.HasPrefix(chart, "oci://") {
+		last := strings.LastIndex(chart, "/")
+		repository, chart = chart[:last], chart[last+1:]
+	}
+	if name, pinned, ok := strings.Cut(chart, ":"); ok && repository != "" {
+		chart, version = name, cmp.Or(version, pinned)
+	}
+	return Source{strings.TrimRight(repository, "/"), chart, version, secret}
+}
+
+func (s Source) String() string {
+	if s.Repository == "" {
+		return s.Chart
+	}
+	return strings.TrimSuffix(s.Repository+"/"+s.Chart+":"+s.Version, ":")
+}
+
+// Check refuses an address from which no chart could be had.
+func (s Source) Check() error {
+	if s.Repository == "" && strings.HasPrefix(s.Chart, builtinPrefix) {
+		return nil
+	}
+	address, err := url.Parse(cmp.Or(s.Repository, s.Chart))
+	if s.Chart == "" || err != nil || address.Host == "" || !slices.Contains([]string{"http", "https", "oci"}, address.Scheme) {
+		return fault.Invalid.Errorf("%q is not a chart's address", s).Advise("Give an archive's URL, or a chart's name with an https:// or oci:// repository.")
+	}
+	if _, err := semver.NewConstraint(cmp.Or(s.Version, "*")); err != nil {
+		return fault.Invalid.Errorf("%q is not a chart's version, or a range of them", s.Version)
+	}
+	return nil
+}
+
+// A Fetcher gets charts for one namespace.
+type Fetcher struct {
+	// Cluster has the Secrets. It may be nil for sources that name none.
+	Cluster *kube.Cluster
+	// CA is trusted besides the system's and the Secret's.
+	CA     string
+	Report progress.Reporter
+}
+
+// Fetch returns a chart. Its Secret is looked for in the user's namespace, and then in the entry's.
+func (f Fetcher) Fetch(ctx context.Context, source Source, entryNamespace string) (*release.Chart, error) {
+	if err := source.Check(); err != nil {
+		return nil, err
+	}
+	if name, ok := strings.CutPrefix(source.Chart, builtinPrefix); ok {
+		return charts.Named(name)
+	}
+	// A published version never changes, so one that is cached needs no request. Any other address may lead elsewhere by now.
+	cached, _ := os.ReadFile(source.cacheFile())
+	if _, err := semver.StrictNewVersion(strings.TrimPrefix(source.Version, "v")); err == nil {
+		if chart, err := release.FromArchive(cached); err == nil {
+			return chart, nil
+		}
+	}
+	login, err := f.login(ctx, source, entryNamespace)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := download(ctx, source, login)
+	if _, unreachable := errors.AsType[*net.OpError](err); unreachable && len(cached) > 0 && ctx.Err() == nil {
+		f.Report.Warnf("using a cached copy of the chart %s: %v", source, err)
+		archive, err = cached, nil
+	}
+	if err != nil {
+		return nil, explain(ctx, source, err)
+	}
+	chart, err := release.FromArchive(archive)
+	if err == nil {
+		source.cache(archive)
+	}
+	return chart, err
+}
+
+func explain(ctx context.Context, source Source, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	failure := fault.Failed.Errorf("cannot fetch the chart %s: %w", source, err)
+	switch text := strings.ToLower(err.Error()); {
+	case strings.Contains(text, "unauthorized"), strings.Contains(text, "forbidden"), strings.Contains(text, "denied"):
+		return failure.Advise("The entry has to name a Secret with a valid username and password.")
+	case strings.Contains(text, "certificate"):
+		return failure.Advise("Put the authority's certificate in the entry's Secret, as ca.crt, or in the setting registryCA.")
+	default:
+		return failure.Advise("Charts are fetched by this machine. Check that it can reach that address, and that the entry is right.")
+	}
+}
+
+func (f Fetcher) login(ctx context.Context, source Source, entryNamespace string) (registry.Login, error) {
+	if source.Secret == "" {
+		return registry.Login{CA: f.CA}, nil
+	}
+	secret, err := f.Cluster.CoreV1().Secrets(f.Cluster.Namespace).Get(ctx, source.Secret, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && entryNamespace != "" {
+		secret, err = f.Cluster.CoreV1().Secrets(entryNamespace).Get(ctx, source.Secret, metav1.GetOptions{})
+	}
+	if kube.Unavailable(err) {
+		return registry.Login{}, fault.NotFound.Errorf("the chart %s needs the Secret %q, and you can read none of that name", source, source.Secret).
+			Advise("Ask Ops to put it in namespace %s, or to let you read the one beside the entry.", f.Cluster.Namespace)
+	} else if err != nil {
+		return registry.Login{}, err
+	}
+	address, err := url.Parse(cmp.Or(source.Repository, source.Chart))
+	if err != nil {
+		return registry.Login{}, err
+	}
+	return registry.BasicLogin(secret, address.Host, f.CA)
+}
+
+func (s Source) cacheFile() string {
+	folder, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(folder, "kubectl-epinio", "charts", app.Digest(s.Repository, s.Chart, s.Version)+".tgz")
+}
+
+// cache may fail without harm. A file that is cut short is no chart, and is fetched again.
+func (s Source) cache(archive []byte) {
+	if file := s.cacheFile(); file != "" && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
+		_ = os.WriteFile(file, archive, 0o600)
+	}
+}

@@ -1,0 +1,13 @@
+image: library/mariadb:12.3
+port: 3306
+size: 1Gi
+memory: 512Mi
+scheme: mysql
+path: /app
+details: {type: mysql, username: app, database: app}
+secretEnv: {MARIADB_USER: username, MARIADB_PASSWORD: password, MARIADB_DATABASE: database, MARIADB_ROOT_PASSWORD: password}
+env: {MARIADB_ROOT_HOST: localhost}
+# Below the mount point, where a volume's lost+found is not taken for a database.
+args: [--datadir=/var/lib/mysql/data]
+dataPath: /var/lib/mysql
+scratchPaths: [/run/mysqld]

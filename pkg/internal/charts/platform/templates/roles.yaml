@@ -1,0 +1,66 @@
+{{- define "platform.readCatalog" -}}
+{apiGroups: [application.epinio.io], resources: [appcharts, builderimages, services], verbs: [get, list, watch]}
+{{- end }}
+# Every user may read the cluster's settings and catalog, and nothing else of this namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: epinio-reader
+  namespace: {{ .Release.Namespace }}
+  {{- include "platform.owned" (dict "root" .) | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [epinio-settings], verbs: [get]}
+  - {{ include "platform.readCatalog" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: epinio-reader
+  namespace: {{ .Release.Namespace }}
+  {{- include "platform.owned" (dict "root" .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: epinio-reader}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: epinio-view
+  {{- include "platform.owned" (dict "root" . "labels" (dict "rbac.authorization.k8s.io/aggregate-to-view" "true")) | nindent 2 }}
+rules:
+  - {{ include "platform.readCatalog" . }}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: epinio-edit
+  {{- include "platform.owned" (dict "root" . "labels" (dict "rbac.authorization.k8s.io/aggregate-to-edit" "true")) | nindent 2 }}
+rules:
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, patch, update, delete]}
+---
+# What the developer commands need with the built-in charts, and no more. docs/permissions.md says what each is for.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: epinio-developer
+  {{- include "platform.owned" (dict "root" .) | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [epinio-settings], verbs: [get]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
+  - {apiGroups: [""], resources: [services, persistentvolumeclaims, serviceaccounts], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [pods/exec, pods/attach, pods/portforward], verbs: [get, create]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete, deletecollection]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+  - {apiGroups: [application.epinio.io], resources: [appcharts, builderimages, services], verbs: [list]}

@@ -1,0 +1,125 @@
+package drift
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+// A Pair is one object before and after a change. Either may be nil.
+type Pair struct{ Before, After *unstructured.Unstructured }
+
+// Diff returns a unified diff, which is empty if the two are alike. It shows that a secret value changes, and never the value.
+// The values of the named variables count as secret wherever a pod's spec has them.
+func (p Pair) Diff(variables []string) (string, error) {
+	subject := cmp.Or(p.After, p.Before)
+	before, after := prepared(p.Before), prepared(p.After)
+	beforeSecrets, afterSecrets := secrets(before, subject.GetKind(), variables), secrets(after, subject.GetKind(), variables)
+	changed := map[string]bool{}
+	for path, secret := range beforeSecrets {
+		other, both := afterSecrets[path]
+		changed[path] = both && other.get() != secret.get()
+	}
+	var texts []string
+	for i, side := range []map[string]place{beforeSecrets, afterSecrets} {
+		for path, secret := range side {
+			secret.mapping[secret.key] = "***"
+			if changed[path] {
+				secret.mapping[secret.key] = []string{"*** (before)", "*** (after)"}[i]
+			}
+		}
+		text, err := yaml.Marshal([]any{before, after}[i])
+		if err != nil {
+			return "", err
+		}
+		texts = append(texts, strings.TrimPrefix(string(text), "null\n"))
+	}
+	name := subject.GetKind() + "/" + subject.GetName()
+	return udiff.Unified("live/"+name, "wanted/"+name, texts[0], texts[1]), nil
+}
+
+// normalised returns an object as the API server would store it, as far as we can know.
+func normalised(object *unstructured.Unstructured) *unstructured.Unstructured {
+	object = object.DeepCopy()
+	if plain, found, _ := unstructured.NestedStringMap(object.Object, "stringData"); found && object.GetKind() == "Secret" {
+		for key, value := range plain {
+			_ = unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
+		}
+		delete(object.Object, "stringData")
+	}
+	return object
+}
+
+func prepared(object *unstructured.Unstructured) any {
+	if object == nil {
+		return nil
+	}
+	object = normalised(object)
+	unstructured.RemoveNestedField(object.Object, "metadata", "labels", "app.kubernetes.io/managed-by") // Helm overwrites it
+	return canonical(object.Object, "")
+}
+
+// canonical drops the empty values that the API server drops, spells quantities as it does, and puts named items in order.
+func canonical(value any, parent string) any {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, item := range value {
+			if amount, err := resource.ParseQuantity(fmt.Sprint(item)); err == nil && (parent == "requests" || parent == "limits") {
+				item = amount.String()
+			}
+			if value[key] = canonical(item, key); value[key] == nil || value[key] == "" && parent != "data" || value[key] == false || value[key] == int64(0) && key != "replicas" {
+				delete(value, key)
+			}
+		}
+		if len(value) == 0 {
+			return nil
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = canonical(item, parent)
+		}
+		if len(value) == 0 {
+			return nil
+		}
+		slices.SortStableFunc(value, func(a, b any) int { return strings.Compare(nameOf(a), nameOf(b)) })
+	}
+	return value
+}
+
+// A place is where a secret value is.
+type place struct {
+	mapping map[string]any
+	key     string
+}
+
+func (p place) get() string { return fmt.Sprint(p.mapping[p.key]) }
+
+// secrets finds an object's secret values, by a path that is the same before and after.
+func secrets(object any, kind string, variables []string) map[string]place {
+	found := map[string]place{}
+	var walk func(value any, path string)
+	walk = func(value any, path string) {
+		switch value := value.(type) {
+		case map[string]any:
+			for key := range value {
+				if kind == "Secret" && path == "/data" || key == "value" && slices.Contains(variables, nameOf(value)) {
+					found[path+"/"+key] = place{value, key}
+				}
+				walk(value[key], path+"/"+key)
+			}
+		case []any:
+			for _, item := range value {
+				walk(item, path+"/"+nameOf(item))
+			}
+		}
+	}
+	walk(object, "")
+	return found
+}

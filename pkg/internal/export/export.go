@@ -1,0 +1,270 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/services"
+)
+
+// The files of an export. The first three are upstream's.
+const (
+	valuesFile  = "values.yaml"
+	chartFile   = "app-chart.tar.gz"
+	imageFile   = "app-image.tar"
+	recordFile  = "epinio-app.json"
+	secretsFile = "secrets.yaml"
+	noteFile    = "README.md"
+)
+
+// The formats. Each adds to the files of Helm.
+const (
+	Helm      = "helm"
+	Manifests = "manifests"
+	Flux      = "flux"
+)
+
+// Options say what to export, and where. At least one of Folder and Registry is set.
+type Options struct {
+	Folder, Format string
+	// Image is where the user will load the image, for the values to refer to.
+	Image                        string
+	IncludeSecrets, WithServices bool
+
+	Registry, RegistrySecret                     string
+	ImageName, ImageTag, ChartName, ChartVersion string
+}
+
+// A bundle is all that an export is made of.
+type bundle struct {
+	Options
+	apps.Blueprint
+	image    v1.Image
+	services []services.Portable
+	// secrets are the bound ones that no exported chart makes. They are read only if asked for.
+	secrets []*unstructured.Unstructured
+	// published is the chart's address, if it was.
+	published name.Tag
+	insecure  bool
+}
+
+// Export writes an app to a folder, publishes it in a registry, or both. It returns the addresses of what it published.
+func Export(ctx context.Context, manager apps.Manager, appName string, options Options) (published []string, err error) {
+	if !slices.Contains([]string{Helm, Manifests, Flux}, options.Format) {
+		return nil, fault.Invalid.Errorf("the format must be helm, manifests or flux, not %q", options.Format)
+	}
+	if options.Folder == "" && (options.Registry == "" || options.Format != Helm || options.WithServices) {
+		return nil, fault.Invalid.Errorf("there is no folder to export to").Advise("Give one after the app's name. Only the image and the chart can go to a --registry alone.")
+	}
+	ctx, closeTunnel := context.WithCancel(ctx)
+	defer closeTunnel()
+	b := bundle{Options: options}
+	if err := b.gather(ctx, manager, appName); err != nil {
+		return nil, err
+	}
+	if options.Registry != "" {
+		if published, err = b.publish(ctx, manager); err != nil {
+			return nil, err
+		}
+	}
+	if options.Folder == "" {
+		return published, nil
+	}
+	return published, b.write(manager.Report)
+}
+
+func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName string) (err error) {
+	if b.Blueprint, err = manager.Blueprint(ctx, appName); err != nil {
+		return err
+	}
+	if b.image, err = manager.OpenImage(ctx, b.Record.Image); err != nil {
+		return err
+	}
+	if b.Running = b.Running.Portable(); !b.IncludeSecrets {
+		b.Running = b.Running.Concealed()
+	}
+	if b.Options.Image != "" || registry.IsBuiltin(b.Record.Image.Pushed, b.Namespace) {
+		b.Running.Workload.PullSecrets = nil // it is the login for a place that the image leaves
+	}
+	b.Running.Epinio.ImageURL = cmp.Or(b.Options.Image, b.Running.Epinio.ImageURL)
+
+	var rendered []*unstructured.Unstructured
+	for _, service := range b.Running.Workload.Services {
+		if !b.WithServices {
+			break
+		}
+		portable, err := services.Manager{Cluster: manager.Cluster}.Export(ctx, service, b.IncludeSecrets)
+		if err != nil {
+			return err
+		}
+		objects, err := b.serviceObjects(portable)
+		if err != nil {
+			return err
+		}
+		b.services, rendered = append(b.services, portable), append(rendered, objects...)
+	}
+	for _, bound := range b.Running.Epinio.Configurations {
+		made := slices.ContainsFunc(rendered, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Secret" && o.GetName() == bound })
+		if b.IncludeSecrets && !made {
+			if err := b.addSecret(ctx, manager.Cluster, bound); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *bundle) serviceObjects(service services.Portable) ([]*unstructured.Unstructured, error) {
+	rendering, err := release.Change{Chart: service.Chart, Values: service.Values}.Render(nil, service.Release, b.Namespace)
+	return slices.DeleteFunc(rendering.Objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Secret" && !b.IncludeSecrets }), err
+}
+
+func (b *bundle) addSecret(ctx context.Context, cluster *kube.Cluster, secretName string) error {
+	secret, err := cluster.CoreV1().Secrets(cluster.Namespace).Get(ctx, secretName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	delete(secret.Labels, names.ManagedByLabel)
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Name: secret.Name, Labels: secret.Labels}, Type: secret.Type, Data: secret.Data,
+	})
+	b.secrets = append(b.secrets, &unstructured.Unstructured{Object: content})
+	return err
+}
+
+func (b *bundle) path(parts ...string) string {
+	return filepath.Join(append([]string{b.Folder}, parts...)...)
+}
+
+func (b *bundle) write(report progress.Reporter) error {
+	step := report.Beginf("Writing %s", b.Folder)
+	// An earlier export's secrets must not outlive one that has none.
+	if _, err := os.Stat(b.path(recordFile)); err == nil {
+		if err := errors.Join(os.RemoveAll(b.path(secretsFile)), os.RemoveAll(b.path("services"))); err != nil {
+			return err
+		}
+	} else if entries, _ := os.ReadDir(b.Folder); slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return slices.Contains([]string{valuesFile, noteFile, secretsFile, "services"}, e.Name())
+	}) {
+		return fault.InUse.Errorf("%s has files that an export would overwrite, and is no export itself", b.Folder).Advise("Choose an empty folder.")
+	}
+	if err := errors.Join(b.writeRecord(), writeRelease(b.Folder, chartFile, b.Chart, b.Running), writeFile(b.path(noteFile), []byte(b.note()))); err != nil {
+		return err
+	}
+	for _, service := range b.services {
+		if err := writeRelease(b.path("services", service.Record.Name), "chart.tar.gz", service.Chart, service.Values); err != nil {
+			return err
+		}
+	}
+	if len(b.secrets) > 0 {
+		text, err := kube.YAML(b.secrets...)
+		if err := errors.Join(err, writeFile(b.path(secretsFile), []byte(text))); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(b.writeFormat(), b.writeImage(report)); err != nil {
+		return err
+	}
+	step.Endf("Wrote %s", b.Folder)
+	return nil
+}
+
+func writeRelease(folder, archiveName string, chart *release.Chart, values any) error {
+	archive, archiveErr := chart.Archive()
+	text, valuesErr := yaml.Marshal(values)
+	if err := errors.Join(archiveErr, valuesErr); err != nil {
+		return err
+	}
+	return errors.Join(writeFile(filepath.Join(folder, archiveName), archive), writeFile(filepath.Join(folder, valuesFile), text))
+}
+
+// writeRecord saves what "app import" needs besides the rest. No other tool does.
+func (b *bundle) writeRecord() error {
+	record := b.Record
+	record.Salt, record.User, record.Action, record.DefaultRoute = "", "", "", ""
+	record.Spec.Origin, record.Spec.Staging, record.Spec.Project, record.Spec.Ignore = app.Origin{}, app.Staging{}, app.Project{}, nil
+	record.Image.Source, record.Image.Inputs = "", ""
+	record.Spec.Environment = map[string]string{}
+	for _, variable := range b.Running.Epinio.Env {
+		record.Spec.Environment[variable.Name] = variable.Value
+	}
+	text, err := json.MarshalIndent(record, "", "  ")
+	return errors.Join(err, writeFile(b.path(recordFile), append(text, '\n')))
+}
+
+func (b *bundle) writeFormat() (err error) {
+	var objects []*unstructured.Unstructured
+	switch b.Format {
+	case Manifests:
+		objects, err = b.manifests()
+	case Flux:
+		objects, err = b.flux()
+	}
+	if err != nil {
+		return err
+	}
+	// Rendering nothing into the other formats' folders removes what an earlier export left there.
+	for _, format := range []string{Manifests, Flux} {
+		var wanted []*unstructured.Unstructured
+		if format == b.Format {
+			wanted = slices.Concat(objects, b.secrets)
+		}
+		_, writeErr := WriteObjects(b.path(format), b.Record.Name, wanted)
+		err = errors.Join(err, writeErr)
+	}
+	return err
+}
+
+func (b *bundle) manifests() ([]*unstructured.Unstructured, error) {
+	all, err := b.Objects()
+	for _, service := range b.services {
+		objects, serviceErr := b.serviceObjects(service)
+		all, err = append(all, objects...), errors.Join(err, serviceErr)
+	}
+	return all, err
+}
+
+// writeImage streams layer after layer, so the image is never in memory.
+func (b *bundle) writeImage(report progress.Reporter) error {
+	tag, err := name.NewTag(fmt.Sprintf("%s:%s", names.Simplify(b.Record.Name), cmp.Or(b.Record.Image.StageID, "latest")))
+	if err != nil {
+		return err
+	}
+	partial := b.path(imageFile + ".partial")
+	defer os.Remove(partial)
+	updates := make(chan v1.Update)
+	defer close(updates)
+	go func() {
+		for update := range updates {
+			report.Send(progress.Event{Kind: progress.Transfer, Done: min(update.Complete, update.Total), Total: update.Total})
+		}
+	}()
+	if err := tarball.WriteToFile(partial, tag, b.image, tarball.WithProgress(updates)); err != nil {
+		return fmt.Errorf("saving the image: %w", err)
+	}
+	return os.Rename(partial, b.path(imageFile))
+}

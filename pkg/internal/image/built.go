@@ -1,0 +1,132 @@
+package image
+
+import (
+	"archive/tar"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// Provenance is what the lifecycle has written into an image that it made.
+type Provenance struct {
+	Buildpacks []struct {
+		Key     string `json:"key"`
+		Version string `json:"version"`
+	} `json:"buildpacks"`
+	RunImage struct {
+		Reference string `json:"reference"`
+		TopLayer  string `json:"topLayer"`
+	} `json:"runImage"`
+	SBOM struct {
+		SHA string `json:"sha"`
+	} `json:"sbom"`
+}
+
+// ErrNotBuilt means that no buildpack made an image.
+var ErrNotBuilt = errors.New("the image was not made by buildpacks")
+
+// ProvenanceOf reads an image's label.
+func ProvenanceOf(image v1.Image) (Provenance, error) {
+	var provenance Provenance
+	config, err := image.ConfigFile()
+	if err != nil {
+		return provenance, err
+	}
+	label, ok := config.Config.Labels[LifecycleLabel]
+	if !ok {
+		return provenance, ErrNotBuilt
+	}
+	err = json.Unmarshal([]byte(label), &provenance)
+	return provenance, err
+}
+
+// IsOn reports whether the image was built on this very run image.
+func (p Provenance) IsOn(run v1.Image) (bool, error) {
+	config, err := run.ConfigFile()
+	if err != nil {
+		return false, err
+	}
+	layers := config.RootFS.DiffIDs
+	return len(layers) > 0 && layers[len(layers)-1].String() == p.RunImage.TopLayer, nil
+}
+
+// A Bill is one buildpack's bill of materials, for itself or for one layer, in one format.
+type Bill struct {
+	// Source is BUILDPACK or BUILDPACK/LAYER.
+	Source string `json:"source"`
+	// Format is cdx, spdx or syft.
+	Format   string          `json:"format"`
+	Document json.RawMessage `json:"document"`
+}
+
+const billLimit = 256 << 20
+
+// Bills returns those that the buildpacks have left in an image for what runs.
+func Bills(image v1.Image) ([]Bill, error) {
+	provenance, err := ProvenanceOf(image)
+	if err != nil || provenance.SBOM.SHA == "" {
+		return nil, err
+	}
+	id, err := v1.NewHash(provenance.SBOM.SHA)
+	if err != nil {
+		return nil, err
+	}
+	layer, err := image.LayerByDiffID(id)
+	if err != nil {
+		return nil, err
+	}
+	content, err := layer.Uncompressed()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	var bills []Bill
+	for archive := tar.NewReader(io.LimitReader(content, billLimit)); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return bills, nil
+		} else if err != nil {
+			return nil, err
+		}
+		_, source, _ := strings.Cut(path.Dir(header.Name), "/sbom/launch/")
+		format := strings.TrimSuffix(strings.TrimPrefix(path.Base(header.Name), "sbom."), ".json")
+		if !slices.Contains([]string{"cdx", "spdx", "syft"}, format) {
+			continue
+		}
+		document, err := io.ReadAll(archive)
+		if err != nil {
+			return nil, err
+		}
+		if json.Valid(document) {
+			bills = append(bills, Bill{source, format, document})
+		}
+	}
+}
+
+// A Component is one line of a bill.
+type Component struct{ Name, Version, Source string }
+
+// Components lists what the bills name, once each, whichever format they are in.
+func Components(bills []Bill) []Component {
+	var all []Component
+	for _, bill := range bills {
+		type item struct{ Name, Version, VersionInfo string }
+		var document struct{ Components, Packages, Artifacts []item }
+		if json.Unmarshal(bill.Document, &document) != nil {
+			continue
+		}
+		for _, found := range slices.Concat(document.Components, document.Packages, document.Artifacts) {
+			all = append(all, Component{found.Name, found.Version + found.VersionInfo, bill.Source})
+		}
+	}
+	slices.SortFunc(all, func(a, b Component) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Source, b.Source))
+	})
+	return slices.Compact(all)
+}

@@ -1,0 +1,119 @@
+package platform
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+// Objects returns those of ours that are in the cluster, however they got there.
+func (p *Platform) Objects(ctx context.Context) ([]*unstructured.Unstructured, error) {
+	if installed, err := p.Installed(ctx); err != nil || !installed {
+		return nil, cmp.Or(err, errNotInstalled())
+	}
+	v, err := p.plan(ctx, settings.Edit{})
+	if err != nil {
+		return nil, err
+	}
+	_, objects, err := v.render()
+	return objects, err
+}
+
+// Uninstall removes the settings, the roles and the default catalog. It never touches an app or a service.
+// A kind stays while Ops have entries of it, and the namespace while it holds anything of theirs.
+func (p *Platform) Uninstall(ctx context.Context) error {
+	objects, err := p.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	kept := func(object *unstructured.Unstructured) bool {
+		return object.GetAnnotations()["helm.sh/resource-policy"] == "keep"
+	}
+	if err := p.Refresh(ctx); err != nil {
+		return err
+	}
+	if p.Exists() {
+		if err := p.Store.Uninstall(ctx, nil); err != nil {
+			return err
+		}
+	}
+	// What kubectl has applied has no release to go with.
+	for _, object := range slices.DeleteFunc(slices.Clone(objects), kept) {
+		err = errors.Join(err, p.delete(ctx, object))
+	}
+	if err != nil {
+		return err
+	}
+	vacant, err := p.deleteUnusedKinds(ctx, objects)
+	if err != nil || objects[0].GetKind() != "Namespace" {
+		return err
+	}
+	if !vacant || p.holdsAnything(ctx) {
+		p.Report.Notef("The namespace %s stays, because it holds other things.", settings.PlatformNamespace)
+		return nil
+	}
+	if err := p.delete(ctx, objects[0]); err != nil {
+		return err
+	}
+	return kube.AwaitGone(ctx, p.Cluster.CoreV1().Namespaces(), kube.Named(settings.PlatformNamespace))
+}
+
+func (p *Platform) delete(ctx context.Context, object *unstructured.Unstructured) error {
+	client, err := p.Cluster.Resource(object)
+	if err != nil {
+		return err
+	}
+	return kube.IgnoreNotFound(client.Delete(ctx, object.GetName(), metav1.DeleteOptions{}))
+}
+
+// deleteUnusedKinds reports whether no entry is left in the platform's namespace.
+func (p *Platform) deleteUnusedKinds(ctx context.Context, objects []*unstructured.Unstructured) (vacant bool, err error) {
+	vacant = true
+	for _, kind := range kinds {
+		entries, err := p.entries(kind).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return false, err
+		}
+		vacant = vacant && !slices.ContainsFunc(entries.Items, func(e unstructured.Unstructured) bool { return e.GetNamespace() == settings.PlatformNamespace })
+		i := slices.IndexFunc(objects, func(object *unstructured.Unstructured) bool { return object.GetName() == definitionOf(kind) })
+		switch {
+		case i < 0:
+		case len(entries.Items) > 0:
+			p.Report.Notef("The kind %s stays, because entries of it are published. To delete them all: kubectl delete crd %s", kind, definitionOf(kind))
+		default:
+			if err := errors.Join(p.delete(ctx, objects[i]), kube.AwaitGone(ctx, p.Cluster.Dynamic.Resource(definitions), kube.Named(definitionOf(kind)))); err != nil {
+				return false, err
+			}
+		}
+	}
+	return vacant, nil
+}
+
+// holdsAnything errs on the side of yes.
+func (p *Platform) holdsAnything(ctx context.Context) bool {
+	core, one := p.Cluster.CoreV1(), metav1.ListOptions{Limit: 1}
+	secrets, secretsErr := core.Secrets(settings.PlatformNamespace).List(ctx, one)
+	pods, podsErr := core.Pods(settings.PlatformNamespace).List(ctx, one)
+	claims, claimsErr := core.PersistentVolumeClaims(settings.PlatformNamespace).List(ctx, one)
+	maps, mapsErr := core.ConfigMaps(settings.PlatformNamespace).List(ctx, metav1.ListOptions{Limit: 1, FieldSelector: "metadata.name!=kube-root-ca.crt"})
+	return errors.Join(secretsErr, podsErr, claimsErr, mapsErr) != nil || len(secrets.Items)+len(pods.Items)+len(claims.Items)+len(maps.Items) > 0
+}
+
+// Settings lists the cluster's, as KEY=VALUE.
+func (p *Platform) Settings(ctx context.Context) []string {
+	v, _ := p.plan(ctx, settings.Edit{})
+	var all []string
+	for _, key := range slices.Sorted(maps.Keys(v.Settings)) {
+		all = append(all, key+"="+view.MaskLogin(v.Settings[key]))
+	}
+	return all
+}

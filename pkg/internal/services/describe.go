@@ -1,0 +1,153 @@
+package services
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+// Names lists the namespace's instances without reading them.
+func (m Manager) Names(ctx context.Context) ([]string, error) {
+	heads, err := release.List(ctx, m.Cluster, release.Service)
+	var all []string
+	for _, head := range heads {
+		all = append(all, head.Subject)
+	}
+	return all, err
+}
+
+// List describes every instance, and after them the data that deleted ones have left. Bound apps are the caller's to add.
+func (m Manager) List(ctx context.Context) ([]view.Service, error) {
+	heads, err := release.List(ctx, m.Cluster, release.Service)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]view.Service, len(heads))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for n, head := range heads {
+		group.Go(func() error {
+			i, err := Manager{Cluster: m.Cluster.In(head.Namespace)}.instance(head.Subject)
+			if err != nil {
+				return err
+			}
+			if i.History = (release.History{head}); i.decode() != nil { // one bad release must not hide the rest
+				all[n] = view.Service{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace}, Status: "unknown", StatusMessage: i.decode().Error()}
+				return nil
+			}
+			all[n], err = i.describe(ctx)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	kept, err := m.Cluster.CoreV1().Secrets(m.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: keepsakeLabel})
+	if err != nil {
+		return nil, err
+	}
+	for _, secret := range kept.Items {
+		meta := view.Meta{Name: secret.Labels[keepsakeLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC()}
+		var k keepsake
+		if !slices.ContainsFunc(heads, func(r release.Revision) bool { return r.Subject == meta.Name && r.Namespace == meta.Namespace }) &&
+			json.Unmarshal(secret.Data[keepsakeKey], &k) == nil {
+			all = append(all, view.Service{Meta: meta, CatalogService: k.Catalog, Status: "data-kept", StatusMessage: "create picks it up, and delete destroys it"})
+		}
+	}
+	return all, nil
+}
+
+// Show describes one instance, with its connection details unmasked.
+func (m Manager) Show(ctx context.Context, name string) (view.Service, error) {
+	i, err := m.load(ctx, name)
+	if err != nil {
+		return view.Service{}, err
+	}
+	described, err := i.describe(ctx)
+	if err != nil {
+		return described, err
+	}
+	_, err = catalog.Services.Get(ctx, m.Cluster, described.CatalogService)
+	described.CatalogMissing = fault.Is(err, fault.NotFound)
+	binding, err := i.binding(ctx)
+	if errors.Is(err, ErrNotYet) {
+		return described, nil
+	}
+	described.Details = binding.Values()
+	return described, err
+}
+
+func (i *instance) describe(ctx context.Context) (view.Service, error) {
+	record := i.record()
+	described := view.Service{
+		Meta:           view.Meta{Name: i.Subject, Namespace: i.Cluster.Namespace, CreatedAt: i.stored.Created.UTC()},
+		CatalogService: record.Catalog, CatalogServiceVersion: record.Entry.AppVersion, ChartVersion: record.ChartVersion,
+		Status: "deployed", Settings: record.Settings, Release: i.Name, InternalRoutes: []string{},
+	}
+	wait, err := i.wait()
+	if err != nil {
+		return described, err
+	}
+	if described.StatusMessage, err = rollout.Check(ctx, i.Cluster, wait); kube.Unavailable(err) || meta.IsNoMatchError(err) {
+		described.Status, described.StatusMessage = "unknown", err.Error()
+	} else if err != nil {
+		return described, err
+	} else if described.StatusMessage != "" {
+		described.Status = "not-ready"
+	}
+	for _, object := range wait.Objects {
+		for _, container := range kube.Containers(kube.PodSpec(object)) {
+			described.Images = app.Set(described.Images, []string{fmt.Sprint(container["image"])})
+		}
+	}
+	endpoints, err := i.endpoints(ctx)
+	for _, service := range endpoints {
+		for _, port := range service.Spec.Ports {
+			described.InternalRoutes = append(described.InternalRoutes, fmt.Sprint(host(service), ":", port.Port))
+		}
+	}
+	return described, err
+}
+
+// A Portable is an instance as another tool can install it, without its data.
+type Portable struct {
+	Record  Record
+	Release string
+	Chart   *release.Chart
+	Values  chartvalue.Tree
+}
+
+// Export returns an instance's chart and values. Generated passwords are left empty unless asked for.
+func (m Manager) Export(ctx context.Context, name string, passwords bool) (Portable, error) {
+	i, err := m.load(ctx, name)
+	if err != nil {
+		return Portable{}, err
+	}
+	portable := Portable{Record: i.record(), Release: i.Name}
+	if portable.Chart, err = i.ChartOf(ctx, i.Head(), portable.Record.ChartDigest); err != nil {
+		return portable, err
+	}
+	var k keepsake
+	if passwords {
+		if k, err = i.readKeepsake(ctx); err != nil {
+			return portable, err
+		}
+	}
+	portable.Values, err = portable.Record.values(i.stored.Values.Site, k.Passwords)
+	return portable, err
+}

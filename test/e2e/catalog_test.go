@@ -1,0 +1,11 @@
+//go:build catalog
+
+package e2e
+
+import "testing"
+
+// TestCatalog needs the images that "make test-catalog" pushes.
+func TestCatalog(t *testing.T) {
+	build("../tools", "./client", "client")
+	transcripts(t, "catalog", "edit")
+}

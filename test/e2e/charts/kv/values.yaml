@@ -1,0 +1,1 @@
+tuning: {size: 1}

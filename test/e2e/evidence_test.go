@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/google/go-containerregistry/pkg/crane"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/rogpeppe/go-internal/testscript"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+)
+
+// onHost gives an image of the test registry the address by which this machine reaches it.
+func onHost(ts *testscript.TestScript, image string) string {
+	return strings.Replace(image, ts.Getenv("REGISTRY_IN_CLUSTER"), ts.Getenv("REGISTRY"), 1)
+}
+
+// copy-image FROM TO [FOLDER] copies an image or a docker archive, and adds a layer with that folder.
+func copyImage(ts *testscript.TestScript, _ bool, args []string) {
+	open, from := crane.Pull, onHost(ts, args[0])
+	if strings.HasSuffix(from, ".tar") {
+		open, from = crane.Load, ts.MkAbs(from)
+	}
+	image, err := open(from)
+	ts.Check(err)
+	for _, file := range args[2:] {
+		layer, err := crane.Layer(map[string][]byte{file + "/marker": nil})
+		ts.Check(err)
+		image, err = mutate.AppendLayers(image, layer)
+		ts.Check(err)
+	}
+	ts.Check(crane.Push(image, onHost(ts, args[1])))
+}
+
+// app-layers IMAGE prints the digests of the layers that lie above the run image.
+func appLayers(ts *testscript.TestScript, _ bool, args []string) {
+	image, err := crane.Pull(onHost(ts, args[0]))
+	ts.Check(err)
+	config, err := image.ConfigFile()
+	ts.Check(err)
+	var label struct{ RunImage struct{ TopLayer string } }
+	ts.Check(json.Unmarshal([]byte(config.Config.Labels["io.buildpacks.lifecycle.metadata"]), &label))
+	above := false
+	for _, layer := range config.RootFS.DiffIDs {
+		if above {
+			fmt.Fprintln(ts.Stdout(), layer)
+		}
+		above = above || layer.String() == label.RunImage.TopLayer
+	}
+}
+
+// flux-valid FOLDER decodes each file strictly into Flux's own types, and prints its kind.
+func fluxValid(ts *testscript.TestScript, _ bool, args []string) {
+	scheme := runtime.NewScheme()
+	ts.Check(helmv2.AddToScheme(scheme))
+	ts.Check(sourcev1.AddToScheme(scheme))
+	files, err := filepath.Glob(filepath.Join(ts.MkAbs(args[0]), "*"))
+	ts.Check(err)
+	for _, file := range files {
+		object, kind, err := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer().Decode([]byte(ts.ReadFile(file)), nil, nil)
+		ts.Check(err)
+		if release, ok := object.(*helmv2.HelmRelease); ok && (release.HasChartRef() == release.HasChartTemplate() || release.Spec.Interval.Duration == 0) {
+			ts.Fatalf("%s needs an interval, and one of chart and chartRef", file)
+		}
+		fmt.Fprintln(ts.Stdout(), kind.Kind)
+	}
+}
+
+// wrote-nothing starts to watch the API server's audit log. "end-wrote-nothing" wants it to show
+// requests by dev in the namespace since then, and no write among them.
+func wroteNothing(ts *testscript.TestScript, _ bool, _ []string) {
+	before, err := os.Stat(ts.Getenv("AUDIT_LOG"))
+	ts.Check(err)
+	ts.SetCmd("end-wrote-nothing", func(ts *testscript.TestScript, _ bool, _ []string) {
+		reads := 0
+		for line := range strings.Lines(ts.ReadFile(ts.Getenv("AUDIT_LOG"))[before.Size():]) {
+			var event struct {
+				Verb, RequestURI string
+				ObjectRef        struct{ Namespace string }
+			}
+			if json.Unmarshal([]byte(line), &event) != nil || event.ObjectRef.Namespace != ts.Getenv("NS") {
+				continue
+			}
+			if reads++; !slices.Contains([]string{"get", "list", "watch"}, event.Verb) {
+				ts.Fatalf("the audit log has a %s of %s", event.Verb, event.RequestURI)
+			}
+		}
+		if reads == 0 {
+			ts.Fatalf("the audit log has no request at all")
+		}
+	})
+}
