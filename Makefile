@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build dist demo test test-unit test-e2e test-catalog lint cluster-up cluster-down
+.PHONY: build dist demo test test-unit test-e2e test-catalog test-faults bench lint vulnerabilities cluster-up cluster-down
 
 # One setting for every build, so that they share the compiler's cache.
 export CGO_ENABLED := 0
@@ -19,7 +19,7 @@ demo: build cluster-up
 test: test-unit test-e2e
 
 test-unit:
-	go test ./cmd/... ./pkg/... ./stagingjob/... ./krew/...
+	RAPID_SEED=1 go test ./cmd/... ./pkg/... ./stagingjob/... ./krew/...
 
 # RUN=name runs only the transcripts that match.
 test-e2e: build cluster-up
@@ -31,10 +31,21 @@ test-catalog: build cluster-up
 	. .cluster/env && images push -catalog -registry $$REGISTRY -sources test/images -layers "$$(test/cluster/tools.sh catalog)"
 	. .cluster/env && go test ./test/e2e -tags catalog -count=1 -timeout=30m -run=TestCatalog
 
+# FAULTS and SEED are optional.
+test-faults: build cluster-up
+	. .cluster/env && go test ./test/faults -v -count=1 -timeout=2h -faults=$(or $(FAULTS),200) -seed=$(or $(SEED),1)
+
+# ROWS=pattern runs only the rows that match.
+bench: build cluster-up
+	. .cluster/env && go run ./test/bench -rows='$(ROWS)'
+
 lint:
 	go vet ./...
 	PATH=$$(test/cluster/tools.sh lint):$$PATH && golangci-lint run && \
-		shellcheck --external-sources --source-path=SCRIPTDIR $$(git ls-files '*.sh' .ci/run)
+		shellcheck --external-sources --source-path=SCRIPTDIR $$(git ls-files '*.sh' .ci/run) && actionlint
+
+vulnerabilities:
+	go run golang.org/x/vuln/cmd/govulncheck@latest ./cmd/... ./pkg/...
 
 cluster-up:
 	@test/cluster/cluster.sh up

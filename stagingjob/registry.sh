@@ -14,6 +14,13 @@ if [ -n "${EPINIO_CA:-}" ]; then
   export SSL_CERT_DIR=/etc/ssl/certs:/tmp/authorities
 fi
 
+# The lifecycle records the run image that these files name, whichever it was given, and a rebase goes by that record.
+if [ -n "${CNB_RUN_IMAGE:-}" ]; then
+  printf '[[images]]\nimage = "%s"\n' "$CNB_RUN_IMAGE" >/tmp/run.toml
+  printf '[run-image]\nimage = "%s"\n' "$CNB_RUN_IMAGE" >/tmp/stack.toml
+  export CNB_RUN_PATH=/tmp/run.toml CNB_STACK_PATH=/tmp/stack.toml
+fi
+
 # announce reads the lifecycle's report.
 announce() {
   while read -r key _ value; do

@@ -27,6 +27,7 @@ up() {
   mkdir -p "$STATE"/{bin,log,var/lib,var/log}
   (cd "$ROOT" && CGO_ENABLED=0 go build -ldflags '-s -w' -o "$STATE/bin/" ./test/cluster/relay ./test/images ./test/images/serve)
   ln -s "$CACHE"/kubernetes/env/bin/{kubectl,helm} "$STATE/bin/"
+  ln -s "$CACHE/go-tools/validate-krew-manifest" "$STATE/bin/"
   ln -s "$CACHE/go-tools/krew" "$STATE/bin/kubectl-krew"
 
   say "starting"

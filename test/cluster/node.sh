@@ -47,7 +47,7 @@ node_pulls() {
 
 configure() {
   certificate api "IP:127.0.0.1,IP:$NODE_IP,IP:10.96.0.1,DNS:kubernetes.default.svc"
-  certificate private DNS:private.localhost
+  certificate private DNS:private.localhost,IP:127.0.0.1
   openssl genrsa -out accounts.key 2048 2>/dev/null
   user admin system:masters
   user dev developers

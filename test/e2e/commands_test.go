@@ -42,6 +42,7 @@ var commands = map[string]command{
 	"hammer":        hammer,
 	"freeport":      freePort,
 	"git-server":    gitServer,
+	"file-server":   fileServer,
 	"chart-server":  chartServer,
 	"copy-image":    copyImage,
 	"app-layers":    appLayers,

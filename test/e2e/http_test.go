@@ -112,8 +112,13 @@ func chartServer(ts *testscript.TestScript, _ bool, args []string) {
 	serveWithLogin(ts, args[0], "charts", "letmein", http.FileServer(http.Dir(ts.MkAbs(args[1]))))
 }
 
+// file-server VARIABLE FOLDER serves files on the loopback, to anyone.
+func fileServer(ts *testscript.TestScript, _ bool, args []string) {
+	serve(ts, args[0], http.FileServer(http.Dir(ts.MkAbs(args[1]))))
+}
+
 func serveWithLogin(ts *testscript.TestScript, variable, user, password string, handler http.Handler) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	serve(ts, variable, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if givenUser, givenPassword, _ := r.BasicAuth(); givenUser != user || givenPassword != password {
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 			w.WriteHeader(http.StatusUnauthorized)
@@ -121,6 +126,10 @@ func serveWithLogin(ts *testscript.TestScript, variable, user, password string, 
 		}
 		handler.ServeHTTP(w, r)
 	}))
+}
+
+func serve(ts *testscript.TestScript, variable string, handler http.Handler) {
+	server := httptest.NewServer(handler)
 	ts.Defer(server.Close)
 	ts.Setenv(variable, server.Listener.Addr().String())
 }

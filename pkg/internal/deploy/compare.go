@@ -56,7 +56,8 @@ func pairUp(current, wanted []*unstructured.Unstructured) []drift.Pair {
 	for _, object := range wanted {
 		pair := drift.Pair{After: object}
 		if i := slices.IndexFunc(current, func(old *unstructured.Unstructured) bool { return kube.Same(old, object) || successor(old, object) }); i >= 0 {
-			pair.Before, current = current[i], slices.Delete(current, i, i+1)
+			pair.Before = current[i]
+			current = slices.Delete(current, i, i+1)
 		}
 		pairs = append(pairs, pair)
 	}

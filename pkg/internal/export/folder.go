@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 )
@@ -46,12 +47,12 @@ func WriteObjects(folder, owner string, objects []*unstructured.Unstructured) (w
 			return nil, err
 		}
 	}
-	for _, name := range ours {
-		if !slices.Contains(written, name) {
-			err = errors.Join(err, os.Remove(filepath.Join(folder, name)))
+	for _, name := range app.Without(ours, written...) {
+		if err := os.Remove(filepath.Join(folder, name)); err != nil {
+			return nil, err
 		}
 	}
-	return written, err
+	return written, nil
 }
 
 // writeFile keeps the file to its owner, since it may hold secrets.

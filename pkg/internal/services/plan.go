@@ -87,14 +87,14 @@ func (p *plan) render(ctx context.Context) error {
 }
 
 // idle reports whether the release already is as planned.
-func (p *plan) idle() bool {
+func (p *plan) idle(ctx context.Context) bool {
 	if !p.Exists() || !p.Head().Settled() || p.Head().Outcome == release.Failed {
 		return false
 	}
 	next := p.next
 	next.User = p.record().User
-	current, err := p.Head().Objects()
-	return err == nil && app.Same(next, p.record()) && app.Same(current, p.objects)
+	diff, err := p.Diff(ctx, deploy.Comparison{Wanted: p.objects})
+	return err == nil && diff == "" && app.Same(next, p.record())
 }
 
 func (m Manager) apply(ctx context.Context, name, action string, wait bool, makePlan func(*instance) (*plan, error)) (Result, error) {
@@ -124,9 +124,9 @@ func (m Manager) apply(ctx context.Context, name, action string, wait bool, make
 	if p, err = makePlan(i); err != nil {
 		return Result{}, err
 	}
-	if p.idle() && wait {
+	if idle := p.idle(ctx); idle && wait {
 		return Result{}, i.await(ctx)
-	} else if p.idle() {
+	} else if idle {
 		return Result{}, nil
 	}
 	return Result{Changed: true}, p.carryOut(ctx, action, wait)

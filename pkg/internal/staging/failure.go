@@ -44,6 +44,9 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 		return failed("a buildpack needs a Buildpack API that the lifecycle of %s lacks", builder).Showing(log...).Advise("Use a newer builder.")
 	case outcome.Code == codeBuildpackFailed:
 		return failed("the build failed").Showing(log...).Advise("Mend that, and push again. The whole log: kubectl epinio app logs %s --staging", b.App)
+	case outcome.Phase == "rebase" && said("-force", "incompatible stack"):
+		return failed("%s is not a newer version of the run image that the app was built on", b.Builder.RunImage).Showing(log...).
+			Advise("Its layers may not fit that one, so build it anew: kubectl epinio app restage %s", b.App)
 	case outcome.Phase == "analyze" || outcome.Phase == "export" || outcome.Phase == "rebase":
 		return b.explainRegistry(outcome.Phase, said).Showing(log...)
 	default:

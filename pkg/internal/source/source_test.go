@@ -1,0 +1,188 @@
+//go:build unix
+
+package source
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+type fatal interface{ Fatal(...any) }
+
+func must(t fatal, errs ...error) {
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fill(t fatal, root string, files map[string]string) string {
+	for name, text := range files {
+		path := filepath.Join(root, name)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))
+	}
+	return root
+}
+
+func filesOf(tree *Tree) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(tree.Index)), func(name string) bool { return tree.Index[name].Mode.IsDir() })
+}
+
+func TestGitignoreAsGitReadsIt(t *testing.T) {
+	files := map[string]string{"top/keep": ""}
+	for _, folder := range []string{"top/", "top/a/", "top/a/b/", "top/b/", "top/b/a/"} {
+		for _, name := range []string{"x", "x.log", "y1", "{z}", "#"} {
+			files[folder+name] = ""
+		}
+	}
+	root := fill(t, t.TempDir(), files)
+	must(t, exec.Command("git", "init", "--quiet", root).Run())
+	lines := rapid.SliceOfN(rapid.StringMatching(`!?(/|\*\*/)?((a|b|\*|\*\*)/){0,2}(a|b|x|\*\.log|y\?|y\[!2\]|y\[\[:digit:\]\]|\{z\}|\\#|#|x  |a/\*\*|b/\*)/?`), 0, 4)
+	rapid.Check(t, func(t *rapid.T) {
+		for _, folder := range []string{"", "top/", "top/a/"} {
+			fill(t, root, map[string]string{folder + ".gitignore": strings.Join(lines.Draw(t, folder), "\n")})
+		}
+		listed, err := exec.Command("git", "-C", filepath.Join(root, "top"), "ls-files", "--others", "--exclude-per-directory=.gitignore").Output()
+		must(t, err)
+		want := slices.DeleteFunc(strings.Fields(string(listed)), func(name string) bool { return strings.HasSuffix(name, ".gitignore") })
+		slices.Sort(want)
+		tree, err := Scan(t.Context(), filepath.Join(root, "top"), Rules{}, nil)
+		if must(t, err); !slices.Equal(filesOf(tree), want) {
+			t.Fatalf("we send  %v\ngit sees %v", filesOf(tree), want)
+		}
+	})
+}
+
+func TestRules(t *testing.T) {
+	files := map[string]string{".gitignore": "git", "git": "", "a/b/c": "", "d/a/b/c": "", "e.log": "", ".git/config": "", "sub/.git-credentials": ""}
+	for want, test := range map[string]struct {
+		rules  Rules
+		ignore string
+	}{
+		"a/b/c d/a/b/c e.log":     {},
+		"e.log git":               {ignore: "\ufeff  a/b \r\n"},
+		"d/a/b/c e.log git":       {rules: Rules{Ignore: []string{"*.log", "/a/"}}, ignore: "!e.log"},
+		"a/b/c":                   {rules: Rules{Include: []string{"/a", "git"}}},
+		"e.log":                   {rules: Rules{Exclude: []string{"c"}}},
+		"a/b/c d/a/b/c e.log git": {rules: Rules{Tracked: true}},
+	} {
+		root := fill(t, t.TempDir(), files)
+		if test.ignore != "" {
+			fill(t, root, map[string]string{".epinioignore": test.ignore})
+		}
+		tree, err := Scan(t.Context(), root, test.rules, nil)
+		if must(t, err); strings.Join(filesOf(tree), " ") != want {
+			t.Errorf("%+v: got %v, want %s", test, filesOf(tree), want)
+		}
+	}
+}
+
+func TestUntidySources(t *testing.T) {
+	root := fill(t, t.TempDir(), map[string]string{"run.sh": "#!/bin/sh\r\n", "mvnw": "#!/bin/sh\n", "grows": "1"})
+	socket, err := net.Listen("unix", filepath.Join(root, "s"))
+	link := filepath.Join(t.TempDir(), "link")
+	must(t, err, os.Symlink("../out", filepath.Join(root, "escapes")), os.Symlink("absent", filepath.Join(root, "dangles")), os.Symlink(root, link))
+	defer socket.Close()
+	warnings := make(chan string, 10)
+	tree, err := Scan(t.Context(), link, Rules{}, func(e progress.Event) { warnings <- e.Text })
+	must(t, err)
+	close(warnings)
+	var all []string
+	for warning := range warnings {
+		all = append(all, warning)
+	}
+	for _, want := range []string{"run.sh has Windows line ends", "mvnw is not executable", "link escapes points outside", "s is left out"} {
+		if len(all) != 4 || !strings.Contains(strings.Join(all, "\n"), want) {
+			t.Errorf("want a warning %q among four, got %q", want, all)
+		}
+	}
+	fill(t, root, map[string]string{"grows": "2"})
+	if err := tree.Pack(t.Context(), io.Discard, tree.Index); !errors.Is(err, ErrChanged) {
+		t.Errorf("a file that changed after the scan gives: %v", err)
+	}
+	must(t, os.Truncate(filepath.Join(root, "grows"), MaxBytes+1))
+	if _, err := Scan(t.Context(), root, Rules{}, nil); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "over the limit") {
+		t.Errorf("a source that is too large gives: %v", err)
+	}
+}
+
+func tarOf(t fatal, headers ...tar.Header) string {
+	var buffer bytes.Buffer
+	archive := tar.NewWriter(&buffer)
+	for _, header := range headers {
+		must(t, archive.WriteHeader(&header))
+	}
+	must(t, archive.Close())
+	return buffer.String()
+}
+
+func TestArchiveEntriesCannotLeaveTheirFolder(t *testing.T) {
+	outside := fill(t, t.TempDir(), map[string]string{"secret": "x"})
+	var zipped bytes.Buffer
+	archive := zip.NewWriter(&zipped)
+	_, err := archive.Create(`..\planted`)
+	must(t, err, archive.Close())
+	for name, content := range map[string]string{
+		"dots":        tarOf(t, tar.Header{Name: "a/../../planted"}),
+		"absolute":    tarOf(t, tar.Header{Name: outside + "/planted"}),
+		"link":        tarOf(t, tar.Header{Name: "l", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "l/planted"}),
+		"hard link":   tarOf(t, tar.Header{Name: "h", Typeflag: tar.TypeLink, Linkname: "../secret"}),
+		"backslashes": zipped.String(),
+	} {
+		into := filepath.Join(outside, "into")
+		must(t, os.RemoveAll(into), os.Mkdir(into, 0o755))
+		_, err := Extract(t.Context(), filepath.Join(fill(t, t.TempDir(), map[string]string{"a": content}), "a"), into)
+		if _, planted := os.Lstat(filepath.Join(outside, "planted")); !fault.Is(err, fault.Invalid) || planted == nil {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestAnArchiveCannotExpandWithoutBound(t *testing.T) {
+	root, err := os.OpenRoot(t.TempDir())
+	must(t, err)
+	defer root.Close()
+	x := extractor{ctx: t.Context(), name: "bomb", root: root, bytesLeft: 100}
+	if err := x.write("big", 0o644, strings.NewReader(strings.Repeat("0", 101))); err == nil || !strings.Contains(err.Error(), "over the limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheFirstIndexFormatOpens(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format-1.index")
+	must(t, err)
+	delta, err := DecodeDelta(bytes.NewReader(stored))
+	must(t, err)
+	if got := delta.Changed["a b\nc"]; len(delta.Changed) != 3 || got.Mode != 0o755 || got.Size != 5 || !slices.Equal(delta.Removed, []string{"gone"}) {
+		t.Errorf("got %+v", delta)
+	}
+	// Releases hold such digests, and compare them with the volume's.
+	if got := delta.Changed.Digest(); got != "18428d12848add7dae5f70389a911b63830b7b331653dc54f9ce3ee6f175b56a" {
+		t.Errorf("the digest is now %s", got)
+	}
+	for cut := range len(stored) {
+		if _, err := DecodeDelta(bytes.NewReader(stored[:cut])); !errors.Is(err, ErrDamaged) {
+			t.Fatalf("cut at %d: got %v", cut, err)
+		}
+	}
+	newer, err := os.ReadFile("testdata/format-2.index")
+	must(t, err)
+	if _, err := DecodeDelta(bytes.NewReader(newer)); err == nil || !strings.Contains(err.Error(), "format 2") {
+		t.Errorf("a newer format gives: %v", err)
+	}
+}
