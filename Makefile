@@ -17,6 +17,7 @@ demo: build cluster-up
 	@test/demo.sh
 
 test: test-unit test-e2e
+	$(MAKE) test-faults FAULTS=5
 
 test-unit:
 	RAPID_SEED=1 go test ./cmd/... ./pkg/... ./stagingjob/... ./krew/...

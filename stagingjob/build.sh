@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The container without credentials: it runs the buildpacks when publish says so.
 exec 3</handover/orders 4>/handover/replies 5>/handover/detect-output 6>/handover/build-output 7<>/handover/source
 

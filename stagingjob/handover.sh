@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The start of both containers' scripts. They talk through named pipes, all opened before any buildpack runs:
 # so no path is followed afterwards, and when either container dies the other reads the end of a file.
 set -eu

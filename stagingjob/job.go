@@ -119,7 +119,7 @@ func Rebase(spec Spec) *batchv1.Job {
 // ReceiveCommand is what a client runs in the build container to hand over the source. receive.sh gives the protocol.
 func ReceiveCommand() []string { return []string{"/bin/sh", "-c", receiveScript, "receive"} }
 
-// KeepAliveCommand, run in the build container at least once a minute, keeps a Job waiting that has no source yet.
+// KeepAliveCommand keeps a Job waiting that has no source yet, if it is run in the build container at least once a minute.
 func KeepAliveCommand() []string { return []string{"touch", "/handover/wanted"} }
 
 func (s Spec) container(name, script string) corev1.Container {

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The container with the registry's credentials. It leads the build and prints its whole log,
 # and it runs nothing from a volume that buildpacks can write to.
 exec 3>/handover/orders 4</handover/replies 5</handover/detect-output 6</handover/build-output

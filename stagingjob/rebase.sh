@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Puts an image's app layers on the newest run image. No source and no buildpack takes part.
 set -eu
 CNB_USER_ID=$(id -u) CNB_GROUP_ID=$(id -g)

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Run by the client in the build container, with $1 as the root of the file system (empty in a pod).
 #
 # The volume keeps the source as a chain of generations, each NAME.tar.gz (what changed), NAME.removed (what went)
@@ -26,6 +27,7 @@ drop_unchained() {
 
 drop_unchained
 [ -e chain ] || : >chain
+# shellcheck disable=SC2094
 while read -r name; do
   [ -e "$name.index" ] || { rm chain; echo "generation $name has no index" >&2; exit 1; }
   echo "$name $(wc -c <"$name.index")"

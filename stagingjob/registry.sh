@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Shared by the scripts that talk to a registry.
 
 # result WORD... is the line that the client waits for. Buildpacks cannot forge it, as they do not know the token.

@@ -116,7 +116,14 @@ keep running. Entries that you have published stay, and with them their kinds.`,
 				}
 				return nil
 			}
-			// The settings are all that cannot be had again by installing.
+			edited, err := installed.Edited(ctx)
+			if err == nil && len(edited) > 0 {
+				err = s.confirm(ctx, "destroys your changes to the default entries "+strings.Join(edited, ", "))
+			}
+			if err != nil {
+				return err
+			}
+			// So that they can be set again.
 			for _, line := range installed.Settings(ctx) {
 				s.report().Notef("Removing the setting %s", line)
 			}

@@ -104,7 +104,9 @@ func group(name, short string, children ...*cobra.Command) *cobra.Command {
 			return err.Advise("See: %s --help", cmd.CommandPath())
 		},
 	}
-	cmd.AddCommand(children...)
+	if cmd.AddCommand(children...); len(children) > 0 {
+		cmd.Example = children[0].Example
+	}
 	return cmd
 }
 

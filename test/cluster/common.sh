@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2034
 # Paths and addresses shared by the scripts of the test cluster. Sourced, not run.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)

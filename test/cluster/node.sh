@@ -34,6 +34,7 @@ certificate() {
 # user NAME GROUP
 user() {
   local NAME=$1 TOKEN AUTHORITY
+  # shellcheck disable=SC2034 # fill reads it
   TOKEN=$(openssl rand -hex 16) AUTHORITY=$(base64 -w0 api.crt)
   echo "$TOKEN,$NAME,$NAME,$2" >>tokens.csv
   (umask 077 && fill kubeconfig.yaml >"$NAME.kubeconfig")
@@ -59,6 +60,7 @@ configure() {
   echo "nameserver $NODE_IP" >resolv.conf
   mkdir cni
   fill pods.conflist >cni/pods.conflist
+  # shellcheck disable=SC2094 # fill reads from config/
   for file in containerd.toml kubelet.yaml Corefile registry.yaml private-registry.yaml audit.yaml; do fill $file >$file; done
 }
 

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # The large layers of the test images, each cached as NAME/layer.tar.gz. Sourced by ../cluster/tools.sh.
 
 image_layers() {

@@ -30,6 +30,8 @@ type request struct {
 	newestChart bool
 	// overwrite applies even if nothing has changed, and undoes what was changed by hand.
 	overwrite bool
+	// onlyIfRebound does nothing unless what the app is bound to has changed.
+	onlyIfRebound bool
 	// buildOnly stops at the image.
 	buildOnly bool
 	// standby is nil except while watching.
@@ -67,7 +69,7 @@ func (m Manager) apply(ctx context.Context, name string, r request) (Result, err
 		return Result{}, err
 	case m.DryRun:
 		return p.preview(ctx)
-	case p.idle(ctx) && app.Same(p.unsigned(), s.record()):
+	case p.moot, p.idle(ctx) && app.Same(p.unsigned(), s.record()):
 		return Result{Effect: Unchanged, Values: s.stored.Values}, nil
 	}
 
@@ -83,6 +85,9 @@ func (m Manager) apply(ctx context.Context, name string, r request) (Result, err
 		if p, err = m.plan(ctx, s, r); err != nil {
 			return Result{}, err
 		}
+	}
+	if p.moot {
+		return Result{Effect: Unchanged, Values: s.stored.Values}, nil
 	}
 	defer s.tidy(ctx, s.Head().Number)
 	return p.carryOut(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -114,9 +115,11 @@ func (m Manager) UpdateConfiguration(ctx context.Context, name string, edit conf
 		return err
 	}
 	rolled, err := m.RefreshBound(ctx, Bindings{Configurations: []string{name}})
-	if !fault.Is(err, fault.RolloutFailed) {
-		return err
+	if err == nil {
+		return nil
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute) // the failure may be a timeout or an interrupt
+	defer cancel()
 	_, undoErr := configuration.Update(ctx, m.Cluster, name, undo)
 	for _, app := range rolled {
 		_, err := m.Refresh(ctx, app, "update of "+name)

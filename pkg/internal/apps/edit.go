@@ -107,7 +107,7 @@ func notDeployed(name string) error {
 
 // Refresh rolls an app if something that it is bound to has changed.
 func (m Manager) Refresh(ctx context.Context, name, action string) (Result, error) {
-	return m.apply(ctx, name, request{action: action})
+	return m.apply(ctx, name, request{action: action, onlyIfRebound: true})
 }
 
 // Bindings name configurations and services.

@@ -122,12 +122,18 @@ func (m Manager) Rebase(ctx context.Context, name string, lenient bool) (Result,
 		previous := p.next.Image
 		switch built := previous.Pushed != "" && previous.Builder.Reference != "" && p.running().Deployed(); {
 		case !built && lenient:
-			p.saveOnly = true
+			p.moot = true
 			return nil
 		case !built:
 			return fault.Invalid.Errorf("%s does not run an image that was built for it, so it cannot be rebased", name).Advise("Push a new image instead.")
 		case p.record().Waiting:
 			return fault.InUse.Errorf("%s has saved changes, which a rebase would deploy too", name).Advise("Deploy them first: kubectl epinio app restart %s", name)
+		}
+		// The rebaser would give even an image that is up to date a new digest. Where this machine cannot tell, it runs.
+		var found view.Item
+		if m.addProvenance(ctx, &found, previous) == nil && found.NewerBase != nil && !*found.NewerBase {
+			p.moot = true
+			return nil
 		}
 		target, err := registry.Choose(ctx, p.Cluster, p.next.Spec.Staging, p.Settings)
 		b := staging.Build{

@@ -31,6 +31,8 @@ type plan struct {
 	building bool
 	// ordered are services that a step will create, and awaited are all that have to be ready before the rollout.
 	ordered, awaited []string
+	// moot means that the request has turned out to have no reason, so that not even saved changes are deployed.
+	moot bool
 	// wasReleased means that the image has had its release command before.
 	wasReleased bool
 
@@ -65,6 +67,9 @@ func (m Manager) plan(ctx context.Context, s *subject, r request) (*plan, error)
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	if r.onlyIfRebound && len(p.awaited) == 0 {
+		p.moot = p.values().Workload.Bindings == s.running().Workload.Bindings
+	}
 	if err := p.rehearse(ctx); err != nil {
 		return nil, err
 	}
@@ -74,7 +79,7 @@ func (m Manager) plan(ctx context.Context, s *subject, r request) (*plan, error)
 		}
 	}
 	// Services start while the build runs, and are waited for after it.
-	if len(p.awaited) > 0 && !p.saveOnly && (p.building || p.next.Image.Reference != "") {
+	if len(p.awaited) > 0 && !p.saveOnly && !p.moot && (p.building || p.next.Image.Reference != "") {
 		p.steps = append(p.steps, p.awaitServices)
 	}
 	return p, nil

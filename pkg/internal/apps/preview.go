@@ -37,7 +37,7 @@ func (p *plan) preview(ctx context.Context) (Result, error) {
 		preview.Source.Files, preview.Source.Bytes = p.source.Index.Totals()
 	}
 	result := Result{Effect: Planned, Values: app.Values{Record: p.next}, Preview: preview}
-	if p.saveOnly || p.idle(ctx) {
+	if p.moot || p.saveOnly || p.idle(ctx) {
 		return result, nil
 	}
 	if p.building {

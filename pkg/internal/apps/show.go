@@ -89,7 +89,7 @@ func (m Manager) warnings(ctx context.Context, d *view.Deployment) []view.Warnin
 			about.Name = about.Name[:max(strings.LastIndexByte(about.Name, '-'), 0)]
 		}
 		// Every pod fails a probe or two before it listens.
-		if (ours || about.Name == d.Name) && !(replica.Ready && event.Reason == "Unhealthy") {
+		if harmless := replica.Ready && event.Reason == "Unhealthy"; (ours || about.Name == d.Name) && !harmless {
 			when := cmp.Or(event.LastTimestamp.Time, event.EventTime.Time).UTC()
 			warnings = append(warnings, view.Warning{Time: when, Object: event.InvolvedObject.Name, Reason: event.Reason, Message: event.Message})
 		}

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -38,6 +39,8 @@ const (
 	recordFile  = "epinio-app.json"
 	secretsFile = "secrets.yaml"
 	noteFile    = "README.md"
+
+	serviceChartFile = "chart.tar.gz"
 )
 
 // The formats. Each adds to the files of Helm.
@@ -106,10 +109,10 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 	if b.Running = b.Running.Portable(); !b.IncludeSecrets {
 		b.Running = b.Running.Concealed()
 	}
-	if b.Options.Image != "" || registry.IsBuiltin(b.Record.Image.Pushed, b.Namespace) {
+	if b.Image != "" || registry.IsBuiltin(b.Record.Image.Pushed, b.Namespace) {
 		b.Running.Workload.PullSecrets = nil // it is the login for a place that the image leaves
 	}
-	b.Running.Epinio.ImageURL = cmp.Or(b.Options.Image, b.Running.Epinio.ImageURL)
+	b.Running.Epinio.ImageURL = cmp.Or(b.Image, b.Running.Epinio.ImageURL)
 
 	var rendered []*unstructured.Unstructured
 	for _, service := range b.Running.Workload.Services {
@@ -164,7 +167,7 @@ func (b *bundle) write(report progress.Reporter) error {
 	step := report.Beginf("Writing %s", b.Folder)
 	// An earlier export's secrets must not outlive one that has none.
 	if _, err := os.Stat(b.path(recordFile)); err == nil {
-		if err := errors.Join(os.RemoveAll(b.path(secretsFile)), os.RemoveAll(b.path("services"))); err != nil {
+		if err := b.removeEarlier(); err != nil {
 			return err
 		}
 	} else if entries, _ := os.ReadDir(b.Folder); slices.ContainsFunc(entries, func(e os.DirEntry) bool {
@@ -176,13 +179,13 @@ func (b *bundle) write(report progress.Reporter) error {
 		return err
 	}
 	for _, service := range b.services {
-		if err := writeRelease(b.path("services", service.Record.Name), "chart.tar.gz", service.Chart, service.Values); err != nil {
+		if err := writeRelease(b.path("services", service.Record.Name), serviceChartFile, service.Chart, service.Values); err != nil {
 			return err
 		}
 	}
 	if len(b.secrets) > 0 {
 		text, err := kube.YAML(b.secrets...)
-		if err := errors.Join(err, writeFile(b.path(secretsFile), []byte(text))); err != nil {
+		if err := errors.Join(err, writeFile(b.path(secretsFile), []byte(secretsMark+text))); err != nil {
 			return err
 		}
 	}
@@ -191,6 +194,29 @@ func (b *bundle) write(report progress.Reporter) error {
 	}
 	step.Endf("Wrote %s", b.Folder)
 	return nil
+}
+
+const secretsMark = "# Exported by kubectl epinio. The next export rewrites or removes it.\n"
+
+// removeEarlier deletes the optional files of the last export, and none that someone has added.
+func (b *bundle) removeEarlier() error {
+	var stale []string
+	if text, err := os.ReadFile(b.path(secretsFile)); bytes.HasPrefix(text, []byte(secretsMark)) {
+		stale = append(stale, b.path(secretsFile))
+	} else if err == nil && len(b.secrets) > 0 {
+		return fault.InUse.Errorf("%s was not written by an export, so it is not overwritten", b.path(secretsFile)).Advise("Move it away.")
+	}
+	folders, _ := os.ReadDir(b.path("services"))
+	for _, folder := range folders {
+		if _, err := os.Stat(b.path("services", folder.Name(), serviceChartFile)); err == nil {
+			stale = append(stale, b.path("services", folder.Name(), serviceChartFile), b.path("services", folder.Name(), valuesFile))
+		}
+	}
+	var err error
+	for _, file := range stale {
+		err = errors.Join(err, os.RemoveAll(file))
+	}
+	return err
 }
 
 func writeRelease(folder, archiveName string, chart *release.Chart, values any) error {

@@ -71,7 +71,7 @@ func (b *bundle) flux() ([]*unstructured.Unstructured, error) {
 	name := names.AppRelease(b.Record.Name)
 	release := helmRelease{Interval: fluxInterval, ReleaseName: name, Values: b.Running}
 	for _, service := range b.services {
-		chart := b.fromGit("services", service.Record.Name, "chart.tar.gz")
+		chart := b.fromGit("services", service.Record.Name, serviceChartFile)
 		add(releases, "HelmRelease", service.Release, helmRelease{Interval: fluxInterval, ReleaseName: service.Release, Chart: chart, Values: service.Values})
 		release.DependsOn = append(release.DependsOn, fluxReference{Name: service.Release})
 	}

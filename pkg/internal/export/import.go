@@ -52,10 +52,13 @@ func Import(ctx context.Context, manager apps.Manager, folder, name string, chan
 	if err := createConfigurations(ctx, manager, folder, &record.Spec); err != nil {
 		return apps.Result{}, err
 	}
-	arrival.Edit = func(target app.Spec, place app.Place, _ bool) app.Spec {
+	arrival.Edit = func(target app.Spec, place app.Place, exists bool) app.Spec {
 		spec := record.Spec
 		spec.Staging, spec.Services, spec.Environment = target.Staging, app.Set(spec.Services, target.Services), map[string]string{}
 		maps.Copy(spec.Environment, target.Environment)
+		if spec.Configurations = app.Set(spec.Configurations, target.Configurations); exists {
+			spec.Routes = target.Routes
+		}
 		var missing []string
 		for key, value := range record.Spec.Environment {
 			_, given := change.Environment[key]

@@ -107,6 +107,7 @@ func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement setti
 		return "", err
 	}
 	defer job.Delete(ctx)
+	job.Unstartable = "user"
 	pod, err := job.Await(ctx, func(pod *corev1.Pod) bool { return job.Ended(pod) && answered(pod) })
 	if err != nil {
 		return "", err

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Run in a builder that the client cannot read from the registry: prints what its labels would have said.
 # The arguments are the Platform APIs to try.
 echo "user ${CNB_USER_ID:-} ${CNB_GROUP_ID:-}"

@@ -104,10 +104,9 @@ func (b *bookmark) read(stream io.Reader, emit func(Line) bool) error {
 	resumeAt, skip := b.time, b.lines
 	for {
 		raw, err := reader.ReadString('\n')
-		if err != nil && (err != io.EOF || raw == "") { // half a line from a cut stream comes again in full
-			if err == io.EOF {
-				return nil
-			}
+		if ended := errors.Is(err, io.EOF); ended && raw == "" {
+			return nil
+		} else if err != nil && !ended { // half a line from a cut stream comes again in full
 			return err
 		}
 		stamp, text, _ := strings.Cut(strings.TrimRight(raw, "\r\n"), " ")

@@ -123,7 +123,7 @@ func (b projectBuildpack) resolve(folder string) (app.Buildpack, error) {
 		_, err = decodeTOML(folder, path.Join(local, "buildpack.toml"), &descriptor)
 	}
 	own := descriptor.Buildpack
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !(filepath.IsLocal(own.ID) && filepath.IsLocal(own.Version)) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (!filepath.IsLocal(own.ID) || !filepath.IsLocal(own.Version)) {
 		return app.Buildpack{}, fault.Invalid.Errorf("project.toml: the buildpack %q is not a folder of the source whose buildpack.toml has an id and a version", b.URI).
 			Advise("Buildpacks are not downloaded. Name one of the builder's by its id, or copy this one into the source.")
 	}

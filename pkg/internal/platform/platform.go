@@ -140,12 +140,15 @@ func (p *Platform) unlessTakenOver(ctx context.Context, entry *unstructured.Unst
 	case err != nil:
 	case !ours(found):
 		return nil
-	case slices.ContainsFunc(found.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
-		return m.Manager != release.FieldManager && found.GetGeneration() > 1
-	}):
+	case edited(found):
 		entry.Object["spec"] = found.Object["spec"]
 	}
 	return []*unstructured.Unstructured{entry}
+}
+
+func edited(entry *unstructured.Unstructured) bool {
+	return entry.GetGeneration() > 1 &&
+		slices.ContainsFunc(entry.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager != release.FieldManager })
 }
 
 func (v values) render() (release.Change, []*unstructured.Unstructured, error) {

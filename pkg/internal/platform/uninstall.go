@@ -117,3 +117,20 @@ func (p *Platform) Settings(ctx context.Context) []string {
 	}
 	return all
 }
+
+// Edited names the default entries that Ops have changed, whose changes an uninstall would destroy.
+func (p *Platform) Edited(ctx context.Context) ([]string, error) {
+	var all []string
+	for _, kind := range kinds {
+		list, err := p.entries(kind).Namespace(settings.PlatformNamespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, kube.IgnoreNotFound(err)
+		}
+		for _, entry := range list.Items {
+			if ours(&entry) && edited(&entry) {
+				all = append(all, kind+" "+entry.GetName())
+			}
+		}
+	}
+	return all, nil
+}

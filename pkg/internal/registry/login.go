@@ -104,7 +104,7 @@ func (l Login) Transport() *http.Transport {
 		ForceAttemptHTTP2: true,
 		Proxy: func(request *http.Request) (*url.URL, error) {
 			if host := request.URL.Hostname(); Loopback(host) || clusterOnly(host) {
-				return nil, nil //nolint:nilnil // that is how net/http is told to use no proxy
+				return nil, nil
 			}
 			return http.ProxyFromEnvironment(request)
 		},

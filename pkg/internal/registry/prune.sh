@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Run in the built-in registry: $1 is its storage, $2 a repository, and the rest are the digests that it keeps.
 set -eu
 repository=$1/docker/registry/v2/repositories/$2

@@ -29,13 +29,13 @@ type PullError struct{ Image, Message string }
 func (e *PullError) Error() string { return "the node cannot pull the image " + e.Image }
 
 // hopeless returns the evidence, if there is any, that a pod will not start however long we wait.
-func hopeless(pod *corev1.Pod, kind fault.Kind) *fault.Error {
+func hopeless(pod *corev1.Pod, kind fault.Kind, apartFrom string) *fault.Error {
 	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
 		return kind.Errorf("the node has ended pod %s (%s)", pod.Name, pod.Status.Reason).Showing(pod.Status.Message).Advise("Run the command again.")
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
-		if waiting == nil || passing.MatchString(waiting.Message) {
+		if waiting == nil || status.Name == apartFrom || passing.MatchString(waiting.Message) {
 			continue
 		}
 		switch waiting.Reason {
@@ -63,10 +63,10 @@ func crash(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, tolerate
 			lines = cluster.LastLines(ctx, kube.Container{Pod: pod.Name, Name: status.Name}, true)
 		}
 		what := "container " + status.Name
-		switch {
-		case death.Reason == "OOMKilled":
+		switch death.Reason {
+		case "OOMKilled":
 			return fault.RolloutFailed.Errorf("%s ran out of memory at start", what).Showing(lines...).Advise("Raise configuration.memory in epinio.yml.")
-		case death.Reason == "StartError":
+		case "StartError":
 			return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(death.Message).Advise("Check its command.")
 		}
 		return fault.RolloutFailed.Errorf("%s crashed at start, with exit code %d", what, death.ExitCode).Showing(lines...).

@@ -19,6 +19,9 @@ import (
 // A Job is one with a single pod, which a client follows.
 type Job struct {
 	*batchv1.Job
+	// Unstartable names a container that the kubelet is expected to refuse.
+	Unstartable string
+
 	cluster *kube.Cluster
 	what    string
 	kind    fault.Kind
@@ -31,7 +34,7 @@ func StartJob(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job, what
 	if err != nil {
 		return nil, err
 	}
-	return &Job{created, cluster, what, kind, report}, nil
+	return &Job{Job: created, cluster: cluster, what: what, kind: kind, report: report}, nil
 }
 
 // Pods selects a Job's pods.
@@ -69,7 +72,7 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 		if pod = found[0]; wanted(pod) {
 			return true, nil
 		}
-		if err := hopeless(pod, j.kind); err != nil {
+		if err := hopeless(pod, j.kind, j.Unstartable); err != nil {
 			return false, err
 		}
 		if pod.DeletionTimestamp != nil || kube.Finished(pod) {

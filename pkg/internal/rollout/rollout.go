@@ -146,7 +146,7 @@ func (w *watcher) judge(ctx context.Context) (bool, error) {
 
 func (w *watcher) evidence(ctx context.Context, state state) error {
 	for _, pod := range state.pods {
-		if err := hopeless(pod, fault.RolloutFailed); err != nil && !kube.Finished(pod) { // an evicted pod is replaced
+		if err := hopeless(pod, fault.RolloutFailed, ""); err != nil && !kube.Finished(pod) { // an evicted pod is replaced
 			return err
 		}
 		if err := crash(ctx, w.cluster, pod, w.Restarts); err != nil && pod.Status.Reason == "" {

@@ -46,11 +46,12 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 			if err != nil {
 				return err
 			}
-			if i.History = (release.History{head}); i.decode() != nil { // one bad release must not hide the rest
-				all[n] = view.Service{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace}, Status: "unknown", StatusMessage: i.decode().Error()}
-				return nil
+			i.History = release.History{head}
+			if damage := i.decode(); damage != nil { // one bad release must not hide the rest
+				all[n] = view.Service{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace}, Status: "unknown", StatusMessage: damage.Error()}
+			} else {
+				all[n], err = i.describe(ctx)
 			}
-			all[n], err = i.describe(ctx)
 			return err
 		})
 	}
@@ -132,7 +133,7 @@ type Portable struct {
 	Values  chartvalue.Tree
 }
 
-// Export returns an instance's chart and values. Generated passwords are left empty unless asked for.
+// Export returns an instance's chart and values. Generated passwords, and settings that look secret, are left empty unless asked for.
 func (m Manager) Export(ctx context.Context, name string, passwords bool) (Portable, error) {
 	i, err := m.load(ctx, name)
 	if err != nil {
@@ -148,6 +149,14 @@ func (m Manager) Export(ctx context.Context, name string, passwords bool) (Porta
 			return portable, err
 		}
 	}
-	portable.Values, err = portable.Record.values(i.stored.Values.Site, k.Passwords)
-	return portable, err
+	if portable.Values, err = portable.Record.values(i.stored.Values.Site, k.Passwords); err != nil || passwords {
+		return portable, err
+	}
+	blanks := chartvalue.Typed{}
+	for key, value := range portable.Record.Settings {
+		if view.LooksSecret(key, value) {
+			blanks[key] = ""
+		}
+	}
+	return portable, portable.Values.Set(blanks)
 }

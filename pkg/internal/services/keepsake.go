@@ -158,9 +158,6 @@ func (k *keepsake) remember(objects []*unstructured.Unstructured) {
 // steadyPasswords returns an adjuster for a chart that makes up passwords by itself. What differs between two
 // renderings is random, and keeps the value that the cluster has: the one that the data knows.
 func (p *plan) steadyPasswords(ctx context.Context) (release.Adjuster, error) {
-	if p.next.ChartDigest == "" {
-		return nil, nil
-	}
 	var renderings [2]map[string]map[string]string
 	for i := range renderings {
 		rendering, err := p.change.Render(p.Cluster, p.Name, p.Cluster.Namespace)

@@ -78,8 +78,10 @@ func (p *plan) render(ctx context.Context) error {
 	}
 	values["record"] = p.next
 	p.change.Values = values
-	if p.change.Adjust, err = p.steadyPasswords(ctx); err != nil {
-		return err
+	if p.next.ChartDigest != "" { // our own charts make up nothing
+		if p.change.Adjust, err = p.steadyPasswords(ctx); err != nil {
+			return err
+		}
 	}
 	rendering, err := p.change.Render(p.Cluster, p.Name, p.Cluster.Namespace)
 	p.objects = rendering.Objects

@@ -83,7 +83,7 @@ func (x *extractor) untar(archive *tar.Reader) error {
 	for {
 		header, err := archive.Next()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil && x.entries == 0:
 			return errors.New("it is not an archive")

@@ -119,7 +119,7 @@ func TestAnySequenceOfChangesLeavesTheVolumeEqualToTheFolder(t *testing.T) {
 			}
 			got, _, err := pod.upload(t, tree)
 			if stored = tree.Index; err != nil || !maps.Equal(got, stored) {
-				t.Fatalf("the workspace differs by %q: %v", got.To(stored), err)
+				t.Fatalf("the workspace differs by %+v: %v", got.To(stored), err)
 			}
 		}
 	})
