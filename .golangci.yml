@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [catalog, policies]
+  build-tags: [catalog]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, nilerr, nilnil, nolintlint, revive, unconvert, unparam, usestdlibvars]

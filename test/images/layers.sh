@@ -16,7 +16,7 @@ image_layers() {
 
 # The servers that only "make test-catalog" needs.
 catalog_layers() {
-  cached layer-mariadb debian_layer mariadb-server-core mariadb-client-core mariadb-server
+  cached layer-mariadb debian_layer mariadb-server-core mariadb-client-core mariadb-server zlib1g
   cached layer-rabbitmq conda_layer rabbitmq-server
   cached layer-mongo conda_layer mongodb
 }
