@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -84,7 +85,7 @@ func (m Manager) follow(ctx context.Context, name string, options kube.LogOption
 	pods := kube.Observe[*corev1.Pod](observer, m.Cluster.CoreV1().Pods(m.Cluster.Namespace), names.Application.Of(name))
 
 	var mu sync.Mutex
-	joined := map[string]bool{}
+	joined, printed := map[string]bool{}, printedSpans{}
 	return observer.Until(func() (bool, error) {
 		for _, pod := range pods() {
 			for _, stream := range logStreams(pod, false) {
@@ -97,7 +98,9 @@ func (m Manager) follow(ctx context.Context, name string, options kube.LogOption
 					err := stream.read(ctx, m.Cluster, options, func(line LogLine) {
 						mu.Lock()
 						defer mu.Unlock()
-						emit(line)
+						if printed.claim(stream, line.Time) {
+							emit(line)
+						}
 					})
 					if err != nil && ctx.Err() == nil {
 						m.Report.Warnf("lost the log of %s: %v", stream.instance, err)
@@ -108,6 +111,27 @@ func (m Manager) follow(ctx context.Context, name string, options kube.LogOption
 		options.Since, options.Tail = 0, nil // of what starts from now on, every line is new
 		return false, nil
 	})
+}
+
+// printedSpans has the stretch of each container's log that the reader of each run has printed. A pod's status lags behind
+// its log, so the reader of a run that has ended can stray into the next, whose own reader would repeat those lines.
+type printedSpans map[kube.Container]map[string]span
+
+type span struct{ first, last time.Time }
+
+// claim reports whether a line is new, and if so records it as the stream's.
+func (p printedSpans) claim(stream logStream, at time.Time) bool {
+	if p[stream.Container] == nil {
+		p[stream.Container] = map[string]span{}
+	}
+	runs := p[stream.Container]
+	for run, other := range runs {
+		if run != stream.run && !at.Before(other.first) && !at.After(other.last) {
+			return false
+		}
+	}
+	runs[stream.run] = span{cmp.Or(runs[stream.run].first, at), at}
+	return true
 }
 
 // A logStream is one run of one container.
