@@ -39,3 +39,15 @@ fi
 phase /cnb/lifecycle/detector -app /workspace -layers /layers -platform /platform >&5
 exec 5>&-
 phase /cnb/lifecycle/builder -app /workspace -layers /layers -platform /platform >&6
+exec 3<&- 4>&- 6>&-
+
+# Most of the time that a large source takes to unpack is gunzip's. So while the image is exported, and if the volume
+# has room to spare, a large archive gets a plain copy for the builds to come.
+cd /volume/source
+copy_first_archive() {
+  read -r name <chain && [ ! -e "$name.tar" ] || return 0
+  size=$(wc -c <"$name.tar.gz") room=$(($(stat -fc '%a * %S' .)))
+  [ "$size" -gt 1000000 ] && [ "$size" -lt $((room / 20)) ] || return 0
+  gzip -dc "$name.tar.gz" >"$name.partial" && md5sum <"$name.partial" >"$name.md5" && mv "$name.partial" "$name.tar"
+}
+copy_first_archive || rm -f ./*.partial

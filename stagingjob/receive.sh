@@ -3,26 +3,47 @@
 #
 # The volume keeps the source as a chain of generations, each NAME.tar.gz (what changed), NAME.removed (what went)
 # and NAME.index (both, for the client). Archives keep modes safe from fsGroup, and the one rename of "chain"
-# switches from one complete source to the next.
+# switches from one complete source to the next. NAME.tar and NAME.md5 are an optional copy: see build.sh.
 #
 #   prints   "NAME SIZE" and the index for each generation, then "end"; or "started" if the build has its source
 #   reads    "SIZE SHA256 NAME...", then a tar of that size with new generations and the platform folder
 #   prints   "stored SHA256" once the chain NAME... is on the volume and unpacked in the workspace
 set -eu
 root=${1:-}
-store=$root/volume/source handover=$root/handover
+store=$root/volume/source handover=$root/handover workspace=$root/workspace
 umask 002
 
-[ ! -e "$handover/started" ] || { echo started; exit; }
-trap 'rm -f "$handover/receiving" "$handover/copy.$$" "$handover/sum.$$"' EXIT
+# A receiver whose connection has stalled must not write anything when it wakes.
+[ ! -s "$handover/receiving" ] || kill -9 "-$(cat "$handover/receiving")" 2>/dev/null || true
+start_build() { touch "$handover/started" && echo complete 1<>"$handover/source"; }
+[ ! -e "$handover/started" ] || { start_build; echo started; exit; }
+trap 'rm -f "$handover/receiving" "$handover/"*".$$"' EXIT
 trap 'exit 1' HUP PIPE TERM
-touch "$handover/receiving"
+echo $$ >"$handover/receiving"
 mkdir -p "$store" "$root/platform/env"
 cd "$store"
 
 # drop_unchained removes what no chain names: old generations, and the remains of a cut upload.
 drop_unchained() {
   for file in *.*; do grep -qsxF -e "${file%%.*}" chain || rm -f -- "$file"; done
+}
+
+# Files get the present time (-m), since some compilers go by it to decide what their cache still covers.
+untar() { tar -xopm -C "$workspace" "$@"; }
+
+# unpack NAME applies a stored generation. What is damaged is dropped, so that the next attempt does without it.
+unpack() {
+  [ ! -s "$1.removed" ] || (cd "$workspace" && xargs -0 rm -rf --) <"$1.removed"
+  if [ -e "$1.tar" ]; then
+    [ "$(md5sum <"$1.tar")" = "$(cat "$1.md5")" ] &
+    untar -f "$1.tar" && wait $! && return
+    rm "$1.tar"
+    echo "the plain copy of generation $1 is damaged" >&2
+  else
+    untar -zf "$1.tar.gz" && return
+    gzip -t "$1.tar.gz" || rm chain
+  fi
+  exit 1
 }
 
 drop_unchained
@@ -35,32 +56,38 @@ while read -r name; do
 done <chain
 echo end
 
-# The size ends the stream: not every connection can tell us that its input is closed.
 read -r size checksum names
-mkfifo "$handover/copy.$$"
-sha256sum <"$handover/copy.$$" >"$handover/sum.$$" &
-head -c "$size" | tee "$handover/copy.$$" | { tar -xomf - -C "$root/" && cat >/dev/null; }
-wait
+find "$workspace" -mindepth 1 -maxdepth 1 -exec rm -rf {} +
+
+# The first generation is nearly all of the source, so it is unpacked meanwhile: from the volume, or else as it arrives.
+first=${names%% *}
+mkfifo "$handover/to-sum.$$" "$handover/to-unpack.$$"
+if [ -e "$first.tar.gz" ]; then
+  cat "$handover/to-unpack.$$" >/dev/null &
+  unpack "$first" &
+else
+  { tar -xOf - "volume/source/$first.tar.gz" || true; cat >/dev/null; } <"$handover/to-unpack.$$" | untar -zf - &
+fi
+unpacking=$!
+sha256sum <"$handover/to-sum.$$" >"$handover/sum.$$" &
+summing=$!
+
+# The size ends the stream: not every connection can tell us that its input is closed.
+if ! head -c "$size" | tee "$handover/to-sum.$$" "$handover/to-unpack.$$" | { tar -xomf - -C "$root/" && cat >/dev/null; }; then
+  wait
+  exit 1
+fi
+wait $summing
 read -r received _ <"$handover/sum.$$"
-[ "$received" = "$checksum" ] || { echo "the upload was cut short or damaged" >&2; exit 1; }
+[ "$received" = "$checksum" ] || { wait; echo "the upload was cut short or damaged" >&2; exit 1; }
 
 # shellcheck disable=SC2086
 printf '%s\n' $names >chain.next
 sync chain.next "${names##* }".* 2>/dev/null || true
+wait $unpacking
 mv -f chain.next chain
 drop_unchained
+for name in ${names#"$first"}; do unpack "$name"; done
 
-# Files get the present time (-m), since some compilers go by it to decide what their cache still covers.
-cd "$root/workspace"
-rm -rf ./* ./.[!.]* ./..?*
-for name in $names; do
-  [ ! -s "$store/$name.removed" ] || xargs -0 rm -rf -- <"$store/$name.removed"
-  tar -xzopmf "$store/$name.tar.gz" || {
-    gzip -t "$store/$name.tar.gz" || rm "$store/chain" # damaged: the next upload starts afresh
-    exit 1
-  }
-done
-
-touch "$handover/started"
-echo complete 1<>"$handover/source"
+start_build
 echo "stored $received"

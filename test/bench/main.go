@@ -62,6 +62,14 @@ func (b bench) epinio(args ...string) string {
 	return b.run("kubectl", append([]string{"epinio"}, args...)...)
 }
 
+// proxy sends the user's requests through one from now on.
+func (b bench) proxy() *testbed.Proxy {
+	proxy, err := b.NewProxy()
+	must(err)
+	must(b.WriteKubeconfig(b.Kubeconfig, "dev", b.Namespace, proxy.Redirect))
+	return proxy
+}
+
 func timed(work func()) float64 {
 	began := time.Now()
 	work()

@@ -69,11 +69,9 @@ func (b bench) pushes() {
 	row("`push --watch`, from saving until served", median(watched), "s", "the floor", floor, 0.8)
 
 	const latency = 50 * time.Millisecond
-	proxy, err := b.NewProxy()
-	must(err)
+	proxy := b.proxy()
 	defer proxy.Close()
 	proxy.Latency.Store(int64(latency))
-	must(b.WriteKubeconfig(b.Kubeconfig, "dev", b.Namespace, proxy.Redirect))
 	for range 3 {
 		distant = append(distant, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
 	}

@@ -129,7 +129,7 @@ func (p *plan) buildSource(ctx context.Context, clearCache bool) error {
 	if err != nil {
 		return err
 	}
-	if !clearCache && r.inputs(p.source.Index.Digest()) == p.next.Image.Inputs && p.isHealthy(ctx) {
+	if !clearCache && r.inputs(p.source.Digest()) == p.next.Image.Inputs && p.isHealthy(ctx) {
 		p.standby.remember(r.Build)
 		return nil
 	}

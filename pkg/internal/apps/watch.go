@@ -98,7 +98,7 @@ func (m Manager) lookAt(ctx context.Context, push Push, notifier *fsnotify.Watch
 	defer code.remove()
 	state := fmt.Sprint(err)
 	if code.tree != nil {
-		state = app.Digest(o.change, o.manifest.Services, code.project, code.tree.Index.Digest())
+		state = app.Digest(o.change, o.manifest.Services, code.project, code.tree.Digest())
 		for _, folder := range code.tree.Folders {
 			folders = append(folders, filepath.Join(code.tree.Root, folder))
 		}

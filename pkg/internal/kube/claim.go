@@ -21,24 +21,23 @@ func NewClaim(meta metav1.ObjectMeta, class string, size resource.Quantity) *cor
 	return claim
 }
 
-// EnsureClaim creates a claim unless it exists. One that never bound, under another class, holds nothing and is replaced.
-func (c *Cluster) EnsureClaim(ctx context.Context, wanted *corev1.PersistentVolumeClaim) error {
+// EnsureClaim returns a claim, which it creates if need be. One that never bound, under another class, holds nothing and is replaced.
+func (c *Cluster) EnsureClaim(ctx context.Context, wanted *corev1.PersistentVolumeClaim) (*corev1.PersistentVolumeClaim, error) {
 	claims := c.CoreV1().PersistentVolumeClaims(c.Namespace)
 	found, err := Ensure(ctx, claims, wanted)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	class := wanted.Spec.StorageClassName
 	useless := found.Spec.VolumeName == "" && class != nil && *class != ptr.Deref(found.Spec.StorageClassName, "")
 	if !useless && found.DeletionTimestamp == nil {
-		return nil
+		return found, nil
 	}
 	if err := IgnoreNotFound(claims.Delete(ctx, found.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &found.UID}})); err != nil {
-		return err
+		return nil, err
 	}
 	if err := AwaitGone(ctx, claims, Named(found.Name)); err != nil {
-		return err
+		return nil, err
 	}
-	_, err = Ensure(ctx, claims, wanted)
-	return err
+	return Ensure(ctx, claims, wanted)
 }

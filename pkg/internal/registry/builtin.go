@@ -56,7 +56,7 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 		_, err = kube.Ensure(ctx, b.Cluster.CoreV1().Secrets(namespace), secret)
 	}
 	if err == nil && b.Settings.Storage {
-		err = b.Cluster.EnsureClaim(ctx, builtinClaim(b.service, b.Settings))
+		_, err = b.Cluster.EnsureClaim(ctx, builtinClaim(b.service, b.Settings))
 	}
 	if err == nil {
 		b.deployment, err = kube.Ensure(ctx, deployments, builtinDeployment(b.service, b.Settings, b.Policy))

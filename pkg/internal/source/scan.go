@@ -47,6 +47,8 @@ type Tree struct {
 	Index Index
 	// Folders are all that were entered, relative to Root.
 	Folders []string
+	// Digest is the Index's, worked out once.
+	Digest func() string
 }
 
 // Scan lists and hashes a folder. Only the root is resolved if it is a link.
@@ -73,6 +75,7 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 		return nil, fault.Invalid.Errorf("there is no file to push in %s", root).
 			Advise("Check the folder (--path), and the rules in .epinioignore, .gitignore and project.toml.")
 	}
+	s.Digest = sync.OnceValue(s.Index.Digest)
 	return &s.Tree, nil
 }
 

@@ -99,18 +99,21 @@ func (b Build) Start(ctx context.Context, cluster *kube.Cluster, report progress
 }
 
 func (b Build) start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter, annotations map[string]string) (*Run, error) {
+	blank := true
 	if b.Settings.Storage {
 		meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
-		if err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize)); err != nil {
+		claim, err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize))
+		if err != nil {
 			return nil, err
 		}
+		blank = claim.Spec.VolumeName == ""
 	}
 	id := names.NewID()
 	spec := b.spec(id)
 	wanted := stagingjob.Build(spec)
 	wanted.Annotations = annotations
 	job, err := rollout.StartJob(ctx, cluster, wanted, "the build", fault.BuildFailed, report)
-	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report}, err
+	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report, blank: blank}, err
 }
 
 // Rebase puts the previous image on the newest run image.

@@ -1,6 +1,7 @@
 package staging
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -77,7 +78,9 @@ func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.E
 	}
 }
 
+var errDiskFull = errors.New("the build has run out of disk space")
+
 func diskFull(evidence []string) *fault.Error {
-	return fault.BuildFailed.Errorf("the build has run out of disk space").Showing(evidence...).
+	return fault.BuildFailed.Errorf("%w", errDiskFull).Showing(evidence...).
 		Advise("Push with --clear-cache, which also makes the app's volume anew at the size of the setting storageSize.")
 }

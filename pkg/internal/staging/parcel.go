@@ -2,15 +2,12 @@ package staging
 
 import (
 	"archive/tar"
-	"bufio"
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -22,10 +19,7 @@ import (
 )
 
 // A parcel is the tar that an upload consists of. It is kept in pieces, so that the large one can stay in its file.
-type parcel struct {
-	pieces []*io.SectionReader
-	spool  *os.File
-}
+type parcel struct{ pieces []*io.SectionReader }
 
 // Platform is what buildpacks get besides the source. It travels with the upload, so no Secret or pod spec holds it.
 type Platform struct {
@@ -58,28 +52,17 @@ func (p *parcel) addPlatform(platform Platform) error {
 	return errors.Join(append(errs, err, p.addFile("platform/order.toml", order))...)
 }
 
-func (p *parcel) addGeneration(ctx context.Context, generation source.Generation, tree *source.Tree) (err error) {
-	if p.spool, err = os.CreateTemp("", "epinio-upload-"); err != nil {
-		return err
-	}
-	_ = os.Remove(p.spool.Name()) // where an open file can be removed, not even a kill leaves it behind
-	buffered := bufio.NewWriterSize(p.spool, 1<<20)
-	if err := tree.Pack(ctx, buffered, generation.Delta.Changed); err != nil {
-		return err
-	}
-	flushErr := buffered.Flush()
-	size, seekErr := p.spool.Seek(0, io.SeekCurrent)
-
+func (p *parcel) addGeneration(generation source.Generation, archive *io.SectionReader) error {
 	var index, removed bytes.Buffer
 	encodeErr := generation.Delta.Encode(&index)
 	for _, name := range generation.Delta.Removed {
 		removed.WriteString("./" + name + "\x00")
 	}
 	prefix := "volume/source/" + generation.Name
-	return errors.Join(flushErr, seekErr, encodeErr,
+	return errors.Join(encodeErr,
 		p.addFile(prefix+".index", index.Bytes()),
 		p.addFile(prefix+".removed", removed.Bytes()),
-		p.add(&tar.Header{Name: prefix + ".tar.gz", Size: size}, p.spool))
+		p.add(&tar.Header{Name: prefix + ".tar.gz", Size: archive.Size()}, archive))
 }
 
 func (p *parcel) addFile(name string, content []byte) error {
@@ -118,11 +101,4 @@ func (p *parcel) reader() io.Reader {
 		readers[i] = io.NewSectionReader(piece, 0, piece.Size())
 	}
 	return io.MultiReader(readers...)
-}
-
-func (p *parcel) close() {
-	if p.spool != nil {
-		p.spool.Close()
-		_ = os.Remove(p.spool.Name())
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -21,7 +20,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
-	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
@@ -33,6 +31,7 @@ type Run struct {
 	cluster   *kube.Cluster
 	report    progress.Reporter
 
+	blank bool // the volume is known to hold no source, so all of it will be sent
 	pod   string
 	ended bool // by itself, so that its log is worth keeping
 }
@@ -40,11 +39,15 @@ type Run struct {
 // Finish uploads the input and waits for the image. The Job may go on for a while to save its cache.
 func (r *Run) Finish(ctx context.Context, input Input) (_ app.Image, err error) {
 	defer func() { r.conclude(ctx, err) }()
+	u := upload{Run: r, Input: input, tree: newPacker(ctx, input.Tree)}
+	defer func() { u.tree.close() }()
+	if r.blank && u.tree != nil {
+		go u.tree.whole() //nolint:errcheck // the upload asks for the result
+	}
 	if err := r.awaitPod(ctx); err != nil {
 		return app.Image{}, err
 	}
-	digest, err := r.upload(ctx, input)
-	if err != nil {
+	if err := u.run(ctx); err != nil {
 		return app.Image{}, err
 	}
 	step := r.report.Beginf("Building with %s", r.Builder.Name)
@@ -53,7 +56,7 @@ func (r *Run) Finish(ctx context.Context, input Input) (_ app.Image, err error) 
 		return app.Image{}, err
 	}
 	step.Endf("Built the image")
-	built.Source = digest
+	built.Source = u.digest
 	return built, nil
 }
 
@@ -73,72 +76,6 @@ func (r *Run) awaitPod(ctx context.Context) error {
 	return nil
 }
 
-const uploadAttempts = 4
-
-// upload returns the digest of the source that the build got. It starts over if the connection breaks, or a file changes.
-func (r *Run) upload(ctx context.Context, input Input) (digest string, err error) {
-	step := r.report.Beginf("Uploading")
-	for attempt := 1; ; attempt++ {
-		var sent Sent
-		sent, err = r.tryUpload(ctx, input, &digest)
-		switch {
-		case err == nil && input.Tree == nil:
-			step.Endf("Using the stored source")
-			return digest, nil
-		case err == nil:
-			files, _ := input.Tree.Index.Totals()
-			step.Endf("Uploaded %d of %s, %s", sent.Files, progress.Count(files, "file"), progress.Bytes(sent.Bytes))
-			return digest, nil
-		case errors.Is(err, errAlreadyStarted): // only the confirmation was lost
-			step.Endf("Uploaded")
-			return digest, nil
-		case ctx.Err() != nil:
-			return "", fmt.Errorf("uploading: %w", context.Cause(ctx))
-		case errors.Is(err, ErrNoSource), errors.Is(err, ErrOtherSource), !retriable(err):
-			return "", err
-		case r.hasEnded(ctx):
-			// The build has failed without the source, at the registry for instance, and its log says why.
-			_, verdict := r.follow(ctx)
-			return "", cmp.Or(verdict, err)
-		case attempt == uploadAttempts:
-			return "", fault.Failed.Errorf("the upload failed %d times: %w", attempt, err).Advise("The stored source is unharmed. Push again.")
-		}
-		r.report.Warnf("the upload starts over: %v", err)
-		if !errors.Is(err, source.ErrChanged) {
-			kube.Pause(ctx, time.Duration(attempt)*300*time.Millisecond)
-		} else if input.Tree, err = source.Scan(ctx, input.Tree.Root, input.Tree.Rules, nil); err != nil {
-			return "", err
-		}
-	}
-}
-
-// retriable is true of failures that nobody has explained yet.
-func retriable(err error) bool {
-	_, explained := errors.AsType[*fault.Error](err)
-	return !explained && kube.Transient(err)
-}
-
-func (r *Run) tryUpload(ctx context.Context, input Input, digest *string) (Sent, error) {
-	c, err := converse(ctx, func(ctx context.Context, streams kube.Streams) error {
-		return r.cluster.Exec(ctx, kube.Container{Pod: r.pod, Name: stagingjob.BuildContainer}, stagingjob.ReceiveCommand(), streams)
-	})
-	if err != nil {
-		return Sent{}, err
-	}
-	defer c.close()
-	switch {
-	case input.Tree != nil:
-		*digest = input.Tree.Index.Digest()
-	case len(c.stored) == 0:
-		return Sent{}, ErrNoSource
-	default:
-		if *digest = c.stored.Index().Digest(); input.Stored != "" && *digest != input.Stored {
-			return Sent{}, ErrOtherSource
-		}
-	}
-	return c.send(ctx, input.Tree, input.Platform, r.report)
-}
-
 // hasEnded reports whether the Job has stopped waiting for its source. Its log tells sooner than its status.
 func (r *Run) hasEnded(ctx context.Context) bool {
 	if r.verdictInLog(ctx) {
@@ -155,6 +92,10 @@ func (r *Run) verdictInLog(ctx context.Context) bool {
 		}
 	}
 	return false
+}
+
+func (r *Run) builder() kube.Container {
+	return kube.Container{Pod: r.pod, Name: stagingjob.BuildContainer}
 }
 
 func (r *Run) publisher() kube.Container {

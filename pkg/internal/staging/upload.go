@@ -1,212 +1,111 @@
 package staging
 
 import (
-	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
-// A receiver runs stagingjob.ReceiveCommand: in a pod, or in tests on this machine.
-type receiver func(context.Context, kube.Streams) error
+const uploadAttempts = 4
 
-// stallLimit is how long an upload may go without a byte moving. Unpacking has no such limit.
-const stallLimit = 20 * time.Second
-
-var (
-	errStalled        = errors.New("the connection has stalled")
-	errAlreadyStarted = errors.New("the build already has its source")
-)
-
-// A conversation is one run of the receiver.
-type conversation struct {
-	// stored is what the volume holds. It is empty if that is damaged.
-	stored source.Chain
-
-	input    *io.PipeWriter
-	output   *bufio.Reader
-	stop     context.CancelCauseFunc
-	watchdog *time.Timer
+// An upload gives a Job its source.
+type upload struct {
+	*Run
+	Input
+	tree *packer
+	// digest is that of the source that the build got.
+	digest string
+	// cramped means that the volume has been found full, and its cache was dropped.
+	cramped bool
 }
 
-// converse starts the receiver and reads the volume's index. The conversation must be closed.
-func converse(ctx context.Context, receive receiver) (*conversation, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	stdin, input := io.Pipe()
-	output, stdout := io.Pipe()
-	c := &conversation{input: input, output: bufio.NewReader(output), stop: stop}
-	c.watchdog = time.AfterFunc(stallLimit, func() { stop(errStalled) })
-	context.AfterFunc(ctx, func() {
-		stdin.CloseWithError(context.Cause(ctx))
-		stdout.CloseWithError(context.Cause(ctx))
-	})
-	go func() {
-		var complaint lockedBuffer
-		err := receive(ctx, kube.Streams{Stdin: stdin, Stdout: stdout, Stderr: &complaint})
-		stop(receiverError(err, complaint.String()))
-	}()
-	if err := c.readChain(); err != nil {
-		c.close()
-		return nil, err
-	}
-	c.watchdog.Stop()
-	return c, nil
-}
-
-func receiverError(err error, complaint string) error {
-	switch lines := strings.Split(strings.TrimSpace(complaint), "\n"); {
-	case strings.Contains(complaint, "No space left"), strings.Contains(complaint, "quota exceeded"):
-		return diskFull(lines[:1])
-	case strings.Contains(complaint, "Permission denied"):
-		return fault.BuildFailed.Errorf("the build's user cannot write to the app's volume").Showing(lines[0]).
-			Advise("Its storage class seems to ignore fsGroup. Ops can choose another with the setting storageClass.")
-	case complaint != "":
-		return errors.New(lines[0])
-	case err != nil:
-		return fmt.Errorf("%v", err) //nolint:errorlint // its exit code must not become ours
-	default:
-		return io.ErrUnexpectedEOF
-	}
-}
-
-func (c *conversation) close() {
-	c.watchdog.Stop()
-	c.input.Close()
-	c.stop(context.Canceled)
-}
-
-func (c *conversation) readChain() error {
-	damaged := false
-	for {
-		line, err := c.output.ReadString('\n')
+// run starts over if the connection breaks, a file changes, or the cache is in the way.
+func (u *upload) run(ctx context.Context) error {
+	step := u.report.Beginf("Uploading")
+	for attempt := 1; ; attempt++ {
+		sent, err := u.try(ctx)
 		switch {
-		case err != nil:
-			return err
-		case line == "started\n":
-			return errAlreadyStarted
-		case line == "end\n":
-			if damaged {
-				c.stored = nil
-			}
+		case err == nil && u.tree == nil:
+			step.Endf("Using the stored source")
 			return nil
+		case err == nil:
+			files, _ := u.tree.Index.Totals()
+			step.Endf("Uploaded %d of %s, %s", sent.files, progress.Count(files, "file"), progress.Bytes(sent.bytes))
+			return nil
+		case errors.Is(err, errAlreadyStarted): // only the confirmation was lost
+			step.Endf("Uploaded")
+			return nil
+		case ctx.Err() != nil:
+			return fmt.Errorf("uploading: %w", context.Cause(ctx))
+		case errors.Is(err, errDiskFull) && u.dropCache(ctx):
+			u.report.Warnf("the app's volume is full, so this build starts without its cache; see the setting storageSize")
+			continue
+		case errors.Is(err, ErrNoSource), errors.Is(err, ErrOtherSource), !retriable(err):
+			return err
+		case u.hasEnded(ctx):
+			// The build has failed without the source, at the registry for instance, and its log says why.
+			_, verdict := u.follow(ctx)
+			return cmp.Or(verdict, err)
+		case attempt >= uploadAttempts:
+			return fault.Failed.Errorf("the upload failed %d times: %w", attempt, err).Advise("The stored source is unharmed. Push again.")
 		}
-		var name string
-		var size int64
-		if _, err := fmt.Sscan(line, &name, &size); err != nil {
-			return fmt.Errorf("the receiver said %q", line)
-		}
-		var index bytes.Buffer
-		if _, err := io.Copy(&index, c.watched(io.LimitReader(c.output, size), nil)); err != nil {
+		u.report.Warnf("the upload starts over: %v", err)
+		if !errors.Is(err, source.ErrChanged) {
+			kube.Pause(ctx, time.Duration(attempt)*300*time.Millisecond)
+		} else if err := u.rescan(ctx); err != nil {
 			return err
 		}
-		delta, err := source.DecodeDelta(&index)
-		if err != nil && !errors.Is(err, source.ErrDamaged) {
-			return err
-		}
-		damaged = damaged || err != nil
-		c.stored = append(c.stored, source.Generation{Name: name, Delta: delta})
 	}
 }
 
-// A Sent is what an upload amounted to.
-type Sent struct {
-	Files int
-	Bytes int64
+// retriable is true of failures that nobody has explained yet.
+func retriable(err error) bool {
+	_, explained := errors.AsType[*fault.Error](err)
+	return !explained && kube.Transient(err)
 }
 
-// send makes the volume equal to the tree, or with no tree leaves it as it is, and starts the build.
-func (c *conversation) send(ctx context.Context, tree *source.Tree, platform Platform, report progress.Reporter) (Sent, error) {
-	var p parcel
-	defer p.close()
-	chain, delta := c.stored, source.Delta{}
-	if tree != nil {
-		chain, delta = c.stored.Extend(tree.Index)
-	}
-	var chainNames []string
-	for _, generation := range chain {
-		chainNames = append(chainNames, generation.Name)
-	}
-	if !delta.Empty() {
-		generation := source.Generation{Name: names.NewID(), Delta: delta}
-		chainNames = append(chainNames, generation.Name)
-		if err := p.addGeneration(ctx, generation, tree); err != nil {
-			return Sent{}, err
-		}
-	}
-	if err := p.addPlatform(platform); err != nil {
-		return Sent{}, err
-	}
-	size, checksum, err := p.seal()
+func (u *upload) try(ctx context.Context) (receipt, error) {
+	c, err := converse(ctx, func(ctx context.Context, streams kube.Streams) error {
+		return u.cluster.Exec(ctx, u.builder(), stagingjob.ReceiveCommand(), streams)
+	})
 	if err != nil {
-		return Sent{}, err
+		return receipt{}, err
 	}
-
-	c.watchdog.Reset(stallLimit)
-	header := strings.NewReader(fmt.Sprintln(size, checksum, strings.Join(chainNames, " ")))
-	content := c.watched(p.reader(), func(done int64) { report.Send(progress.Event{Kind: progress.Transfer, Done: done, Total: size}) })
-	if _, err := io.Copy(c.input, io.MultiReader(header, content)); err != nil {
-		return Sent{}, err
-	}
-	files, _ := delta.Changed.Totals()
-	c.watchdog.Reset(c.unpackingTime(files))
-	if answer, err := c.output.ReadString('\n'); err != nil {
-		return Sent{}, err
-	} else if answer != "stored "+checksum+"\n" {
-		return Sent{}, fmt.Errorf("the receiver said %q", answer)
-	}
-	return Sent{files, size}, nil
-}
-
-// unpackingTime is generous: a slow disk must not be taken for a dead connection.
-func (c *conversation) unpackingTime(newFiles int) time.Duration {
-	files := newFiles
-	for _, generation := range c.stored {
-		files += len(generation.Delta.Changed)
-	}
-	return 3*stallLimit + time.Duration(files)*10*time.Millisecond
-}
-
-// watched tells the watchdog, and moved if there is one, whenever bytes are read.
-func (c *conversation) watched(r io.Reader, moved func(total int64)) io.Reader {
-	var total int64
-	return io.TeeReader(r, writerFunc(func(p []byte) (int, error) {
-		c.watchdog.Reset(stallLimit)
-		if total += int64(len(p)); moved != nil {
-			moved(total)
+	defer c.close()
+	switch {
+	case u.tree != nil:
+		u.digest = u.tree.Digest()
+	case len(c.stored) == 0:
+		return receipt{}, ErrNoSource
+	default:
+		if u.digest = c.stored.Index().Digest(); u.Stored != "" && u.digest != u.Stored {
+			return receipt{}, ErrOtherSource
 		}
-		return len(p), nil
-	}))
+	}
+	return c.send(u.tree, u.Platform, u.report)
 }
 
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
-// A lockedBuffer can be read while a cancelled stream still writes to it.
-type lockedBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
+func (u *upload) rescan(ctx context.Context) error {
+	tree, err := source.Scan(ctx, u.tree.Root, u.tree.Rules, nil)
+	u.tree.close()
+	u.tree = newPacker(ctx, tree)
+	return err
 }
 
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+// dropCache removes all from the volume that is not the source. It reports whether that was worth doing.
+func (u *upload) dropCache(ctx context.Context) bool {
+	if u.blank || u.cramped {
+		return false
+	}
+	u.cramped = true
+	_, err := u.cluster.Output(ctx, u.builder(), "/bin/sh", "-c", "rm -rf /volume/cache /volume/source/*.tar /volume/source/*.partial")
+	return err == nil
 }

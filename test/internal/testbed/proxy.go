@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -28,6 +29,8 @@ type Proxy struct {
 	Latency                     atomic.Int64
 	Status                      atomic.Int32
 	ExpireWatches, NoWebSockets atomic.Bool
+	// Uplink limits the bytes that clients send in a second.
+	Uplink *rate.Limiter
 
 	stalled     sync.RWMutex
 	connections sync.Map
@@ -47,7 +50,7 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 	forward.Transport, forward.FlushInterval = &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 32}, -1
 	forward.ErrorLog = log.New(io.Discard, "", 0)
 
-	p := &Proxy{}
+	p := &Proxy{Uplink: rate.NewLimiter(rate.Inf, 1<<18)}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(time.Duration(p.Latency.Load()))
 		switch status := int(p.Status.Load()); {
@@ -107,22 +110,24 @@ func (l listener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	l.proxy.connections.Store(accepted, true)
-	return connection{accepted, &l.proxy.stalled}, nil
+	return connection{accepted, l.proxy}, nil
 }
 
 type connection struct {
 	net.Conn
-	stalled *sync.RWMutex
+	proxy *Proxy
 }
 
 func (c connection) awaitFlow() {
-	c.stalled.RLock()
-	defer c.stalled.RUnlock()
+	c.proxy.stalled.RLock()
+	defer c.proxy.stalled.RUnlock()
 }
 
 func (c connection) Read(p []byte) (int, error) {
 	defer c.awaitFlow()
-	return c.Conn.Read(p)
+	n, err := c.Conn.Read(p)
+	time.Sleep(c.proxy.Uplink.ReserveN(time.Now(), n).Delay())
+	return n, err
 }
 
 func (c connection) Write(p []byte) (int, error) {

@@ -3,18 +3,21 @@
 package staging
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"pgregory.net/rapid"
 
@@ -37,37 +40,52 @@ func must(t tester, errs ...error) {
 // A volume runs the real receiver, with a folder as each new pod's root.
 type volume struct {
 	root string
-	// cutAfter, if set, ends the input after so many bytes.
-	cutAfter int64
+	// line, if set, stands between the client and the receiver.
+	line func(io.Reader) io.Reader
 }
 
 func (v volume) receive(ctx context.Context, streams kube.Streams) error {
 	command := stagingjob.ReceiveCommand()
 	receiver := exec.CommandContext(ctx, command[0], append(command[1:], v.root)...)
 	receiver.Stdout, receiver.Stderr = streams.Stdout, streams.Stderr
+	receiver.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as a container runtime does
+	if v.line != nil {
+		streams.Stdin = v.line(streams.Stdin)
+	}
 	input, err := receiver.StdinPipe()
 	if err != nil {
 		return err
 	}
 	go func() {
 		defer input.Close()
-		_, _ = io.Copy(input, io.LimitReader(streams.Stdin, cmp.Or(v.cutAfter, 1<<40)))
+		_, _ = io.Copy(input, streams.Stdin)
 	}()
 	return receiver.Run()
 }
 
-// upload returns the workspace that a build would get.
-func (v volume) upload(t tester, tree *source.Tree) (source.Index, Sent, error) {
+func (v volume) cutAfter(bytes int64) volume {
+	return volume{v.root, func(r io.Reader) io.Reader { return io.LimitReader(r, bytes) }}
+}
+
+// upload returns the workspace that a build would get in a new pod.
+func (v volume) upload(t tester, tree *source.Tree) (source.Index, receipt, error) {
 	for _, folder := range []string{"workspace", "handover", "platform"} {
 		must(t, os.RemoveAll(filepath.Join(v.root, folder)), os.MkdirAll(filepath.Join(v.root, folder), 0o755))
 	}
 	must(t, syscall.Mkfifo(filepath.Join(v.root, "handover", "source"), 0o600))
+	return v.retry(t, tree)
+}
+
+// retry is upload in the same pod.
+func (v volume) retry(t tester, tree *source.Tree) (source.Index, receipt, error) {
 	c, err := converse(t.Context(), v.receive)
 	if err != nil {
-		return nil, Sent{}, err
+		return nil, receipt{}, err
 	}
 	defer c.close()
-	sent, err := c.send(t.Context(), tree, Platform{Environment: map[string]string{"A": "b\n"}}, nil)
+	packer := newPacker(t.Context(), tree)
+	defer packer.close()
+	sent, err := c.send(packer, Platform{Environment: map[string]string{"A": "the value\n"}}, nil)
 	if err != nil {
 		return nil, sent, err
 	}
@@ -110,7 +128,7 @@ func TestAnySequenceOfChangesLeavesTheVolumeEqualToTheFolder(t *testing.T) {
 			}
 			tree := scan(t, folder)
 			if stored != nil && rapid.Bool().Draw(t, "cut first") {
-				if _, _, err := (volume{pod.root, rapid.Int64Range(1, 2000).Draw(t, "cut")}).upload(t, tree); err == nil {
+				if _, _, err := pod.cutAfter(rapid.Int64Range(1, 2000).Draw(t, "cut")).upload(t, tree); err == nil {
 					t.Fatal("a cut upload was confirmed")
 				}
 				if got, _, err := pod.upload(t, nil); err != nil || !maps.Equal(got, stored) {
@@ -136,11 +154,11 @@ func TestTheChainStaysShortAndHealsItself(t *testing.T) {
 	for i := range 20 {
 		must(t, os.WriteFile(filepath.Join(folder, "small"), []byte{byte(i)}, 0o644))
 		tree := scan(t, folder)
-		if got, sent, err := pod.upload(t, tree); err != nil || !maps.Equal(got, tree.Index) || i > 0 && sent.Files != 1 || len(archives()) > 16 {
+		if got, sent, err := pod.upload(t, tree); err != nil || !maps.Equal(got, tree.Index) || i > 0 && sent.files != 1 || len(archives()) > 16 {
 			t.Fatalf("push %d sent %+v and left %d archives: %v", i, sent, len(archives()), err)
 		}
 	}
-	for _, suffix := range []string{".tar.gz", ".index"} {
+	for _, suffix := range []string{".tar", ".tar.gz", ".index"} {
 		must(t, os.WriteFile(strings.TrimSuffix(archives()[0], ".tar.gz")+suffix, []byte("damaged"), 0o644))
 		tree := scan(t, folder)
 		got, _, err := pod.upload(t, tree)
@@ -151,4 +169,81 @@ func TestTheChainStaysShortAndHealsItself(t *testing.T) {
 			t.Fatalf("with a damaged %s: %v", suffix, err)
 		}
 	}
+}
+
+// noise returns a folder that is too large for one read, however it is packed.
+func noise(t *testing.T, seed byte) *source.Tree {
+	folder, random := t.TempDir(), rand.NewChaCha8([32]byte{seed})
+	for i := range 200 {
+		content := make([]byte, 3000)
+		_, err := random.Read(content)
+		must(t, err, os.WriteFile(filepath.Join(folder, strconv.Itoa(i)), content, 0o644))
+	}
+	return scan(t, folder)
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func TestAnUploadThatWasAlteredOnTheWayIsNotStored(t *testing.T) {
+	pod, first := volume{root: t.TempDir()}, noise(t, 1)
+	_, _, err := pod.upload(t, first)
+	must(t, err)
+	pod.line = func(r io.Reader) io.Reader {
+		return readerFunc(func(p []byte) (int, error) {
+			n, err := r.Read(p)
+			if i := bytes.Index(p[:n], []byte("the value")); i >= 0 { // gzip does not guard this
+				p[i] = 'T'
+			}
+			return n, err
+		})
+	}
+	if _, _, err := pod.upload(t, noise(t, 2)); err == nil || !strings.Contains(err.Error(), "damaged") || !retriable(err) {
+		t.Fatalf("got %v", err)
+	}
+	if got, _, err := (volume{root: pod.root}).upload(t, nil); err != nil || !maps.Equal(got, first.Index) {
+		t.Errorf("the stored source was harmed: %v", err)
+	}
+}
+
+func TestAStalledReceiverWritesNothingWhenItWakes(t *testing.T) {
+	stalled, wake, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	pod, abandoned, wanted := volume{root: t.TempDir()}, noise(t, 1), noise(t, 2)
+	slow := volume{pod.root, func(r io.Reader) io.Reader {
+		return io.MultiReader(io.LimitReader(r, 300_000), readerFunc(func([]byte) (int, error) {
+			close(stalled)
+			<-wake
+			return 0, io.EOF
+		}), r)
+	}}
+	go func() {
+		defer close(ended)
+		_, _, _ = slow.upload(t, abandoned)
+	}()
+	<-stalled
+	_, _, err := pod.retry(t, wanted)
+	close(wake)
+	<-ended
+	if got := scan(t, filepath.Join(pod.root, "workspace")).Index; err != nil || !maps.Equal(got, wanted.Index) {
+		t.Errorf("%d files of the workspace differ: %v", len(got.To(wanted.Index).Changed), err)
+	}
+}
+
+func TestAnUploadThatStopsMovingIsGivenUp(t *testing.T) {
+	tree := noise(t, 1)
+	synctest.Test(t, func(t *testing.T) {
+		c, err := converse(t.Context(), func(ctx context.Context, streams kube.Streams) error {
+			_, err := io.WriteString(streams.Stdout, "end\n")
+			<-ctx.Done()
+			return err
+		})
+		must(t, err)
+		defer c.close()
+		packer := newPacker(t.Context(), tree)
+		defer packer.close()
+		if _, err := c.send(packer, Platform{}, nil); !errors.Is(err, errStalled) || !retriable(err) {
+			t.Errorf("got %v", err)
+		}
+	})
 }

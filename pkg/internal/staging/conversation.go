@@ -1,0 +1,215 @@
+package staging
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+)
+
+// A receiver runs stagingjob.ReceiveCommand: in a pod, or in tests on this machine.
+type receiver func(context.Context, kube.Streams) error
+
+// stallLimit is how long an upload may go without a byte moving. Unpacking has no such limit.
+const stallLimit = 20 * time.Second
+
+var (
+	errStalled        = errors.New("the connection has stalled")
+	errAlreadyStarted = errors.New("the build already has its source")
+)
+
+// A conversation is one run of the receiver.
+type conversation struct {
+	// stored is what the volume holds. It is empty if that is damaged.
+	stored source.Chain
+
+	input    *io.PipeWriter
+	output   *bufio.Reader
+	stop     context.CancelCauseFunc
+	watchdog *time.Timer
+}
+
+// converse starts the receiver and reads the volume's index. The conversation must be closed.
+func converse(ctx context.Context, receive receiver) (*conversation, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	stdin, input := io.Pipe()
+	output, stdout := io.Pipe()
+	c := &conversation{input: input, output: bufio.NewReader(output), stop: stop}
+	c.watchdog = time.AfterFunc(stallLimit, func() { stop(errStalled) })
+	context.AfterFunc(ctx, func() {
+		stdin.CloseWithError(context.Cause(ctx))
+		stdout.CloseWithError(context.Cause(ctx))
+	})
+	go func() {
+		var complaint lockedBuffer
+		err := receive(ctx, kube.Streams{Stdin: stdin, Stdout: stdout, Stderr: &complaint})
+		stop(receiverError(err, complaint.String()))
+	}()
+	if err := c.readChain(); err != nil {
+		c.close()
+		return nil, err
+	}
+	c.watchdog.Stop()
+	return c, nil
+}
+
+func receiverError(err error, complaint string) error {
+	switch lines := strings.Split(strings.TrimSpace(complaint), "\n"); {
+	case strings.Contains(complaint, "No space left"), strings.Contains(complaint, "quota exceeded"):
+		return diskFull(lines[:1])
+	case strings.Contains(complaint, "Permission denied"):
+		return fault.BuildFailed.Errorf("the build's user cannot write to the app's volume").Showing(lines[0]).
+			Advise("Its storage class seems to ignore fsGroup. Ops can choose another with the setting storageClass.")
+	case complaint != "":
+		return errors.New(lines[0])
+	case err != nil:
+		return fmt.Errorf("%v", err) //nolint:errorlint // its exit code must not become ours
+	default:
+		return io.ErrUnexpectedEOF
+	}
+}
+
+func (c *conversation) close() {
+	c.watchdog.Stop()
+	c.input.Close()
+	c.stop(context.Canceled)
+}
+
+func (c *conversation) readChain() error {
+	damaged := false
+	for {
+		line, err := c.output.ReadString('\n')
+		switch {
+		case err != nil:
+			return err
+		case line == "started\n":
+			return errAlreadyStarted
+		case line == "end\n":
+			if damaged {
+				c.stored = nil
+			}
+			return nil
+		}
+		var name string
+		var size int64
+		if _, err := fmt.Sscan(line, &name, &size); err != nil {
+			return fmt.Errorf("the receiver said %q", line)
+		}
+		var index bytes.Buffer
+		if _, err := io.Copy(&index, c.watched(io.LimitReader(c.output, size), nil)); err != nil {
+			return err
+		}
+		delta, err := source.DecodeDelta(&index)
+		if err != nil && !errors.Is(err, source.ErrDamaged) {
+			return err
+		}
+		damaged = damaged || err != nil
+		c.stored = append(c.stored, source.Generation{Name: name, Delta: delta})
+	}
+}
+
+// A receipt says what an upload amounted to.
+type receipt struct {
+	files int
+	bytes int64
+}
+
+// send makes the volume equal to the tree, or with no tree leaves it as it is, and starts the build.
+func (c *conversation) send(tree *packer, platform Platform, report progress.Reporter) (receipt, error) {
+	var p parcel
+	chain, delta := c.stored, source.Delta{}
+	if tree != nil {
+		chain, delta = c.stored.Extend(tree.Index)
+	}
+	var chainNames []string
+	for _, generation := range chain {
+		chainNames = append(chainNames, generation.Name)
+	}
+	if !delta.Empty() {
+		generation := source.Generation{Name: names.NewID(), Delta: delta}
+		chainNames = append(chainNames, generation.Name)
+		archive, err := tree.pack(delta.Changed)
+		if err != nil {
+			return receipt{}, err
+		}
+		if err := p.addGeneration(generation, archive); err != nil {
+			return receipt{}, err
+		}
+	}
+	if err := p.addPlatform(platform); err != nil {
+		return receipt{}, err
+	}
+	size, checksum, err := p.seal()
+	if err != nil {
+		return receipt{}, err
+	}
+
+	c.watchdog.Reset(stallLimit)
+	header := strings.NewReader(fmt.Sprintln(size, checksum, strings.Join(chainNames, " ")))
+	content := c.watched(p.reader(), func(done int64) { report.Send(progress.Event{Kind: progress.Transfer, Done: done, Total: size}) })
+	if _, err := io.Copy(c.input, io.MultiReader(header, content)); err != nil {
+		return receipt{}, err
+	}
+	files, _ := delta.Changed.Totals()
+	c.watchdog.Reset(c.unpackingTime(files))
+	if answer, err := c.output.ReadString('\n'); err != nil {
+		return receipt{}, err
+	} else if answer != "stored "+checksum+"\n" {
+		return receipt{}, fmt.Errorf("the receiver said %q", answer)
+	}
+	return receipt{files, size}, nil
+}
+
+// unpackingTime is generous: a slow disk must not be taken for a dead connection.
+func (c *conversation) unpackingTime(newFiles int) time.Duration {
+	files := newFiles
+	for _, generation := range c.stored {
+		files += len(generation.Delta.Changed)
+	}
+	return 3*stallLimit + time.Duration(files)*10*time.Millisecond
+}
+
+// watched tells the watchdog, and moved if there is one, whenever bytes are read.
+func (c *conversation) watched(r io.Reader, moved func(total int64)) io.Reader {
+	var total int64
+	return io.TeeReader(r, writerFunc(func(p []byte) (int, error) {
+		c.watchdog.Reset(stallLimit)
+		if total += int64(len(p)); moved != nil {
+			moved(total)
+		}
+		return len(p), nil
+	}))
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+// A lockedBuffer can be read while a cancelled stream still writes to it.
+type lockedBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
