@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build dist demo test test-unit test-e2e test-catalog test-faults bench lint vulnerabilities cluster-up cluster-down
+.PHONY: build dist demo test test-unit test-e2e test-race test-catalog test-faults bench lint vulnerabilities cluster-up cluster-down
 
 # One setting for every build, so that they share the compiler's cache.
 export CGO_ENABLED := 0
@@ -17,7 +17,7 @@ demo: build cluster-up
 	@test/demo.sh
 
 test: test-unit test-e2e
-	$(MAKE) test-faults FAULTS=5
+	$(MAKE) test-faults FAULTS=6
 
 test-unit:
 	RAPID_SEED=1 go test ./cmd/... ./pkg/... ./stagingjob/... ./krew/...
@@ -26,6 +26,14 @@ test-unit:
 test-e2e: build cluster-up
 	$(MAKE) dist PLATFORMS=linux/$$(go env GOARCH)
 	. .cluster/env && go test ./test/e2e -count=1 -parallel=5 -timeout=30m -run='/$(RUN)'
+
+# The transcripts, with a plugin that is built with the race detector. That needs a C compiler.
+test-race: cluster-up
+	$(MAKE) dist PLATFORMS=linux/$$(go env GOARCH)
+	CGO_ENABLED=1 go build -race -tags netgo,osusergo -ldflags '-s -w -linkmode external -extldflags -static' -o bin/ ./cmd/kubectl-epinio
+	rm -f .cluster/log/race.*
+	. .cluster/env && GORACE="log_path=$$PWD/.cluster/log/race atexit_sleep_ms=0" go test ./test/e2e -count=1 -parallel=3 -timeout=60m -run='/$(RUN)'
+	! find .cluster/log -name 'race.*' -exec cat {} + | grep .
 
 # MariaDB, RabbitMQ and MongoDB, which are too large for every run.
 test-catalog: build cluster-up

@@ -80,9 +80,11 @@ type Registry struct {
 	Image, Previous, RunImage string
 	// Secret is of type kubernetes.io/dockerconfigjson.
 	Secret string
+	// ReadSecret is another, with logins for reading the run image. Secret must then hold just one login, on one line.
+	ReadSecret string
 	// CA holds further certificates to trust, in PEM.
 	CA string
-	// PlainHTTP is a host that has no TLS.
+	// PlainHTTP lists, with commas, the hosts that have no TLS.
 	PlainHTTP string
 	// Patience is how long the registry may take to accept connections.
 	Patience time.Duration
@@ -150,11 +152,16 @@ func (s Spec) publisher(script string) (corev1.Container, []corev1.Volume) {
 	)...)
 	container.VolumeMounts = []corev1.VolumeMount{mount("tmp")}
 	volumes := []corev1.Volume{scratch("tmp")}
-	if r.Secret != "" {
-		container.Env = append(container.Env, variables("DOCKER_CONFIG", "/credentials")...)
-		container.VolumeMounts = append(container.VolumeMounts, mount("credentials"))
-		volumes = append(volumes, corev1.Volume{Name: "credentials", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
-			SecretName: r.Secret, Items: []corev1.KeyToPath{{Key: corev1.DockerConfigJsonKey, Path: "config.json"}},
+	for _, login := range []struct{ secret, variable, volume string }{
+		{r.Secret, "DOCKER_CONFIG", "credentials"}, {r.ReadSecret, "EPINIO_READ_CONFIG", "read-credentials"},
+	} {
+		if login.secret == "" {
+			continue
+		}
+		container.Env = append(container.Env, variables(login.variable, "/"+login.volume)...)
+		container.VolumeMounts = append(container.VolumeMounts, mount(login.volume))
+		volumes = append(volumes, corev1.Volume{Name: login.volume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+			SecretName: login.secret, Items: []corev1.KeyToPath{{Key: corev1.DockerConfigJsonKey, Path: "config.json"}},
 		}}})
 	}
 	return container, volumes

@@ -34,10 +34,11 @@ analyze() {
     fi
     sleep 0.2
   done
-  [ -z "$output" ] || echo "$output"
+  echo "$output" | grep -v -e '^$' -e '^Image with name .* not found$' || true # that only means a first build
 }
 
-restore() { /cnb/lifecycle/restorer -layers /layers -analyzed /tmp/analyzed.toml -cache-dir "$cache" 2>&1; }
+# With no list of run images, the restorer does not check the analyzer's choice again, which it would do over TLS alone.
+restore() { CNB_RUN_PATH=/dev/null /cnb/lifecycle/restorer -layers /layers -analyzed /tmp/analyzed.toml -cache-dir "$cache" 2>&1; }
 
 echo '===> ANALYZING'
 analyze

@@ -15,6 +15,12 @@ if [ -n "${EPINIO_CA:-}" ]; then
   export SSL_CERT_DIR=/etc/ssl/certs:/tmp/authorities
 fi
 
+# The lifecycle reads one Docker configuration and one variable, so with two Secrets the target's login goes in the variable.
+if [ -n "${EPINIO_READ_CONFIG:-}" ]; then
+  CNB_REGISTRY_AUTH=$(sed 's|.*"auth": *"\([^"]*\)".*|{"'"${EPINIO_IMAGE%%/*}"'": "Basic \1"}|' "$DOCKER_CONFIG/config.json")
+  export CNB_REGISTRY_AUTH DOCKER_CONFIG="$EPINIO_READ_CONFIG"
+fi
+
 # The lifecycle records the run image that these files name, whichever it was given, and a rebase goes by that record.
 if [ -n "${CNB_RUN_IMAGE:-}" ]; then
   printf '[[images]]\nimage = "%s"\n' "$CNB_RUN_IMAGE" >/tmp/run.toml

@@ -180,7 +180,7 @@ func (s *session) appManifestCommand() *cobra.Command {
 			}
 			text, err := manifest.Text()
 			if err != nil || file == "-" {
-				fmt.Fprint(s.Out, text)
+				s.printVerbatim(text)
 				return err
 			}
 			if err := os.WriteFile(file, []byte(text), 0o600); err != nil {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
@@ -29,8 +28,8 @@ func (s *session) envListCommand() *cobra.Command {
 				return err
 			}
 			for i, v := range variables {
-				if !s.showSecrets && (v.Bound() || view.LooksSecret(v.Name, v.Value)) {
-					variables[i].Value = view.Masked
+				if !s.showSecrets && (v.Bound() || mask.LooksSecret(v.Name, v.Value)) {
+					variables[i].Value = mask.Hidden
 				}
 			}
 			return printList(s, "variables for "+args[0], variables, func(v view.Variable) view.Meta { return view.Meta{Name: v.Name} },
@@ -53,20 +52,9 @@ func (s *session) envShowCommand() *cobra.Command {
 			if i < 0 {
 				return fault.NotFound.Errorf("%s has no variable %s", args[0], args[1]).Advise("See those that it has: kubectl epinio app env list %s", args[0])
 			}
-			return s.printOne(variables[i], args[1], func() { s.printRaw(variables[i].Value) })
+			return s.printOne(variables[i], args[1], func() { s.printVerbatim(variables[i].Value + "\n") })
 		}),
 	})
-}
-
-// printRaw gives a script a value byte for byte, and a terminal a harmless copy.
-func (s *session) printRaw(value string) {
-	if !ui.IsTerminal(s.Out) {
-		fmt.Fprintln(s.Out, value)
-		return
-	}
-	for line := range strings.SplitSeq(value, "\n") {
-		s.printLine("%s", line)
-	}
 }
 
 func (s *session) envSetCommand() *cobra.Command {

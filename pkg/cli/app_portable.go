@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -121,7 +120,7 @@ the app as it runs. Secret values are left out, and the Secrets to create are li
 		}
 		if *folder == "" {
 			text, err := kube.YAML(rendering.Objects...)
-			fmt.Fprint(s.Out, text)
+			s.printVerbatim(text)
 			return err
 		}
 		written, err := export.WriteObjects(*folder, rendering.Name, rendering.Objects)

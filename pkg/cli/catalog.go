@@ -181,8 +181,13 @@ func (f *entryFlags[S]) settings(field func(*S) *chartvalue.Declared) {
 		if err != nil {
 			return err
 		}
-		*field(&entry.Spec) = nil
-		return manifest.DecodeStrictYAML(*file, text, field(&entry.Spec))
+		var declared chartvalue.Declared
+		if err := manifest.DecodeStrictYAML(*file, text, &declared); err != nil {
+			return err
+		}
+		*field(&entry.Spec) = declared
+		_, err = declared.Parse(declared.WithDefaults(nil)) // or every order that relies on a default would fail
+		return err
 	})
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
-	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
@@ -134,7 +134,7 @@ func (s *session) serviceShelf() shelf[catalog.Service] {
 	type entry = catalog.Entry[catalog.Service]
 	return shelf[catalog.Service]{
 		session: s, kind: catalog.Services, path: "service catalog", noun: "service offer", example: "--helm-repo-url https://example.com/charts --chart queue",
-		entries: s.offered, flags: serviceEntryFlags,
+		entries: s.offered, flags: s.serviceEntryFlags,
 		columns: []ui.Column[entry]{
 			column("VERSION", func(e entry) string { return e.Spec.AppVersion }),
 			column("DESCRIPTION", func(e entry) string { return e.Spec.ShortDescription }),
@@ -148,7 +148,7 @@ func (s *session) serviceShelf() shelf[catalog.Service] {
 	}
 }
 
-func serviceEntryFlags(f *entryFlags[catalog.Service]) {
+func (s *session) serviceEntryFlags(f *entryFlags[catalog.Service]) {
 	type spec = catalog.Service
 	type entry = catalog.Entry[spec]
 	f.described(func(v *spec) *catalog.Described { return &v.Described })
@@ -162,7 +162,7 @@ func serviceEntryFlags(f *entryFlags[catalog.Service]) {
 	f.settings(func(v *spec) *chartvalue.Declared { return &v.Settings })
 	values := f.String("values-file", "", "a YAML `file` of values that users cannot change")
 	f.on("values-file", func(e *entry) (err error) {
-		e.Spec.Values, err = textfile.Read(*values)
+		e.Spec.Values, err = manifest.LoadValues(*values, s.report())
 		return err
 	})
 	types := f.StringSlice("secret-types", nil, "the `types` of the Secrets to bind (default: Opaque)")

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -166,7 +165,7 @@ func (s *session) configurationShowCommand() *cobra.Command {
 				s.printLine("")
 				ui.Table(s.Out, slices.Sorted(maps.Keys(c.Configuration.Details)), false,
 					column("KEY", func(key string) string { return key }),
-					column("VALUE", func(key string) string { return fmt.Sprintf("%.60s", c.Configuration.Details[key]) }),
+					column("VALUE", func(key string) string { return c.Configuration.Details[key] }),
 					column("PATH", func(key string) string { return "/configurations/" + c.Meta.Name + "/" + key }))
 			})
 		}),

@@ -165,6 +165,7 @@ func addAppFlags(cmd *cobra.Command) *appFlags {
 	flags.StringVar(&f.options.Chart, "app-chart", "", "the app chart to deploy with, by `name`")
 	flags.StringArrayVar(&f.chartValues, "chart-value", nil, "set one of the chart's settings, as `KEY=VALUE`")
 	addStagingFlags(cmd, &f.options.Builder, &f.options.Registry, &f.options.RegistrySecret)
+	flags.BoolVar(&f.options.ResetStaging, "reset-staging", false, "forget the builder, registry and registry Secret that were given before")
 	return f
 }
 

@@ -1,26 +1,19 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
-	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
-	"github.com/epinio/kubectl-epinio/pkg/internal/doctor"
-	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/platform"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
-	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
@@ -95,7 +88,7 @@ func (s *session) renderPlatform(ctx context.Context, edit settings.Edit) error 
 		s.report().Notef("No cluster answers, so this is the platform for one that has nothing of it.")
 	}
 	text, err := platform.Render(ctx, s.cluster, edit, s.report())
-	fmt.Fprint(s.Out, text)
+	s.printVerbatim(text)
 	return err
 }
 
@@ -141,7 +134,7 @@ func (s *session) platformShowCommand() *cobra.Command {
 				return err
 			}
 			for i, entry := range effective.Entries {
-				effective.Entries[i].Value = view.MaskLogin(entry.Value)
+				effective.Entries[i].Value = mask.Logins(entry.Value)
 			}
 			return printList(s, "settings", effective.Entries, func(e settings.Entry) view.Meta { return view.Meta{Name: e.Key} },
 				column("VALUE", func(e settings.Entry) string { return abridged(e.Value, s.output.Wide()) }),
@@ -180,106 +173,4 @@ func (s *session) platformSetCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
-}
-
-func (s *session) doctorCommand() *cobra.Command {
-	var wish app.Staging
-	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check that pushing will work here, by trying each part", Example: "  kubectl epinio doctor", Args: arguments(0, 0),
-		RunE: s.run(func(ctx context.Context, _ []string) error {
-			findings := doctor.Examine(ctx, s.cluster, wish, s.report())
-			if err := s.printOne(findings, s.cluster.Namespace, func() { s.describeFindings(findings) }); err != nil || ctx.Err() != nil {
-				return cmp.Or(err, ctx.Err())
-			}
-			if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Problem }) {
-				return fault.Exit(fault.Failed) // the findings say it all
-			}
-			return nil
-		}),
-	}
-	addStagingFlags(cmd, &wish.Builder, &wish.Registry, &wish.RegistrySecret)
-	return s.withOutput(cmd)
-}
-
-func (s *session) describeFindings(findings []doctor.Finding) {
-	for _, f := range findings {
-		ui.Paragraph(s.Out, fmt.Sprintf("%-8s %-12s ", f.Status, f.Check), f.Message)
-		for _, line := range f.Evidence {
-			ui.Paragraph(s.Out, "           | ", line)
-		}
-		for line := range strings.Lines(f.Remedy) {
-			ui.Paragraph(s.Out, "           ", strings.TrimSuffix(line, "\n"))
-		}
-	}
-}
-
-func (s *session) infoCommand() *cobra.Command {
-	return s.withOutput(&cobra.Command{
-		Use: "info", Short: "Print the versions, and the defaults that apply here", Example: "  kubectl epinio info", Args: arguments(0, 0),
-		RunE: s.run(func(ctx context.Context, _ []string) (err error) {
-			info := struct {
-				versions
-				Installed bool   `json:"platform_installed"`
-				Builder   string `json:"default_builder_image"`
-				Domain    string `json:"domain"`
-			}{versions: ownVersions()}
-			effective, err := settings.Load(ctx, s.cluster, s.report())
-			if err != nil {
-				return err
-			}
-			var errs [3]error
-			info.Kubernetes, errs[0] = s.serverVersion(ctx)
-			info.Installed, errs[1] = platform.Of(s.cluster, nil).Installed(ctx)
-			info.Builder, errs[2] = catalog.Builder(ctx, s.cluster, "", effective)
-			if info.Domain = effective.Domain; errors.Join(errs[:]...) != nil {
-				return cmp.Or(errs[:]...)
-			}
-			return s.printOne(info, info.Version, func() {
-				ui.Fields(s.Out, "kubectl epinio", info.Version+" "+info.Platform, "Kubernetes", info.Kubernetes, "Context", s.cluster.Context,
-					"Namespace", s.cluster.Namespace, "Platform installed", strconv.FormatBool(info.Installed), "Domain", info.Domain, "Default builder", info.Builder)
-			})
-		}),
-	})
-}
-
-func (s *session) inventoryCommand() *cobra.Command {
-	cmd := s.asList(&cobra.Command{
-		Use: "inventory", Short: "List what runs at which version, base images included", Example: "  kubectl epinio inventory -A -o wide",
-		RunE: s.run(func(ctx context.Context, _ []string) error {
-			items, err := s.apps().Inventory(ctx)
-			if err != nil {
-				return err
-			}
-			return printList(s, "apps or services", items, func(i view.Item) view.Meta { return i.Meta },
-				column("KIND", func(i view.Item) string { return i.Kind }),
-				column("CHART", func(i view.Item) string { return i.Chart + " " + i.ChartVersion }),
-				column("IMAGE", func(i view.Item) string { return commas(namesOf(i.Images, s.shortImage)) }),
-				column("BUILDPACKS", func(i view.Item) string { return commas(i.Buildpacks) }),
-				column("NEWER BASE", newerBase),
-				wide("BUILDER", func(i view.Item) string { return i.Builder }),
-				wide("BASE", func(i view.Item) string { return i.Base }))
-		}),
-	})
-	cmd.Aliases = nil
-	return cmd
-}
-
-func (s *session) shortImage(image string) string {
-	if s.output.Wide() {
-		return image
-	}
-	return fmt.Sprintf("%.19s", image[strings.LastIndexAny(image, "@/")+1:])
-}
-
-func newerBase(item view.Item) string {
-	switch {
-	case item.NewerBase == nil && item.Builder != "":
-		return "unknown"
-	case item.NewerBase == nil:
-		return "-"
-	case *item.NewerBase:
-		return "yes"
-	default:
-		return "no"
-	}
 }

@@ -87,12 +87,12 @@ func (s *session) serviceUpdateCommand() *cobra.Command {
 }
 
 func (s *session) serviceListCommand() *cobra.Command {
-	return s.asList(&cobra.Command{
+	return s.withSecrets(s.asList(&cobra.Command{
 		Use: "list", Short: "List services", Example: "  kubectl epinio service list",
 		RunE: s.run(func(ctx context.Context, _ []string) error {
 			all, err := s.services().List(ctx)
 			if err == nil {
-				all, err = s.apps().DescribeServices(ctx, all...)
+				all, err = s.apps().DescribeServices(ctx, s.showSecrets, all...)
 			}
 			if err != nil {
 				return err
@@ -105,7 +105,7 @@ func (s *session) serviceListCommand() *cobra.Command {
 				wide("ADDRESS", func(v view.Service) string { return commas(v.InternalRoutes) }),
 				wide("DETAILS", func(v view.Service) string { return v.StatusMessage }))
 		}),
-	})
+	}))
 }
 
 func (s *session) serviceShowCommand() *cobra.Command {
@@ -117,14 +117,11 @@ func (s *session) serviceShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			described, err := s.apps().DescribeServices(ctx, found)
+			described, err := s.apps().DescribeServices(ctx, s.showSecrets, found)
 			if err != nil {
 				return err
 			}
 			v := described[0]
-			if !s.showSecrets {
-				v.Details, v.Settings = view.MaskDetails(v.Details), view.MaskLikelySecrets(v.Settings)
-			}
 			entry := v.CatalogService
 			if v.CatalogMissing {
 				entry = "[Missing] " + entry
@@ -156,7 +153,7 @@ func (s *session) serviceCredentialsCommand() *cobra.Command {
 			if !ok {
 				return fault.NotFound.Errorf("%s has no detail %q", args[0], args[1]).Advise("It has: %s.", strings.Join(slices.Sorted(maps.Keys(details)), ", "))
 			}
-			return s.printOne(value, args[1], func() { s.printRaw(value) })
+			return s.printOne(value, args[1], func() { s.printVerbatim(value + "\n") })
 		}),
 	})
 }
@@ -209,7 +206,7 @@ func (s *session) serviceDeleteCommand() *cobra.Command {
 }
 
 func (s *session) deleteService(ctx context.Context, name string, unbind, keepData bool) error {
-	deletion, err := s.services().PlanDeletion(ctx, name)
+	deletion, err := s.services().PlanDeletion(ctx, name, keepData)
 	if err != nil {
 		return err
 	}
@@ -228,7 +225,7 @@ func (s *session) deleteService(ctx context.Context, name string, unbind, keepDa
 		return err
 	}
 	if !s.dryRun {
-		err = deletion.Run(ctx, keepData)
+		err = deletion.Run(ctx)
 	}
 	if err == nil {
 		s.done(name, "deleted")

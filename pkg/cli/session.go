@@ -139,6 +139,12 @@ func (s *session) printLine(format string, args ...any) {
 	fmt.Fprintln(s.Out, ui.Plain(fmt.Sprintf(format, args...)))
 }
 
+// printVerbatim gives a script text byte for byte, and a terminal a harmless copy.
+func (s *session) printVerbatim(text string) {
+	s.progress.Finish()
+	_ = ui.Verbatim(s.Out, text)
+}
+
 func column[T any](title string, value func(T) string) ui.Column[T] {
 	return ui.Column[T]{Title: title, Value: value}
 }

@@ -3,12 +3,17 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/platform"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
@@ -63,4 +68,33 @@ func (s *session) serverVersion(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return server.GitVersion, nil
+}
+
+func (s *session) infoCommand() *cobra.Command {
+	return s.withOutput(&cobra.Command{
+		Use: "info", Short: "Print the versions, and the defaults that apply here", Example: "  kubectl epinio info", Args: arguments(0, 0),
+		RunE: s.run(func(ctx context.Context, _ []string) (err error) {
+			info := struct {
+				versions
+				Installed bool   `json:"platform_installed"`
+				Builder   string `json:"default_builder_image"`
+				Domain    string `json:"domain"`
+			}{versions: ownVersions()}
+			effective, err := settings.Load(ctx, s.cluster, s.report())
+			if err != nil {
+				return err
+			}
+			var errs [3]error
+			info.Kubernetes, errs[0] = s.serverVersion(ctx)
+			info.Installed, errs[1] = platform.Of(s.cluster, nil).Installed(ctx)
+			info.Builder, errs[2] = catalog.Builder(ctx, s.cluster, "", effective)
+			if info.Domain = effective.Domain; errors.Join(errs[:]...) != nil {
+				return cmp.Or(errs[:]...)
+			}
+			return s.printOne(info, info.Version, func() {
+				ui.Fields(s.Out, "kubectl epinio", info.Version+" "+info.Platform, "Kubernetes", info.Kubernetes, "Context", s.cluster.Context,
+					"Namespace", s.cluster.Namespace, "Platform installed", strconv.FormatBool(info.Installed), "Domain", info.Domain, "Default builder", info.Builder)
+			})
+		}),
+	})
 }

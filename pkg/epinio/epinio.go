@@ -70,6 +70,8 @@ type PushOptions struct {
 	Registry, RegistrySecret string
 	// ClearCache builds from nothing, even if nothing has changed.
 	ClearCache bool
+	// ResetStaging forgets the stored Builder, Registry and RegistrySecret, so that the settings apply again.
+	ResetStaging bool
 }
 
 // Pushed is the outcome of a push.

@@ -71,6 +71,7 @@ control_plane() {
     --token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged --kubelet-preferred-address-types InternalIP \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
     --service-account-issuer https://kubernetes.default.svc \
+    --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true \
     --audit-policy-file audit.yaml --audit-log-path log/audit.log
   retry 90 kubectl get --raw /readyz
   start controllers kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
@@ -90,7 +91,9 @@ worker() {
 add_ons() {
   kubectl create -f "$CACHE/gateway-api"
   kubectl wait --for condition=Established crd --all --timeout 30s
-  fill add-ons.yaml | kubectl create -f -
+  mkdir /var/lib/cramped-volumes
+  mount -t tmpfs -o size=8m tmpfs /var/lib/cramped-volumes
+  for file in add-ons.yaml policies.yaml; do fill $file | kubectl create -f -; done
   start dns coredns -conf Corefile
   start ingress traefik --providers.kubernetesingress --providers.kubernetesgateway \
     --providers.providersthrottleduration=50ms --global.checknewversion=false --global.sendanonymoususage=false \

@@ -35,6 +35,8 @@ var commands = map[string]command{
 	"sample":        sample,
 	"fixture":       writeFixture,
 	"write":         write,
+	"buildpack":     buildpack,
+	"signal":        signal,
 	"settings":      settings,
 	"namespace":     namespace,
 	"get":           get,
@@ -45,6 +47,7 @@ var commands = map[string]command{
 	"file-server":   fileServer,
 	"chart-server":  chartServer,
 	"copy-image":    copyImage,
+	"foreign-image": foreignImage,
 	"app-layers":    appLayers,
 	"flux-valid":    fluxValid,
 	"wrote-nothing": wroteNothing,
@@ -120,6 +123,22 @@ func write(ts *testscript.TestScript, _ bool, args []string) {
 	path := ts.MkAbs(args[0])
 	ts.Check(os.MkdirAll(filepath.Dir(path), 0o755))
 	ts.Check(os.WriteFile(path, []byte(strings.Join(args[1:], "\n")+"\n"), 0o644))
+}
+
+// buildpack FOLDER SCRIPT ID has a source built by a script of the transcript, and then by one of the builder's buildpacks.
+func buildpack(ts *testscript.TestScript, _ bool, args []string) {
+	folder := args[0] + "/own"
+	write(ts, false, []string{args[0] + "/project.toml", "[[io.buildpacks.group]]", `uri = "own"`, "[[io.buildpacks.group]]", fmt.Sprintf("id = %q", args[2])})
+	write(ts, false, []string{folder + "/buildpack.toml", `api = "0.9"`, "[buildpack]", `id = "local/own"`, `version = "1"`, "[[stacks]]", `id = "*"`})
+	for program, script := range map[string]string{"/bin/detect": "", "/bin/build": ts.ReadFile(args[1])} {
+		write(ts, false, []string{folder + program, "#!/bin/sh", script})
+		ts.Check(os.Chmod(ts.MkAbs(folder+program), 0o755))
+	}
+}
+
+// signal NAME sends a signal, such as STOP, to the one command in the background.
+func signal(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("sh", "-c", `kill -s "$0" "$1"`, args[0], strconv.Itoa(ts.BackgroundCmds()[0].Process.Pid)))
 }
 
 // settings KEY=VALUE... edits the namespace's settings. A KEY alone is removed.

@@ -33,6 +33,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	build(".", "./fixture", "fixture")
+	build(".", "./gate", "gate")
 	m.Run()
 }
 

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +13,7 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/crane"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -17,14 +21,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 )
 
-// onHost gives an image of the test registry the address by which this machine reaches it.
-func onHost(ts *testscript.TestScript, image string) string {
-	return strings.Replace(image, ts.Getenv("REGISTRY_IN_CLUSTER"), ts.Getenv("REGISTRY"), 1)
+// onHost gives an image of a test registry the address by which this machine reaches it.
+func onHost(image string) string {
+	return strings.NewReplacer("registry.localhost:", "127.0.0.1:", "private.localhost:", "127.0.0.1:").Replace(image)
 }
 
 // copy-image FROM TO [FOLDER] copies an image or a docker archive, and adds a layer with that folder.
 func copyImage(ts *testscript.TestScript, _ bool, args []string) {
-	open, from := crane.Pull, onHost(ts, args[0])
+	open, from := crane.Pull, onHost(args[0])
 	if strings.HasSuffix(from, ".tar") {
 		open, from = crane.Load, ts.MkAbs(from)
 	}
@@ -36,12 +40,36 @@ func copyImage(ts *testscript.TestScript, _ bool, args []string) {
 		image, err = mutate.AppendLayers(image, layer)
 		ts.Check(err)
 	}
-	ts.Check(crane.Push(image, onHost(ts, args[1])))
+	ts.Check(crane.Push(image, onHost(args[1]), loginFor(ts, args[1])...))
+}
+
+func loginFor(ts *testscript.TestScript, image string) []crane.Option {
+	if !strings.HasPrefix(image, ts.Getenv("PRIVATE_REGISTRY")) {
+		return nil
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(ts.ReadFile(ts.Getenv("PRIVATE_REGISTRY_CA"))))
+	return []crane.Option{
+		crane.WithAuth(&authn.Basic{Username: ts.Getenv("PRIVATE_REGISTRY_USER"), Password: ts.Getenv("PRIVATE_REGISTRY_PASSWORD")}),
+		crane.WithTransport(&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}),
+	}
+}
+
+// foreign-image FROM TO copies an image, and marks it as one for a processor that no node has.
+func foreignImage(ts *testscript.TestScript, _ bool, args []string) {
+	image, err := crane.Pull(onHost(args[0]))
+	ts.Check(err)
+	config, err := image.ConfigFile()
+	ts.Check(err)
+	config.Architecture = "s390x"
+	image, err = mutate.ConfigFile(image, config)
+	ts.Check(err)
+	ts.Check(crane.Push(image, onHost(args[1])))
 }
 
 // app-layers IMAGE prints the digests of the layers that lie above the run image.
 func appLayers(ts *testscript.TestScript, _ bool, args []string) {
-	image, err := crane.Pull(onHost(ts, args[0]))
+	image, err := crane.Pull(onHost(args[0]))
 	ts.Check(err)
 	config, err := image.ConfigFile()
 	ts.Check(err)
@@ -74,21 +102,21 @@ func fluxValid(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // wrote-nothing starts to watch the API server's audit log. "end-wrote-nothing" wants it to show
-// requests by dev in the namespace since then, and no write among them.
+// requests by dev in the namespace since then, and no write among them but to the resources that it names.
 func wroteNothing(ts *testscript.TestScript, _ bool, _ []string) {
 	before, err := os.Stat(ts.Getenv("AUDIT_LOG"))
 	ts.Check(err)
-	ts.SetCmd("end-wrote-nothing", func(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.SetCmd("end-wrote-nothing", func(ts *testscript.TestScript, _ bool, allowed []string) {
 		reads := 0
 		for line := range strings.Lines(ts.ReadFile(ts.Getenv("AUDIT_LOG"))[before.Size():]) {
 			var event struct {
 				Verb, RequestURI string
-				ObjectRef        struct{ Namespace string }
+				ObjectRef        struct{ Namespace, Resource string }
 			}
 			if json.Unmarshal([]byte(line), &event) != nil || event.ObjectRef.Namespace != ts.Getenv("NS") {
 				continue
 			}
-			if reads++; !slices.Contains([]string{"get", "list", "watch"}, event.Verb) {
+			if reads++; !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && !slices.Contains(allowed, event.ObjectRef.Resource) {
 				ts.Fatalf("the audit log has a %s of %s", event.Verb, event.RequestURI)
 			}
 		}

@@ -4,20 +4,18 @@
 package faults
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -27,7 +25,7 @@ import (
 )
 
 var (
-	count = flag.Int("faults", 5, "how many faults to inject")
+	count = flag.Int("faults", 6, "how many faults to inject")
 	seed  = flag.Uint64("seed", 1, "decides the faults and their moments")
 )
 
@@ -42,47 +40,6 @@ type team struct {
 	previous struct{ revision, text string }
 	// afterwards is a further check that the present fault wants.
 	afterwards func()
-}
-
-// A fault strikes a running command.
-type fault struct {
-	name       string
-	onlyPushes bool
-	strike     func(*team, *os.Process)
-}
-
-var faults = []fault{
-	{"SIGKILL", false, func(_ *team, p *os.Process) { _ = p.Kill() }},
-	{"Ctrl-C", false, func(_ *team, p *os.Process) { _ = p.Signal(os.Interrupt) }},
-	{"cut", false, func(t *team, _ *os.Process) { t.proxy.Cut() }},
-	{"stall", false, func(t *team, _ *os.Process) { t.proxy.Stall(4 * time.Second) }},
-	{"429", false, func(t *team, _ *os.Process) { t.answer(http.StatusTooManyRequests) }},
-	{"503", false, func(t *team, _ *os.Process) { t.answer(http.StatusServiceUnavailable) }},
-	{"expired watches", false, func(t *team, _ *os.Process) { t.proxy.ExpireWatches.Store(true); t.proxy.Cut() }},
-	{"sleep", true, (*team).sleep},
-	{"no WebSockets", true, func(t *team, _ *os.Process) { t.proxy.NoWebSockets.Store(true); t.proxy.Cut() }},
-	{"build pod deleted", true, func(t *team, _ *os.Process) { t.deletePods("staging") }},
-	{"registry restarted", true, func(t *team, _ *os.Process) { t.deletePods("registry") }},
-}
-
-func (t *team) answer(status int32) {
-	t.proxy.Status.Store(status)
-	time.Sleep(2 * time.Second)
-	t.proxy.Status.Store(0)
-}
-
-func (t *team) deletePods(component string) {
-	t.must(t.CoreV1().Pods(t.Namespace).DeleteCollection(t.t.Context(), metav1.DeleteOptions{},
-		metav1.ListOptions{LabelSelector: "app.kubernetes.io/component=" + component}))
-}
-
-// sleep closes the laptop's lid while a colleague changes the app. What they were told is done must outlast the waking client.
-func (t *team) sleep(p *os.Process) {
-	_ = p.Signal(syscall.SIGSTOP)
-	value := fmt.Sprint(t.random.Uint32())
-	t.epinio("app", "env", "set", "site", "COLLEAGUE="+value)
-	_ = p.Signal(syscall.SIGCONT)
-	t.afterwards = func() { t.wantVariable("COLLEAGUE", value) }
 }
 
 func (t *team) must(err error) {
@@ -111,26 +68,55 @@ func (t *team) valkey(command string) string {
 	return strings.TrimSpace(output)
 }
 
+// A result is what came of one round.
+type result struct {
+	command, fault, outcome string
+	// waited is how long the same command, run again, was held up by what the first had left.
+	waited time.Duration
+}
+
+// tooLate is the outcome of a fault that found its command ended. It does not count.
+const tooLate = "too late"
+
+type tally struct {
+	counts      map[string]int
+	longestWait time.Duration
+}
+
+func (t *tally) add(r result) {
+	t.longestWait = max(t.longestWait, r.waited)
+	if t.counts[r.outcome]++; r.outcome != tooLate {
+		t.counts[r.command]++
+		t.counts[r.fault]++
+	}
+}
+
 func TestFaults(t *testing.T) {
 	cluster, err := testbed.Connect()
 	if err != nil {
 		t.Fatal(err)
 	}
 	var mu sync.Mutex
-	tally := map[string]int{}
-	t.Cleanup(func() { t.Logf("faults that were survived: %v", tally) })
-	teams := min(8, (*count+4)/5)
+	tally := tally{counts: map[string]int{}}
+	t.Cleanup(func() {
+		t.Logf("survived: %v; the longest wait: %v", tally.counts, tally.longestWait.Round(time.Second))
+	})
+	teams := min(8, (*count+5)/6)
 	var all sync.WaitGroup
 	for n := range teams {
 		all.Go(func() {
 			t.Run(fmt.Sprint("team", n), func(t *testing.T) {
 				team := newTeam(t, cluster, rand.New(rand.NewPCG(*seed, uint64(n))))
-				for round := 0; n+round*teams < *count; round++ {
-					keys := team.round(round)
-					mu.Lock()
-					for _, key := range keys {
-						tally[key]++
+				for round, struck := 0, 0; n+struck*teams < *count; round++ {
+					if round > 3**count {
+						t.Fatal("the commands keep ending before their faults")
 					}
+					r := team.round(round)
+					if r.outcome != tooLate {
+						struck++
+					}
+					mu.Lock()
+					tally.add(r)
 					mu.Unlock()
 				}
 			})
@@ -160,42 +146,79 @@ func newTeam(t *testing.T, cluster *testbed.Cluster, random *rand.Rand) *team {
 	return team
 }
 
-// round strikes the next of five commands once, runs it again, and checks the namespace. It returns what to count.
-func (t *team) round(n int) []string {
-	before := t.serving
-	var args []string
-	window := 2 * time.Second
-	switch n % 5 {
+// next returns the nth command of the team's cycle, and about how long it takes.
+func (t *team) next(n int) (name string, args []string, window time.Duration) {
+	switch n % 6 {
 	case 0:
-		t.previous.revision, t.previous.text = t.epinio("app", "show", "site", "-o", "jsonpath={.revision}"), before
-		t.serving, args, window = fmt.Sprint("round ", n), []string{"push", "-p", "site"}, 5*time.Second
+		t.previous.revision, t.previous.text = t.epinio("app", "show", "site", "-o", "jsonpath={.revision}"), t.serving
+		t.serving = fmt.Sprint("round ", n)
 		t.must(t.Write("site/index.html", t.serving))
+		return "push", []string{"push", "-p", "site"}, 6 * time.Second
 	case 1:
-		t.serving, args = t.previous.text, []string{"app", "rollback", "site", t.previous.revision}
+		t.serving = t.previous.text
+		return "rollback", []string{"app", "rollback", "site", t.previous.revision}, 2 * time.Second
 	case 2:
-		args = []string{"service", "update", "store", "--wait", "--set", fmt.Sprintf("memory=%dMi", 100+n)}
+		return "service update", []string{"service", "update", "store", "--wait", "--set", fmt.Sprintf("memory=%dMi", 100+n)}, 3 * time.Second
 	case 3:
-		args, window = []string{"service", "delete", "store", "--keep-data"}, time.Second
+		return "service delete", []string{"service", "delete", "store", "--keep-data"}, time.Second
 	case 4:
-		args = []string{"service", "create", "valkey", "store", "--wait"}
+		return "service create", []string{"service", "create", "valkey", "store", "--wait"}, 2 * time.Second
+	default:
+		t.must(t.Write("fresh/index.html", "fresh"))
+		return "first push", []string{"push", "-p", "fresh"}, 10 * time.Second
 	}
-	possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.onlyPushes && n%5 != 0 })
+}
+
+// round strikes the next command once, runs it again, and checks the namespace.
+func (t *team) round(n int) result {
+	before := t.serving
+	name, args, window := t.next(n)
+	// Half of the pushes get one of the faults that can strike nothing else.
+	forPushes := args[0] == "push" && t.random.IntN(2) == 0
+	possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.onlyPushes != forPushes })
 	chosen, moment := possible[t.random.IntN(len(possible))], time.Duration(t.random.Int64N(int64(window)))
 	t.afterwards = func() {}
-	outcome := t.strike(args, chosen, moment)
+	r := result{command: name, fault: chosen.name, outcome: t.strike(args, chosen, moment)}
 	t.must(t.Serves("site", 20*time.Second, before, t.serving))
 
-	t.epinio(args...)
+	if r.waited = t.again(args); r.waited > 30*time.Second {
+		t.t.Fatalf("%s was held up for %v", name, r.waited)
+	}
 	t.must(t.Serves("site", 20*time.Second, t.serving))
 	t.wantVariable("KEPT", "yes")
 	t.afterwards()
-	if n%5 != 3 {
+	if name != "service delete" {
 		if got := t.valkey("get row"); got != "kept" {
 			t.t.Fatalf("the stored row is now %q", got)
 		}
 	}
+	if name == "first push" {
+		t.must(t.Serves("fresh", 20*time.Second, "fresh"))
+		t.epinio("app", "delete", "fresh")
+	}
 	t.must(testbed.Retry(30*time.Second, 500*time.Millisecond, t.findOrphans))
-	return []string{"all", chosen.name, outcome}
+	return r
+}
+
+// again runs a command that must succeed, and returns how long it waited for the lock.
+func (t *team) again(args []string) (waited time.Duration) {
+	command := t.Command(t.t.Context(), "kubectl", slices.Concat([]string{"epinio"}, args, []string{"--timeout=3m"})...)
+	pipe, err := command.StdoutPipe()
+	command.Stderr = command.Stdout
+	t.must(errors.Join(err, command.Start()))
+	var output []string
+	var since time.Time
+	for lines := bufio.NewScanner(pipe); lines.Scan(); output = append(output, lines.Text()) {
+		if strings.Contains(lines.Text(), "which is held by") {
+			since = time.Now()
+		} else if !since.IsZero() && waited == 0 {
+			waited = time.Since(since)
+		}
+	}
+	if err := command.Wait(); err != nil {
+		t.t.Fatalf("%s, run again: %v\n%s", strings.Join(args, " "), err, strings.Join(output, "\n"))
+	}
+	return waited
 }
 
 func (t *team) strike(args []string, chosen fault, moment time.Duration) (outcome string) {
@@ -205,9 +228,18 @@ func (t *team) strike(args []string, chosen fault, moment time.Duration) (outcom
 	command := t.Command(ctx, "kubectl", slices.Concat([]string{"epinio"}, args, []string{"--kubeconfig", t.proxied, "--timeout=3m"})...)
 	command.Stdout, command.Stderr = &output, &output
 	t.must(command.Start())
-	time.Sleep(moment)
+	ended := make(chan error, 1)
+	go func() { ended <- command.Wait() }()
+	select {
+	case err := <-ended:
+		if err != nil {
+			t.t.Fatalf("%s failed with no fault: %v\n%s", strings.Join(args, " "), err, &output)
+		}
+		return tooLate
+	case <-time.After(moment):
+	}
 	chosen.strike(t, command.Process)
-	err := command.Wait()
+	err := <-ended
 	t.proxy.ExpireWatches.Store(false)
 	t.proxy.NoWebSockets.Store(false)
 	t.t.Logf("%s, %s after %v: %v", strings.Join(args, " "), chosen.name, moment.Round(time.Millisecond), err)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -48,14 +50,15 @@ func TestEnvironmentMerge(t *testing.T) {
 
 func TestWhatAChangeLeavesOutIsKept(t *testing.T) {
 	full := NewSpec().Apply(Change{
-		Instances: new(int32(3)), Routes: &[]string{"HTTPS://A.example.com/x/"}, Configurations: &[]string{"b", "a"}, Services: []string{"db"},
+		Instances: new(int32(3)), Routes: &[]string{"HTTPS://A.example.com/x/"}, Configurations: &[]string{"b", "a"},
 		Chart: "mine", Settings: env{"k": "v"}, Builder: "example.com/b",
 	}, here)
+	full.Services = []string{"db"}
 	if kept := full.Apply(Change{}, here); !Same(kept, full) || !slices.Equal(kept.RoutesAt(here), []string{"a.example.com/x"}) {
 		t.Errorf("got %+v, want %+v", kept, full)
 	}
-	cleared := full.Apply(Change{Routes: &[]string{}, Configurations: &[]string{}, Settings: env{"k": ""}}, here)
-	if len(cleared.RoutesAt(here))+len(cleared.Configurations)+len(cleared.Settings) > 0 || !slices.Equal(cleared.Services, []string{"db"}) {
+	cleared := full.Apply(Change{Routes: &[]string{}, Configurations: &[]string{}, Settings: env{"k": ""}, ResetStaging: true}, here)
+	if len(cleared.Staging.Builder)+len(cleared.RoutesAt(here))+len(cleared.Configurations)+len(cleared.Settings) > 0 || !slices.Equal(cleared.Services, []string{"db"}) {
 		t.Errorf("got %+v", cleared)
 	}
 }
@@ -163,4 +166,14 @@ func TestConcealedValuesHoldNoSecretAndDoNotDependOnOne(t *testing.T) {
 	if Digest(running) != before {
 		t.Error("the original was modified")
 	}
+}
+
+func TestARouteThatIsAcceptedIsReadBackAsItself(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`(https?://| |A|b|1|\.|/|\*|:|-|%|@|\?|\x1b){1,8}`).Draw(t, "route")
+		route, err := ParseRoute(text)
+		if again, _ := ParseRoute(route.String()); err == nil && again != route || err != nil && !fault.Is(err, fault.Invalid) {
+			t.Fatalf("got %+v, then %+v: %v", route, again, err)
+		}
+	})
 }

@@ -13,12 +13,13 @@ type Change struct {
 	ReplaceEnvironment bool
 	Routes             *[]string
 	Configurations     *[]string
-	Services           []string // added to those that are bound; only an unbind drops one
 	Chart              string
 	Settings           map[string]string // replaces all of them; an empty value is left out
 	Origin             Origin
 
 	Builder, Registry, RegistrySecret string
+	// ResetStaging forgets the stored ones of those three.
+	ResetStaging bool
 
 	// Start undoes an "app stop".
 	Start bool
@@ -41,7 +42,6 @@ func (c Change) Over(weaker Change) Change {
 	c.ReplaceEnvironment = c.ReplaceEnvironment || weaker.ReplaceEnvironment
 	c.Routes = cmp.Or(c.Routes, weaker.Routes)
 	c.Configurations = cmp.Or(c.Configurations, weaker.Configurations)
-	c.Services = slices.Concat(weaker.Services, c.Services)
 	c.Chart = cmp.Or(c.Chart, weaker.Chart)
 	if len(c.Settings) == 0 {
 		c.Settings = weaker.Settings
@@ -72,13 +72,15 @@ func (s Spec) Apply(c Change, place Place) Spec {
 	if c.Configurations != nil {
 		s.Configurations = Set(*c.Configurations)
 	}
-	s.Services = Set(s.Services, c.Services)
 	s.Chart = cmp.Or(c.Chart, s.Chart)
 	if len(c.Settings) > 0 {
 		s.Settings = maps.Clone(c.Settings)
 		maps.DeleteFunc(s.Settings, func(_, value string) bool { return value == "" })
 	}
 	s.Origin = cmp.Or(c.Origin, s.Origin)
+	if c.ResetStaging {
+		s.Staging = Staging{Bindings: s.Staging.Bindings}
+	}
 	s.Staging.Builder = cmp.Or(c.Builder, s.Staging.Builder)
 	s.Staging.Registry = cmp.Or(c.Registry, s.Staging.Registry)
 	s.Staging.RegistrySecret = cmp.Or(c.RegistrySecret, s.Staging.RegistrySecret)

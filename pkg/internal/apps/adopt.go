@@ -5,8 +5,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
-
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
@@ -14,6 +12,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 )
 
@@ -49,8 +48,7 @@ func (p *plan) receive(ctx context.Context, arrival Arrival) error {
 	image := arrival.Image
 	image.Source, image.Inputs = "", ""
 	if arrival.Content == nil {
-		host, _, _ := strings.Cut(image.Reference, "/")
-		login, err := registry.FindLogin(ctx, p.Cluster, host, p.next.Spec.Staging.RegistrySecret, p.Settings)
+		login, err := registry.FindLogin(ctx, p.Cluster, registry.HostOfImage(image.Reference), p.next.Spec.Staging.RegistrySecret, p.Settings)
 		image.PullSecret = login.Secret
 		p.next.Image, p.next.Spec.Origin = image, app.Origin{Container: image.Reference}
 		return err
@@ -134,7 +132,14 @@ func (m Manager) Promote(ctx context.Context, name string, target Manager) (Resu
 			spec.Runtime.Memory, spec.Runtime.CPU, spec.Runtime.Autoscale, spec.Runtime.Allow = own.Memory, own.CPU, own.Autoscale, own.Allow
 			spec.Runtime.Processes = keepSizes(from.Runtime.Processes, own.Processes)
 		} else {
+			// An app that has no web instance, or no route, does not gain one by moving.
 			spec.Chart, spec.Settings = from.Chart, from.Settings
+			if len(from.Runtime.Processes) > 0 {
+				spec.Instances = min(from.Instances, 1)
+			}
+			if from.Routes != nil && len(*from.Routes) == 0 {
+				spec.Routes = from.Routes
+			}
 		}
 		return spec
 	}}

@@ -58,7 +58,7 @@ type Result struct {
 	Preview *Preview
 }
 
-func (m Manager) apply(ctx context.Context, name string, r request) (Result, error) {
+func (m Manager) apply(ctx context.Context, name string, r request) (_ Result, err error) {
 	s, err := m.survey(ctx, name, m.permissions(r))
 	if err != nil {
 		return Result{}, err
@@ -78,7 +78,7 @@ func (m Manager) apply(ctx context.Context, name string, r request) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	defer unlock()
+	defer unlock(&err)
 	if moved, err := s.catchUp(ctx, planned); err != nil {
 		return Result{}, err
 	} else if moved {

@@ -30,8 +30,7 @@ func (p *plan) inspector(login registry.Login) image.Inspector {
 // useImage plans to run an image as it is.
 func (p *plan) useImage(ctx context.Context) error {
 	given := p.next.Spec.Origin.Container
-	host, _, _ := strings.Cut(given, "/")
-	login, err := registry.FindLogin(ctx, p.Cluster, host, p.next.Spec.Staging.RegistrySecret, p.Settings)
+	login, err := registry.FindLogin(ctx, p.Cluster, registry.HostOfImage(given), p.next.Spec.Staging.RegistrySecret, p.Settings)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 
 // Delete removes an app with its source, cache, builds and history. Its images go too if they are in the built-in
 // registry, and from any other if asked. Configurations and services stay.
-func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (Result, error) {
+func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (_ Result, err error) {
 	s, err := m.survey(ctx, name, m.permissions(request{}))
 	if err != nil {
 		return Result{}, err
@@ -33,7 +33,7 @@ func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (Re
 	if err != nil {
 		return Result{}, err
 	}
-	defer unlock()
+	defer unlock(&err)
 
 	step := m.Report.Beginf("Deleting %s", name)
 	if deleteImages {

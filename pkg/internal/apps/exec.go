@@ -53,7 +53,7 @@ func (m Manager) Exec(ctx context.Context, name, instance string, command []stri
 	if err != nil {
 		return err
 	}
-	container := kube.Container{Pod: pod.Name, Name: pod.Spec.Containers[0].Name}
+	container := kube.Container{Pod: pod.Name, Name: kube.MainContainer(pod).Name}
 	if len(command) == 0 {
 		if command, err = m.findShell(ctx, name, container); err != nil {
 			return err
@@ -83,7 +83,7 @@ func (m Manager) Forward(ctx context.Context, name, instance string, forward kub
 		return err
 	}
 	forward.Pod = pod.Name
-	if ports := pod.Spec.Containers[0].Ports; len(forward.Ports) == 0 && len(ports) > 0 {
+	if ports := kube.MainContainer(pod).Ports; len(forward.Ports) == 0 && len(ports) > 0 {
 		forward.Ports = []string{fmt.Sprint(":", ports[0].ContainerPort)}
 	}
 	return m.Cluster.Forward(ctx, forward)

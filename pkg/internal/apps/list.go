@@ -150,44 +150,7 @@ func (m Manager) infer(ctx context.Context, now live) ([]view.Facts, error) {
 	return all, nil
 }
 
-// A Roster is the stored values of every app, for questions about what is bound to what.
-type Roster map[id]app.Values
-
-// Roster reads all apps' releases.
-func (m Manager) Roster(ctx context.Context) (Roster, error) {
-	heads, err := release.List(ctx, m.Cluster, release.App)
-	if err != nil {
-		return nil, err
-	}
-	roster := Roster{}
-	for _, head := range heads {
-		content, err := read(head)
-		if err != nil {
-			return nil, err
-		}
-		roster[id{head.Namespace, head.Subject}] = content.Values
-	}
-	return roster, nil
-}
-
-// BoundTo names the apps of a namespace that use any of the bindings.
-func (r Roster) BoundTo(namespace string, b Bindings) []string {
-	bound := []string{}
-	for key, values := range r {
-		if key.namespace == namespace && b.anyIn(values) {
-			bound = append(bound, key.name)
-		}
-	}
-	slices.Sort(bound)
-	return bound
-}
-
 // Names lists the namespace's apps without reading them.
 func (m Manager) Names(ctx context.Context) ([]string, error) {
-	heads, err := release.List(ctx, m.Cluster, release.App)
-	var all []string
-	for _, head := range heads {
-		all = append(all, head.Subject)
-	}
-	return all, err
+	return release.Subjects(ctx, m.Cluster, release.App)
 }

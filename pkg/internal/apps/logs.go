@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -60,19 +61,42 @@ func (m Manager) Logs(ctx context.Context, name string, options kube.LogOptions,
 	} else if len(streams) == 0 {
 		m.Report.Notef("%s has no instance that has started. For the log of its build, add --staging.", name)
 	}
-	lines := make([][]LogLine, len(streams))
+	sources := make([]<-chan LogLine, len(streams))
 	var group errgroup.Group
-	group.SetLimit(8)
 	for i, stream := range streams {
+		lines := make(chan LogLine, 256)
+		sources[i] = lines
 		group.Go(func() error {
-			return stream.read(ctx, m.Cluster, options, func(line LogLine) { lines[i] = append(lines[i], line) })
+			defer close(lines)
+			return stream.read(ctx, m.Cluster, options, func(line LogLine) { lines <- line })
 		})
 	}
-	err = group.Wait()
-	for _, line := range slices.SortedStableFunc(slices.Values(slices.Concat(lines...)), func(a, b LogLine) int { return a.Time.Compare(b.Time) }) {
-		emit(line)
+	mergeByTime(sources, emit)
+	return group.Wait()
+}
+
+// mergeByTime holds one line of each source at a time, however long the logs are.
+func mergeByTime(sources []<-chan LogLine, emit func(LogLine)) {
+	type head struct {
+		LogLine
+		rest <-chan LogLine
 	}
-	return err
+	var heads []head
+	advance := func(source <-chan LogLine) {
+		if line, ok := <-source; ok {
+			i := sort.Search(len(heads), func(i int) bool { return heads[i].Time.After(line.Time) })
+			heads = slices.Insert(heads, i, head{line, source})
+		}
+	}
+	for _, source := range sources {
+		advance(source)
+	}
+	for len(heads) > 0 {
+		earliest := heads[0]
+		heads = slices.Delete(heads, 0, 1)
+		emit(earliest.LogLine)
+		advance(earliest.rest)
+	}
 }
 
 func (m Manager) follow(ctx context.Context, name string, options kube.LogOptions, emit func(LogLine)) error {
@@ -147,7 +171,7 @@ func logStreams(pod *corev1.Pod, previous bool) []logStream {
 			continue
 		}
 		instance := view.Process(pod) + "." + pod.Name[strings.LastIndexByte(pod.Name, '-')+1:]
-		if status.Name != pod.Spec.Containers[0].Name {
+		if status.Name != kube.MainContainer(pod).Name {
 			instance += "/" + status.Name
 		}
 		streams = append(streams, logStream{kube.Container{Pod: pod.Name, Name: status.Name}, status.ContainerID, instance})

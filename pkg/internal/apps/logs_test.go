@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -28,5 +29,22 @@ func TestALineIsClaimedOnce(t *testing.T) {
 		if got := printed.claim(stream, time.Unix(step.second, 0)); got != step.want {
 			t.Errorf("%s: claimed %v, want %v", step.what, got, step.want)
 		}
+	}
+}
+
+func TestLogsAreMergedByTime(t *testing.T) {
+	var sources []<-chan LogLine
+	for _, seconds := range [][]int64{{1, 4, 4, 9}, {}, {2, 3, 10}, {0}} {
+		lines := make(chan LogLine, len(seconds))
+		for _, second := range seconds {
+			lines <- LogLine{Line: kube.Line{Time: time.Unix(second, 0)}}
+		}
+		close(lines)
+		sources = append(sources, lines)
+	}
+	var got []int64
+	mergeByTime(sources, func(line LogLine) { got = append(got, line.Time.Unix()) })
+	if !slices.Equal(got, []int64{0, 1, 2, 3, 4, 4, 9, 10}) {
+		t.Errorf("got %v", got)
 	}
 }

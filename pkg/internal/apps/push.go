@@ -33,7 +33,7 @@ type Push struct {
 	ChartValues        map[string]string
 
 	Builder, Registry, RegistrySecret string
-	ClearCache                        bool
+	ClearCache, ResetStaging          bool
 }
 
 // Change returns what the overrides ask for. A nil list leaves the stored one alone, and an empty one clears it.
@@ -41,7 +41,8 @@ func (push Push) Change() app.Change {
 	change := app.Change{
 		Instances: push.Instances, Start: push.Instances != nil, Environment: push.Environment, ReplaceEnvironment: push.ReplaceEnvironment,
 		Chart: push.Chart, Settings: push.ChartValues, Builder: push.Builder, Registry: push.Registry, RegistrySecret: push.RegistrySecret,
-		Origin: app.Origin{Path: push.Path, Container: push.Image, Git: app.Git{URL: push.GitURL, Revision: push.GitRevision}},
+		ResetStaging: push.ResetStaging,
+		Origin:       app.Origin{Path: push.Path, Container: push.Image, Git: app.Git{URL: push.GitURL, Revision: push.GitRevision}},
 	}
 	if push.Routes != nil {
 		change.Routes = &push.Routes

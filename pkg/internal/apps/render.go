@@ -80,9 +80,10 @@ func Draft(ctx context.Context, push Push, namespace string, given map[string]st
 		return Blueprint{}, err
 	}
 	o.change.Origin = app.Origin{Container: cmp.Or(image, o.change.Origin.Container)}
-	b := Blueprint{Namespace: namespace, Record: app.Record{Name: o.name, Spec: app.NewSpec().Apply(o.change, app.Place{Name: o.name, Namespace: namespace, Domain: platform.Domain})}}
-	spec := b.Record.Spec
-	if err := spec.Validate(); err != nil {
+	place := app.Place{Name: o.name, Namespace: namespace, Domain: platform.Domain}
+	spec := app.NewSpec().Apply(o.change, place)
+	b := Blueprint{Namespace: namespace, Record: app.Record{Name: o.name, Spec: spec}}
+	if err := cmp.Or(spec.Validate(), checkAllow(spec, place, platform)); err != nil {
 		return b, err
 	}
 	// Without reading the image, it is taken to be one that buildpacks made, and whose user is a number.

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
 // routingLabel offers a TLS Secret to the routes of its namespace.
@@ -54,8 +56,11 @@ func (p *plan) checkRoutes(ctx context.Context) error {
 			}
 		}
 	}
-	spec := p.next.Spec
-	if spec.Runtime.Allow != nil && len(spec.RoutesAt(p.place())) > 0 && app.IngressNamespace(p.Settings) == "" {
+	return checkAllow(p.next.Spec, p.place(), p.Settings)
+}
+
+func checkAllow(spec app.Spec, place app.Place, platform settings.Settings) error {
+	if spec.Runtime.Allow != nil && len(spec.RoutesAt(place)) > 0 && app.IngressNamespace(platform) == "" {
 		return fault.Invalid.Errorf("allow would cut the app's routes off, because it is not known where the ingress controller runs").
 			Advise("Ask Ops for the setting ingressNamespace, or give the app no routes (routes: []).")
 	}
@@ -91,30 +96,21 @@ type httpRoute struct {
 
 // routeClaims lists the routes in the cluster's namespace, or where that is forbidden those in the fallback.
 func routeClaims(ctx context.Context, cluster *kube.Cluster, fallback string) ([]routeClaim, error) {
-	type found struct {
-		claims []routeClaim
-		err    error
-	}
-	listers := []func(context.Context, *kube.Cluster) ([]routeClaim, error){ingressClaims, gatewayClaims}
-	results := make(chan found, len(listers))
-	for _, list := range listers {
-		go func() {
-			claims, err := list(ctx, cluster)
-			if apierrors.IsForbidden(err) && cluster.Namespace != fallback {
-				claims, err = list(ctx, cluster.In(fallback))
+	var found [2][]routeClaim
+	var group errgroup.Group
+	for i, list := range []func(context.Context, *kube.Cluster) ([]routeClaim, error){ingressClaims, gatewayClaims} {
+		group.Go(func() (err error) {
+			if found[i], err = list(ctx, cluster); apierrors.IsForbidden(err) && cluster.Namespace != fallback {
+				found[i], err = list(ctx, cluster.In(fallback))
 			}
-			results <- found{claims, err}
-		}()
+			if kube.Unavailable(err) {
+				return nil
+			}
+			return err
+		})
 	}
-	var all []routeClaim
-	for range listers {
-		result := <-results
-		if result.err != nil && !kube.Unavailable(result.err) {
-			return nil, result.err
-		}
-		all = append(all, result.claims...)
-	}
-	return all, nil
+	err := group.Wait()
+	return slices.Concat(found[:]...), err
 }
 
 func claim(object metav1.Object, kind, host, path string) routeClaim {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -41,7 +42,7 @@ func (m Manager) Run(ctx context.Context, name string, command []string, streams
 	}
 	container := &job.Spec.Template.Spec.Containers[0]
 	container.Stdin, container.StdinOnce, container.TTY = streams.Stdin != nil, streams.Stdin != nil, streams.Tty
-	return s.runCommand(ctx, job, fault.Failed, streams, func(line string) { fmt.Fprintln(streams.Stdout, line) })
+	return s.runCommand(ctx, job, fault.Failed, streams, func(line kube.Line) { fmt.Fprint(streams.Stdout, line.Text, line.End) })
 }
 
 // runRelease runs the release command with the new image and environment, before any instance has them.
@@ -63,13 +64,13 @@ func (p *plan) runRelease(ctx context.Context, values app.Values, command app.Co
 		return err
 	}
 	// A migration whose client was killed may still be at work, and two must never run at once.
-	if err := p.awaitEarlierRelease(ctx); err != nil {
+	if err := p.awaitEarlierRelease(ctx, job.Spec.Template.Spec.Containers[0].Name); err != nil {
 		return err
 	}
 	var tail []string
-	err = p.runCommand(ctx, job, fault.RolloutFailed, kube.Streams{}, func(line string) {
-		p.Report.Output(line)
-		tail = append(tail[max(0, len(tail)-9):], line)
+	err = p.runCommand(ctx, job, fault.RolloutFailed, kube.Streams{}, func(line kube.Line) {
+		p.Report.Output(line.Text)
+		tail = append(tail[max(0, len(tail)-9):], line.Text)
 	})
 	if code, failed := errors.AsType[fault.Exit](err); failed {
 		return fault.RolloutFailed.Errorf("the release command failed, with exit code %d", int(code)).Showing(tail...).
@@ -81,12 +82,15 @@ func (p *plan) runRelease(ctx context.Context, values app.Values, command app.Co
 	return nil
 }
 
-func (p *plan) awaitEarlierRelease(ctx context.Context) error {
+func (p *plan) awaitEarlierRelease(ctx context.Context, container string) error {
 	earlier := names.Command.Of(p.Subject)
 	earlier.LabelSelector += "," + names.ProcessLabel + "=release"
-	active := earlier
-	active.FieldSelector = "status.phase!=Succeeded,status.phase!=Failed"
-	if err := kube.AwaitGone(ctx, p.Cluster.CoreV1().Pods(p.Cluster.Namespace), active); err != nil {
+	observer := kube.NewObserver(ctx)
+	defer observer.Close()
+	pods := kube.Observe[*corev1.Pod](observer, p.Cluster.CoreV1().Pods(p.Cluster.Namespace), earlier)
+	if err := observer.Until(func() (bool, error) {
+		return !slices.ContainsFunc(pods(), func(pod *corev1.Pod) bool { return kube.Busy(pod, container) }), nil
+	}); err != nil {
 		return fmt.Errorf("waiting for an earlier release command to end: %w", err)
 	}
 	return p.Cluster.BatchV1().Jobs(p.Cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier)
@@ -129,7 +133,7 @@ func webTemplate(objects []*unstructured.Unstructured) (corev1.PodTemplateSpec, 
 }
 
 // runCommand reads output from the log, which unlike attaching misses nothing. Only a terminal has to attach.
-func (s *subject) runCommand(ctx context.Context, spec *batchv1.Job, kind fault.Kind, streams kube.Streams, emit func(string)) error {
+func (s *subject) runCommand(ctx context.Context, spec *batchv1.Job, kind fault.Kind, streams kube.Streams, emit func(kube.Line)) error {
 	job, err := rollout.StartJob(ctx, s.Cluster, spec, "the command", kind, s.Report)
 	if err != nil {
 		return err
@@ -149,7 +153,7 @@ func (s *subject) runCommand(ctx context.Context, spec *batchv1.Job, kind fault.
 	}
 	if !attached {
 		if err := s.Cluster.Log(ctx, container, kube.LogOptions{Follow: true}, func(line kube.Line) bool {
-			emit(line.Text)
+			emit(line)
 			return true
 		}); err != nil {
 			return err
@@ -159,7 +163,7 @@ func (s *subject) runCommand(ctx context.Context, spec *batchv1.Job, kind fault.
 		return err
 	}
 	switch end := kube.Status(pod, container.Name).State.Terminated; {
-	case end.Reason == "StartError":
+	case kube.FailedToStart(end):
 		return kind.Errorf("the command cannot start").Showing(strings.TrimSpace(end.Message))
 	case end.Reason == "OOMKilled":
 		return kind.Errorf("the command ran out of memory").Advise("It has the app's limit: raise configuration.memory in epinio.yml.")

@@ -9,6 +9,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -72,11 +73,14 @@ func (p *plan) awaitServices(ctx context.Context) error {
 	return p.findBindings(ctx)
 }
 
-// DescribeServices adds the apps that are bound.
-func (m Manager) DescribeServices(ctx context.Context, all ...view.Service) ([]view.Service, error) {
-	roster, err := m.Roster(ctx)
+// DescribeServices adds the apps that are bound, and masks what is secret unless told to reveal it.
+func (m Manager) DescribeServices(ctx context.Context, reveal bool, all ...view.Service) ([]view.Service, error) {
+	roster, err := m.readableRoster(ctx)
 	for i, service := range all {
-		all[i].BoundApps = roster.BoundTo(service.Meta.Namespace, Bindings{Services: []string{service.Meta.Name}})
+		if !reveal {
+			all[i].Details, all[i].Settings = mask.Details(service.Details), mask.Likely(service.Settings)
+		}
+		all[i].BoundApps = roster.boundTo(service.Meta.Namespace, Bindings{Services: []string{service.Meta.Name}})
 	}
 	return all, err
 }

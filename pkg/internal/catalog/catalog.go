@@ -44,9 +44,6 @@ type Kind[S Spec] struct {
 	resource, noun, command string
 }
 
-// CRD is the name of the kind's definition.
-func (k Kind[S]) CRD() string { return k.resource + "." + GroupVersion.Group }
-
 func (k Kind[S]) client(cluster *kube.Cluster, namespace string) dynamic.ResourceInterface {
 	return cluster.Dynamic.Resource(GroupVersion.WithResource(k.resource)).Namespace(namespace)
 }

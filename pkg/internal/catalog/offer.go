@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/image"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )

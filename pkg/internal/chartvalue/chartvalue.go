@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
@@ -91,7 +92,7 @@ func (d Declared) Parse(given map[string]string) (Typed, error) {
 		}
 		value, err := setting.parse(given[key])
 		if err != nil {
-			problems.Addf("setting %s: %q %v", key, given[key], err)
+			problems.Addf("setting %s: %s %v", key, mask.Quote(key, given[key]), err)
 		}
 		typed[key] = value
 	}
@@ -124,6 +125,19 @@ func (d Declared) Check() error {
 		}
 	}
 	return problems.Err()
+}
+
+// Sparing returns the settings without the rules that would refuse values which can no longer change.
+func (d Declared) Sparing(fixed map[string]string) Declared {
+	spared := maps.Clone(d)
+	for key, value := range fixed {
+		if s := d[key]; s.Immutable {
+			if _, err := s.parse(value); err != nil {
+				spared[key] = Setting{Type: s.Type, Description: s.Description, Immutable: true}
+			}
+		}
+	}
+	return spared
 }
 
 // Rule describes the values that a setting takes, for tables.

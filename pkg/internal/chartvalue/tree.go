@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -24,7 +25,11 @@ func ParseTree(text string) (Tree, error) {
 		return nil, err
 	}
 	tree := map[string]any{}
-	if err := yaml.UnmarshalStrict([]byte(text), &tree); err != nil {
+	// Strict decoding takes a key that overrides a merged one for a duplicate, so the newer parser has the last word.
+	if err = yaml.UnmarshalStrict([]byte(text), &tree); err != nil && yamlv3.Unmarshal([]byte(text), new(any)) == nil {
+		err = yaml.Unmarshal([]byte(text), &tree)
+	}
+	if err != nil {
 		return nil, fault.Invalid.Errorf("the values are not a YAML mapping: %w", err)
 	}
 	if tree == nil {

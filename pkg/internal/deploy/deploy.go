@@ -6,11 +6,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -44,8 +41,9 @@ func (r *Release) Head() release.Revision { return r.History.Head() }
 func (r *Release) String() string { return string(r.Kind) + " " + r.Subject }
 
 // Lock takes the release's Lease and reads the history again. Until unlock, the release's Cluster is one that
-// stops writing if the Lease is lost, and the returned context then ends.
-func (r *Release) Lock(ctx context.Context, user, action string) (_ context.Context, unlock func(), err error) {
+// stops writing if the Lease is lost, and the returned context then ends. Given the work's error,
+// unlock puts that loss in the place of whatever followed from it.
+func (r *Release) Lock(ctx context.Context, user, action string) (_ context.Context, unlock func(*error), err error) {
 	host, _ := os.Hostname()
 	ctx, lock, err := r.Cluster.Lock(ctx, kube.Claim{
 		Lease: names.Lease(r.Name), Labels: map[string]string{names.ManagedByLabel: "epinio"},
@@ -56,12 +54,15 @@ func (r *Release) Lock(ctx context.Context, user, action string) (_ context.Cont
 	}
 	unguarded := r.Cluster
 	r.Cluster = lock.Cluster
-	unlock = func() {
+	unlock = func(failure *error) {
+		if lost := lock.Lost(); *failure != nil && lost != nil {
+			*failure = lost
+		}
 		r.Cluster = unguarded
 		lock.Release(ctx)
 	}
 	if err := r.Refresh(ctx); err != nil {
-		unlock()
+		unlock(&err)
 		return nil, nil, err
 	}
 	return ctx, unlock, nil
@@ -91,8 +92,10 @@ func (r *Release) Repair(ctx context.Context) error {
 			return r.Verify(ctx)
 		}
 	}
-	_, err := r.undo(ctx, "the command was cut short")
-	return err
+	if _, err := r.undo(ctx, "the command was cut short"); err != nil {
+		return explainRefusal(err)
+	}
+	return nil
 }
 
 // Apply writes a revision and does not wait for it. If it cannot be written whole, the previous one is put back.
@@ -187,18 +190,15 @@ func (r *Release) undo(ctx context.Context, reason string) (restored bool, err e
 
 // explainRefusal classifies Helm's errors, which often keep only the text of the API server's.
 func explainRefusal(err error) error {
-	said := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(err.Error(), word) })
-	}
 	switch kind := fault.Explain(err).Kind; {
 	case kind == fault.Interrupted, kind == fault.TimedOut, kind == fault.InUse:
 		return err
-	case said("exists and cannot be imported"):
+	case strings.Contains(err.Error(), "exists and cannot be imported"):
 		return fault.InUse.Errorf("an object that the chart needs belongs to something else").Showing(err.Error()).
 			Advise("Choose another name, or delete that object.")
-	case said("exceeded quota", "denied the request", "denied request", "is invalid"), apierrors.IsInvalid(err):
-		return fault.RolloutFailed.Errorf("the cluster refuses the change").Showing(err.Error())
-	case said("is forbidden"):
+	case rollout.IsRefusal(err):
+		return rollout.Refused(fault.RolloutFailed, "the change", err.Error())
+	case strings.Contains(err.Error(), "is forbidden"):
 		return fault.Forbidden.Errorf("you lack a permission").Showing(err.Error()).Advise("Ask whoever runs the cluster to allow this.")
 	default:
 		return err

@@ -1,31 +1,21 @@
 package export
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
@@ -157,140 +147,4 @@ func (b *bundle) addSecret(ctx context.Context, cluster *kube.Cluster, secretNam
 	})
 	b.secrets = append(b.secrets, &unstructured.Unstructured{Object: content})
 	return err
-}
-
-func (b *bundle) path(parts ...string) string {
-	return filepath.Join(append([]string{b.Folder}, parts...)...)
-}
-
-func (b *bundle) write(report progress.Reporter) error {
-	step := report.Beginf("Writing %s", b.Folder)
-	// An earlier export's secrets must not outlive one that has none.
-	if _, err := os.Stat(b.path(recordFile)); err == nil {
-		if err := b.removeEarlier(); err != nil {
-			return err
-		}
-	} else if entries, _ := os.ReadDir(b.Folder); slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return slices.Contains([]string{valuesFile, noteFile, secretsFile, "services"}, e.Name())
-	}) {
-		return fault.InUse.Errorf("%s has files that an export would overwrite, and is no export itself", b.Folder).Advise("Choose an empty folder.")
-	}
-	if err := errors.Join(b.writeRecord(), writeRelease(b.Folder, chartFile, b.Chart, b.Running), writeFile(b.path(noteFile), []byte(b.note()))); err != nil {
-		return err
-	}
-	for _, service := range b.services {
-		if err := writeRelease(b.path("services", service.Record.Name), serviceChartFile, service.Chart, service.Values); err != nil {
-			return err
-		}
-	}
-	if len(b.secrets) > 0 {
-		text, err := kube.YAML(b.secrets...)
-		if err := errors.Join(err, writeFile(b.path(secretsFile), []byte(secretsMark+text))); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(b.writeFormat(), b.writeImage(report)); err != nil {
-		return err
-	}
-	step.Endf("Wrote %s", b.Folder)
-	return nil
-}
-
-const secretsMark = "# Exported by kubectl epinio. The next export rewrites or removes it.\n"
-
-// removeEarlier deletes the optional files of the last export, and none that someone has added.
-func (b *bundle) removeEarlier() error {
-	var stale []string
-	if text, err := os.ReadFile(b.path(secretsFile)); bytes.HasPrefix(text, []byte(secretsMark)) {
-		stale = append(stale, b.path(secretsFile))
-	} else if err == nil && len(b.secrets) > 0 {
-		return fault.InUse.Errorf("%s was not written by an export, so it is not overwritten", b.path(secretsFile)).Advise("Move it away.")
-	}
-	folders, _ := os.ReadDir(b.path("services"))
-	for _, folder := range folders {
-		if _, err := os.Stat(b.path("services", folder.Name(), serviceChartFile)); err == nil {
-			stale = append(stale, b.path("services", folder.Name(), serviceChartFile), b.path("services", folder.Name(), valuesFile))
-		}
-	}
-	var err error
-	for _, file := range stale {
-		err = errors.Join(err, os.RemoveAll(file))
-	}
-	return err
-}
-
-func writeRelease(folder, archiveName string, chart *release.Chart, values any) error {
-	archive, archiveErr := chart.Archive()
-	text, valuesErr := yaml.Marshal(values)
-	if err := errors.Join(archiveErr, valuesErr); err != nil {
-		return err
-	}
-	return errors.Join(writeFile(filepath.Join(folder, archiveName), archive), writeFile(filepath.Join(folder, valuesFile), text))
-}
-
-// writeRecord saves what "app import" needs besides the rest. No other tool does.
-func (b *bundle) writeRecord() error {
-	record := b.Record
-	record.Salt, record.User, record.Action, record.DefaultRoute = "", "", "", ""
-	record.Spec.Origin, record.Spec.Staging, record.Spec.Project, record.Spec.Ignore = app.Origin{}, app.Staging{}, app.Project{}, nil
-	record.Image.Source, record.Image.Inputs = "", ""
-	record.Spec.Environment = map[string]string{}
-	for _, variable := range b.Running.Epinio.Env {
-		record.Spec.Environment[variable.Name] = variable.Value
-	}
-	text, err := json.MarshalIndent(record, "", "  ")
-	return errors.Join(err, writeFile(b.path(recordFile), append(text, '\n')))
-}
-
-func (b *bundle) writeFormat() (err error) {
-	var objects []*unstructured.Unstructured
-	switch b.Format {
-	case Manifests:
-		objects, err = b.manifests()
-	case Flux:
-		objects, err = b.flux()
-	}
-	if err != nil {
-		return err
-	}
-	// Rendering nothing into the other formats' folders removes what an earlier export left there.
-	for _, format := range []string{Manifests, Flux} {
-		var wanted []*unstructured.Unstructured
-		if format == b.Format {
-			wanted = slices.Concat(objects, b.secrets)
-		}
-		_, writeErr := WriteObjects(b.path(format), b.Record.Name, wanted)
-		err = errors.Join(err, writeErr)
-	}
-	return err
-}
-
-func (b *bundle) manifests() ([]*unstructured.Unstructured, error) {
-	all, err := b.Objects()
-	for _, service := range b.services {
-		objects, serviceErr := b.serviceObjects(service)
-		all, err = append(all, objects...), errors.Join(err, serviceErr)
-	}
-	return all, err
-}
-
-// writeImage streams layer after layer, so the image is never in memory.
-func (b *bundle) writeImage(report progress.Reporter) error {
-	tag, err := name.NewTag(fmt.Sprintf("%s:%s", names.Simplify(b.Record.Name), cmp.Or(b.Record.Image.StageID, "latest")))
-	if err != nil {
-		return err
-	}
-	partial := b.path(imageFile + ".partial")
-	defer os.Remove(partial)
-	updates := make(chan v1.Update)
-	defer close(updates)
-	go func() {
-		for update := range updates {
-			report.Send(progress.Event{Kind: progress.Transfer, Done: min(update.Complete, update.Total), Total: update.Total})
-		}
-	}()
-	if err := tarball.WriteToFile(partial, tag, b.image, tarball.WithProgress(updates)); err != nil {
-		return fmt.Errorf("saving the image: %w", err)
-	}
-	return os.Rename(partial, b.path(imageFile))
 }

@@ -2,8 +2,10 @@
 package export
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +28,7 @@ func WriteObjects(folder, owner string, objects []*unstructured.Unstructured) (w
 	}
 	var ours, foreign []string
 	for _, entry := range existing {
-		if content, _ := os.ReadFile(filepath.Join(folder, entry.Name())); entry.Type().IsRegular() && strings.HasPrefix(strings.ReplaceAll(string(content), "\r", ""), mark) {
+		if entry.Type().IsRegular() && firstLine(filepath.Join(folder, entry.Name())) == mark {
 			ours = append(ours, entry.Name())
 		} else {
 			foreign = append(foreign, entry.Name())
@@ -53,6 +55,17 @@ func WriteObjects(folder, owner string, objects []*unstructured.Unstructured) (w
 		}
 	}
 	return written, nil
+}
+
+// firstLine is empty for a file that cannot be read, and cut short if it is long.
+func firstLine(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	line, _ := bufio.NewReader(io.LimitReader(file, 1024)).ReadString('\n')
+	return strings.ReplaceAll(line, "\r", "")
 }
 
 // writeFile keeps the file to its owner, since it may hold secrets.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -110,6 +111,9 @@ func fromUpstream(folder string) (app.Record, error) {
 	}
 	for key, value := range values.UserConfig {
 		spec.Settings[key] = fmt.Sprint(value)
+		if number, ok := value.(float64); ok { // which Sprint may write as 1e+06
+			spec.Settings[key] = strconv.FormatFloat(number, 'f', -1, 64)
+		}
 	}
 	for _, bound := range values.Epinio.ConfigPaths {
 		if bound.Name == bound.Path { // the others are services' Secrets
@@ -139,7 +143,7 @@ func createConfigurations(ctx context.Context, manager apps.Manager, folder stri
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	objects, parseErr := kube.Objects(string(text))
+	objects, parseErr := kube.Objects(string(textfile.ToUTF8(text)))
 	if err := errors.Join(err, parseErr); err != nil {
 		return fault.Invalid.Errorf("cannot read %s: %w", secretsFile, err)
 	}
@@ -151,10 +155,15 @@ func createConfigurations(ctx context.Context, manager apps.Manager, folder stri
 		if _, err := configuration.Get(ctx, manager.Cluster, secret.Name); err == nil || !slices.Contains(spec.Configurations, secret.Name) {
 			continue
 		}
+		data := map[string][]byte{}
+		maps.Copy(data, secret.Data)
+		for key, value := range secret.StringData {
+			data[key] = []byte(value)
+		}
 		if manager.DryRun {
 			manager.Report.Notef("The configuration %s would be created and bound.", secret.Name)
 			spec.Configurations = app.Without(spec.Configurations, secret.Name)
-		} else if err := configuration.Create(ctx, manager.Cluster, secret.Name, secret.Data); err != nil {
+		} else if err := configuration.Create(ctx, manager.Cluster, secret.Name, data); err != nil {
 			return err
 		}
 	}

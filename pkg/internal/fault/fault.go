@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 )
 
 // A Kind of failure is also the exit code for it.
@@ -27,7 +29,7 @@ const (
 	Interrupted   Kind = 130
 )
 
-// Error is a failure that has been explained.
+// Error is a failure that has been explained. It hides the login of any URL that it repeats.
 type Error struct {
 	Kind     Kind
 	Evidence []string // others' words, such as the last lines of a log
@@ -42,17 +44,19 @@ func (k Kind) Errorf(format string, args ...any) *Error {
 
 // Advise adds a sentence on what to do next.
 func (e *Error) Advise(format string, args ...any) *Error {
-	e.Advice = strings.TrimSpace(e.Advice + "\n" + fmt.Sprintf(format, args...))
+	e.Advice = strings.TrimSpace(e.Advice + "\n" + mask.Logins(fmt.Sprintf(format, args...)))
 	return e
 }
 
 // Showing adds evidence.
 func (e *Error) Showing(lines ...string) *Error {
-	e.Evidence = append(e.Evidence, lines...)
+	for _, line := range lines {
+		e.Evidence = append(e.Evidence, mask.Logins(line))
+	}
 	return e
 }
 
-func (e *Error) Error() string { return e.err.Error() }
+func (e *Error) Error() string { return mask.Logins(e.err.Error()) }
 func (e *Error) Unwrap() error { return e.err }
 
 // Explain classifies any error, keeping the context that callers wrapped around it.

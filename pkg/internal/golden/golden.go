@@ -2,7 +2,10 @@
 package golden
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
+	"reflect"
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -20,4 +23,21 @@ func Check(t *testing.T, path, got string) {
 	if err != nil || string(want) != got {
 		t.Errorf("%v\n%s\nIf this is intended, run the test with UPDATE=1.", err, udiff.Unified(path, "got", string(want), got))
 	}
+}
+
+// Stored opens a JSON file that a released version wrote, and fails unless writing it again would keep all of it.
+func Stored[T any](t *testing.T, path string) T {
+	t.Helper()
+	var opened T
+	var before, after map[string]any
+	text, readErr := os.ReadFile(path)
+	openErr := errors.Join(json.Unmarshal(text, &opened), json.Unmarshal(text, &before))
+	again, writeErr := json.Marshal(opened)
+	if err := errors.Join(readErr, openErr, writeErr, json.Unmarshal(again, &after)); err != nil {
+		t.Fatal(err)
+	}
+	if !reflect.DeepEqual(before, after) {
+		t.Fatalf("%s would be written back as %s", path, again)
+	}
+	return opened
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/buildpacks/lifecycle/api"
@@ -36,7 +37,11 @@ func (i Inspector) probeBuilder(ctx context.Context, image string) (app.Builder,
 	job := registry.ProbeJob(i.App, i.Login.Secret, i.Policy, corev1.Container{Name: "probe", Image: image, Command: kube.Verbatim(command...)})
 	facts := builderFacts{buildpacks: map[string]string{}}
 	var machine string
-	pinned, err := i.probe(ctx, job, i.Settings.BuildPlacement, fault.BuildFailed, func(*corev1.Pod) bool { return true }, func(pod *corev1.Pod) error {
+	ended := func(pod *corev1.Pod) bool {
+		status := kube.Status(pod, "probe")
+		return status.State.Terminated != nil || telling(status)
+	}
+	pinned, err := i.probe(ctx, job, i.Settings.BuildPlacement, fault.BuildFailed, ended, func(pod *corev1.Pod) error {
 		return i.Cluster.Log(ctx, kube.Container{Pod: pod.Name, Name: "probe"}, kube.LogOptions{}, func(line kube.Line) bool {
 			switch key, value, _ := strings.Cut(line.Text, " "); key {
 			case "user":
@@ -70,20 +75,21 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 		corev1.Container{Name: "user", Image: image, Command: []string{"/absent"}})
 	pod := &job.Spec.Template.Spec
 	pod.Containers[0].SecurityContext.RunAsUser, pod.SecurityContext.RunAsUser = pod.SecurityContext.RunAsUser, nil
-
 	pod.SecurityContext.RunAsGroup = nil // a runtime refuses a group without a user
 
 	found := app.Image{PullSecret: i.Login.Secret}
 	answered := func(pod *corev1.Pod) bool {
-		state := kube.Status(pod, "user").State
-		return state.Terminated != nil || state.Waiting != nil && state.Waiting.Reason == "CreateContainerConfigError"
+		return !slices.ContainsFunc([]string{"probe", "user"}, func(container string) bool {
+			status := kube.Status(pod, container)
+			return status.State.Terminated == nil && !telling(status)
+		})
 	}
 	var err error
 	found.Reference, err = i.probe(ctx, job, i.Settings.AppPlacement, kind, answered, func(pod *corev1.Pod) error {
-		found.Launcher = kube.Status(pod, "probe").State.Terminated.Reason != "StartError"
-		if refusal := kube.Status(pod, "user").State.Waiting; refusal == nil {
+		found.Launcher = !kube.LacksProgram(kube.Status(pod, "probe"))
+		if user := kube.Status(pod, "user"); user.State.Waiting == nil || kube.LacksProgram(user) {
 			found.User = app.SomeNumericUser
-		} else if match := namedUser.FindStringSubmatch(refusal.Message); match != nil {
+		} else if match := namedUser.FindStringSubmatch(user.State.Waiting.Message); match != nil {
 			found.User = match[1]
 		}
 		return nil
@@ -91,7 +97,13 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 	return found, err
 }
 
-// probe runs a Job until its first container has ended, lets the caller read the pod, and returns the image by digest.
+// telling reports whether the node's refusal to start a container is what probeImage wants to know.
+func telling(status corev1.ContainerStatus) bool {
+	waiting := status.State.Waiting
+	return kube.LacksProgram(status) || status.Name == "user" && waiting != nil && waiting.Reason == "CreateContainerConfigError"
+}
+
+// probe runs a Job until it has answered, lets the caller read the pod, and returns the image by digest.
 func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement settings.Placement, kind fault.Kind,
 	answered func(*corev1.Pod) bool, read func(*corev1.Pod) error,
 ) (string, error) {
@@ -107,8 +119,8 @@ func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement setti
 		return "", err
 	}
 	defer job.Delete(ctx)
-	job.Unstartable = "user"
-	pod, err := job.Await(ctx, func(pod *corev1.Pod) bool { return job.Ended(pod) && answered(pod) })
+	job.Expected = telling
+	pod, err := job.Await(ctx, answered)
 	if err != nil {
 		return "", err
 	}

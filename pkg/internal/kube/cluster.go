@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -82,7 +83,7 @@ func (c Cluster) In(namespace string) *Cluster {
 // guarded returns a connection that asks allow before each write.
 func (c Cluster) guarded(allow func() error) (*Cluster, error) {
 	return c.through(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-		if request.Method != http.MethodGet {
+		if request.Method != http.MethodGet || strings.HasSuffix(request.URL.Path, "/exec") { // over a WebSocket, that is a GET
 			if err := allow(); err != nil {
 				return nil, err
 			}

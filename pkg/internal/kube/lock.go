@@ -43,21 +43,17 @@ type Lock struct {
 	leases   leases.LeaseInterface
 	lease    *coordinationv1.Lease
 	deadline atomic.Int64 // by the wall clock, which unlike the monotonic one runs on while a laptop sleeps
+	loss     error
 	stop     context.CancelFunc
 }
 
 // Lock waits for the Lease. The context that it returns ends if the Lease is lost.
 func (c *Cluster) Lock(ctx context.Context, claim Claim, report progress.Reporter) (context.Context, *Lock, error) {
 	lock := &Lock{leases: c.CoordinationV1().Leases(c.Namespace)}
-	lost := fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long", claim.Subject).
+	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long", claim.Subject).
 		Advise("Run the command again.")
 	var err error
-	if lock.Cluster, err = c.guarded(func() error {
-		if time.Now().UnixNano() > lock.deadline.Load() {
-			return lost
-		}
-		return nil
-	}); err != nil {
+	if lock.Cluster, err = c.guarded(lock.Lost); err != nil {
 		return nil, nil, err
 	}
 	if err := lock.acquire(ctx, claim, report); err != nil {
@@ -69,9 +65,17 @@ func (c *Cluster) Lock(ctx context.Context, claim Claim, report progress.Reporte
 	lock.stop = stop
 	go func() {
 		lock.renew(renewing)
-		end(lost)
+		end(lock.loss)
 	}()
 	return held, lock, nil
+}
+
+// Lost returns an error if the Lease may have passed to someone else.
+func (l *Lock) Lost() error {
+	if time.Now().UnixNano() > l.deadline.Load() {
+		return l.loss
+	}
+	return nil
 }
 
 // TryLock is Lock for optional work: it returns nil if the Lease is held.

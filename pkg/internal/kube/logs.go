@@ -16,6 +16,8 @@ import (
 type Line struct {
 	Time time.Time
 	Text string
+	// End is what ended the line, if anything did.
+	End string
 }
 
 // LogOptions choose the lines of a log.
@@ -109,7 +111,8 @@ func (b *bookmark) read(stream io.Reader, emit func(Line) bool) error {
 		} else if err != nil && !ended { // half a line from a cut stream comes again in full
 			return err
 		}
-		stamp, text, _ := strings.Cut(strings.TrimRight(raw, "\r\n"), " ")
+		trimmed := strings.TrimRight(raw, "\r\n")
+		stamp, text, _ := strings.Cut(trimmed, " ")
 		at, err := time.Parse(time.RFC3339Nano, stamp)
 		if err != nil {
 			continue // the kubelet's own remark, such as that the log is gone
@@ -125,7 +128,7 @@ func (b *bookmark) read(stream io.Reader, emit func(Line) bool) error {
 			b.time, b.lines = at, 0
 		}
 		b.lines++
-		if !emit(Line{at, text}) {
+		if !emit(Line{at, text, raw[len(trimmed):]}) {
 			return errEnough
 		}
 	}

@@ -21,7 +21,7 @@ func TestABrokenLogResumesWithNoGapAndNoRepeat(t *testing.T) {
 		now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 		for i, gap := range rapid.SliceOf(rapid.IntRange(0, 2)).Draw(t, "gaps") {
 			now = now.Add(time.Duration(gap) * 400 * time.Millisecond)
-			log, want = append(log, Line{now, fmt.Sprint("line ", i)}), append(want, fmt.Sprint("line ", i))
+			log, want = append(log, Line{Time: now, Text: fmt.Sprint("line ", i)}), append(want, fmt.Sprint("line ", i))
 		}
 		var seen bookmark
 		for _, cut := range append(rapid.SliceOf(rapid.Int64Range(0, 300)).Draw(t, "cuts"), 1<<30) {

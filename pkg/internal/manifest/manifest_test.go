@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile/saved"
 )
 
 type warnings []string
@@ -29,34 +29,21 @@ func save(t *testing.T, name, text string) string {
 	return path
 }
 
-// savedForms returns a text as editors and shells save it.
-func savedForms(text string) map[string]string {
-	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
-		encoded, _ := unicode.UTF16(order, mark).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
-		return encoded
-	}
-	return map[string]string{
-		"plain": text, "BOM": "\ufeff" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "CR": strings.ReplaceAll(text, "\n", "\r"),
-		"no last newline": strings.TrimSpace(text), "UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM), "unmarked UTF-16": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-	}
-}
-
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := map[string]string{"V": "1.10", "NO": "no", "N": "007", "U": "grüß"}
-	for form, text := range savedForms("---\nx-base: &base {V: 1.10, N: 1}\nconfiguration:\n  instances: \"2\"\n  environment:\n    <<: *base\n    NO: no\n    N: 007\n    U: grüß\n---\n") {
+	for form, text := range saved.Forms("---\nx-base: &base {V: 1.10, N: 1}\nconfiguration:\n  instances: \"2\"\n  environment:\n    <<: *base\n    NO: no\n    N: 007\n    U: grüß\n---\n") {
 		var warned warnings
 		m, err := Load(save(t, "epinio.yml", text), warned.add)
 		if err != nil || len(warned) > 0 || !maps.Equal(m.Configuration.Environment, want) || *m.Configuration.Instances != 2 {
 			t.Errorf("manifest, %s: got %v, %v, %v", form, m.Configuration.Environment, warned, err)
 		}
 	}
-	for form, text := range savedForms("# note\nV=1.10\n\nexport NO = no # note\nN='007'\nU=\"grüß\"\n") {
+	for form, text := range saved.Forms("# note\nV=1.10\n\nexport NO = no # note\nN='007'\nU=\"grüß\"\n") {
 		if got, err := LoadEnvFile(save(t, ".env", text)); err != nil || !maps.Equal(got, want) {
 			t.Errorf("env file, %s: got %v, %v", form, got, err)
 		}
 	}
-	for form, text := range savedForms("[_]\nid = \"x\"\n[io.buildpacks]\n\texclude = [\"grüß\"]\n") {
+	for form, text := range saved.Forms("[_]\nid = \"x\"\n[io.buildpacks]\n\texclude = [\"grüß\"]\n") {
 		var warned warnings
 		if got, err := LoadProject(filepath.Dir(save(t, "project.toml", text)), warned.add); err != nil || len(warned) > 0 || strings.Join(got.Exclude, "") != "grüß" {
 			t.Errorf("project.toml, %s: got %v, %v, %v", form, got, warned, err)
@@ -78,11 +65,14 @@ func TestBadManifestsNameLineAndCause(t *testing.T) {
 		"name: a\n---\nname: b":                            "line 2: a second YAML document",
 		"origin: {path: a, container: b}":                  "more than one origin",
 		"name: caf\xe9\n":                                  "line 1: the text is neither UTF-8 nor UTF-16",
-		"just words":                                       "line 1: the file must be keys with values",
-		"a: &a [*a]":                                       "contains itself",
-		bomb:                                               "excessive aliasing",
-		strings.Repeat("[", 20000):                         "exceeded max depth",
-		strings.Repeat("#", 1<<20+1):                       "limit of 1 MiB",
+		"configuration:\n  environment:\n    A: !hush":     "line 3: a value starts with '!' or '&'",
+		"configuration:\n  environment:\n    A: &hush":     "line 3: a value starts with '!' or '&'",
+		"configuration:\n  environment:\n    A: *hush":     "line 3: a value starts with '*'",
+		"just words":                 "line 1: the file must be keys with values",
+		"a: &a [*a]":                 "contains itself",
+		bomb:                         "excessive aliasing",
+		strings.Repeat("[", 20000):   "exceeded max depth",
+		strings.Repeat("#", 1<<20+1): "limit of 1 MiB",
 	} {
 		if _, err := Load(save(t, "epinio.yml", text), nil); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%.40q: want %q, got: %v", text, want, err)
@@ -123,7 +113,7 @@ func TestPushingTheWrittenManifestChangesNothing(t *testing.T) {
 	word := rapid.StringMatching(`[a-z0-9]{1,3}`)
 	rapid.Check(t, func(t *rapid.T) {
 		change := app.Change{
-			Instances: rapid.Ptr(rapid.Int32Range(0, 9), true).Draw(t, "instances"), Services: rapid.SliceOf(word).Draw(t, "services"),
+			Instances:      rapid.Ptr(rapid.Int32Range(0, 9), true).Draw(t, "instances"),
 			Environment:    rapid.MapOf(rapid.StringMatching(`[A-Za-z_]{1,4}`), text).Draw(t, "env"),
 			Routes:         rapid.Ptr(rapid.SliceOf(rapid.StringMatching(`[a-z]{1,3}\.test(/[a-z])?`)), true).Draw(t, "routes"),
 			Configurations: rapid.Ptr(rapid.SliceOf(word), true).Draw(t, "configurations"), Settings: rapid.MapOf(word, text).Draw(t, "settings"),
@@ -134,7 +124,7 @@ func TestPushingTheWrittenManifestChangesNothing(t *testing.T) {
 			}},
 		}
 		stored := app.Record{Name: "shop", Spec: app.NewSpec().Apply(change, place)}
-		stored.Spec.Stopped = rapid.Bool().Draw(t, "stopped")
+		stored.Spec.Stopped, stored.Spec.Services = rapid.Bool().Draw(t, "stopped"), rapid.SliceOf(word).Draw(t, "services")
 		written, err := Describe(stored, place, folder).Text()
 		if err != nil {
 			t.Fatal(err)
@@ -174,13 +164,19 @@ func TestEnvFiles(t *testing.T) {
 func TestParsersSurviveAnything(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{
 		"configuration", "environment", "command", "processes", "A", ": ", ":", "\n", "  ", "- ", "[", "]", "{", "}", ",", "&a ", "*a", "<<", "? ", "!!binary ",
-		"~", "|", "\"", "'", "=", "\\", "#", "---", "1", "export ",
+		"!", "io.buildpacks", ".", "group", "uri", "exclude", "~", "|", "\"", "'", "=", "\\", "#", "---", "1", "export ",
 	})
+	folder := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		_, manifestErr := Parse("m", text, nil)
 		_, envErr := ParseEnvFile("e", text)
-		for _, err := range []error{manifestErr, envErr} {
+		path := filepath.Join(folder, "project.toml")
+		writeErr := os.WriteFile(path, []byte(text), 0o644)
+		_, projectErr := LoadProject(folder, nil)
+		_, settingsErr := LoadSettings(path)
+		_, valuesErr := LoadValues(path, nil)
+		for _, err := range []error{manifestErr, envErr, writeErr, projectErr, settingsErr, valuesErr} {
 			if err != nil && !fault.Is(err, fault.Invalid) {
 				t.Fatal(err)
 			}

@@ -25,7 +25,6 @@ const (
 	Staging     Component = "staging"
 	Probe       Component = "probe"
 	Command     Component = "command"
-	Lock        Component = "lock"
 )
 
 // Labels returns the labels for an object of this component.

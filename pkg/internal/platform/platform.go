@@ -5,22 +5,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
-	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
 	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -45,22 +39,6 @@ func resourceOf(kind string) string   { return strings.ToLower(kind) + "s" }
 func definitionOf(kind string) string { return resourceOf(kind) + "." + catalog.GroupVersion.Group }
 func ours(object metav1.Object) bool  { return object.GetLabels()[partOfLabel] == partOf }
 
-// values are the chart's.
-type values struct {
-	Record struct {
-		Format int `json:"format"`
-	} `json:"record"`
-	Namespace bool                         `json:"namespace"`
-	Kinds     []string                     `json:"kinds"`
-	Settings  map[string]string            `json:"settings"`
-	Catalog   []*unstructured.Unstructured `json:"catalog"`
-
-	// later are the entries whose kind does not exist yet.
-	later []*unstructured.Unstructured
-	// removed are the settings that go.
-	removed []string
-}
-
 // A Platform is the one of a cluster.
 type Platform struct{ deploy.Release }
 
@@ -74,116 +52,6 @@ func (p *Platform) entries(kind string) dynamic.NamespaceableResourceInterface {
 	return p.Cluster.Dynamic.Resource(catalog.GroupVersion.WithResource(resourceOf(kind)))
 }
 
-// defaults is the platform for a cluster that has nothing of it.
-func defaults(edit settings.Edit, current map[string]string) (values, error) {
-	v := values{Namespace: true, Kinds: slices.Clone(kinds), Catalog: []*unstructured.Unstructured{}}
-	v.Record.Format = format
-	var err error
-	if v.Settings, err = edit.Apply(current); err != nil {
-		return v, err
-	}
-	v.removed = app.Without(slices.Collect(maps.Keys(current)), slices.Collect(maps.Keys(v.Settings))...)
-	effective, err := settings.Merge(settings.Layer{Values: v.Settings})
-	if err != nil {
-		return v, err
-	}
-	v.later, err = catalog.Builtin()
-	v.later = slices.DeleteFunc(v.later, func(entry *unstructured.Unstructured) bool {
-		return entry.GetKind() == catalog.Services.Name && !effective.BuiltinCatalog
-	})
-	return v, err
-}
-
-// plan keeps the settings that there are, and leaves out whatever belongs to someone else, upstream Epinio above all.
-// What the user may not read counts as absent: a dry run needs no rights.
-func (p *Platform) plan(ctx context.Context, edit settings.Edit) (values, error) {
-	current, err := p.Cluster.CoreV1().ConfigMaps(settings.PlatformNamespace).Get(ctx, settings.ConfigMap, metav1.GetOptions{})
-	if kube.Unavailable(err) {
-		current = &corev1.ConfigMap{}
-	} else if err != nil {
-		return values{}, err
-	}
-	v, err := defaults(edit, current.Data)
-	if err != nil {
-		return v, err
-	}
-	if namespace, err := p.Cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil {
-		v.Namespace = ours(namespace)
-	}
-	for _, kind := range kinds {
-		definition, err := p.Cluster.Dynamic.Resource(definitions).Get(ctx, definitionOf(kind), metav1.GetOptions{})
-		if kube.Unavailable(err) {
-			continue
-		} else if err != nil {
-			return v, err
-		}
-		ofKind := func(entry *unstructured.Unstructured) bool { return entry.GetKind() == kind }
-		if !ours(definition) {
-			p.Report.Notef("The definition of %s belongs to something else. It is left alone, and its entries are read as they are.", kind)
-			v.Kinds = slices.DeleteFunc(v.Kinds, func(k string) bool { return k == kind })
-		}
-		for _, entry := range v.later {
-			if ofKind(entry) && ours(definition) {
-				v.Catalog = append(v.Catalog, p.unlessTakenOver(ctx, entry)...)
-			}
-		}
-		v.later = slices.DeleteFunc(v.later, ofKind)
-	}
-	return v, nil
-}
-
-// unlessTakenOver returns a default entry as it should be published. One that Ops have edited stays as they left it,
-// and one of that name that they have published themselves is not ours at all.
-func (p *Platform) unlessTakenOver(ctx context.Context, entry *unstructured.Unstructured) []*unstructured.Unstructured {
-	found, err := p.entries(entry.GetKind()).Namespace(settings.PlatformNamespace).Get(ctx, entry.GetName(), metav1.GetOptions{})
-	switch {
-	case err != nil:
-	case !ours(found):
-		return nil
-	case edited(found):
-		entry.Object["spec"] = found.Object["spec"]
-	}
-	return []*unstructured.Unstructured{entry}
-}
-
-func edited(entry *unstructured.Unstructured) bool {
-	return entry.GetGeneration() > 1 &&
-		slices.ContainsFunc(entry.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager != release.FieldManager })
-}
-
-func (v values) render() (release.Change, []*unstructured.Unstructured, error) {
-	chart, err := charts.Platform()
-	if err != nil {
-		return release.Change{}, nil, err
-	}
-	change := release.Change{Chart: chart, Values: v, Outcome: release.Verified, Adopt: true}
-	rendering, err := change.Render(nil, releaseName, settings.PlatformNamespace)
-	return change, rendering.Objects, err
-}
-
-// Render returns the platform as YAML that can be applied in one go. The cluster may be nil.
-func Render(ctx context.Context, cluster *kube.Cluster, edit settings.Edit, report progress.Reporter) (string, error) {
-	v, err := defaults(edit, nil)
-	if cluster != nil && err == nil {
-		v, err = Of(cluster, report).plan(ctx, edit)
-	}
-	if err != nil {
-		return "", err
-	}
-	_, objects, err := v.render()
-	if err != nil {
-		return "", err
-	}
-	text, err := kube.YAML(objects...)
-	if err != nil || len(v.later) == 0 {
-		return text, err
-	}
-	later, err := kube.YAML(v.later...)
-	return text + "# The default catalog follows, as a comment: kubectl refuses entries in the same run as the definitions of their kinds.\n" +
-		"# The plugin has them built in, so they apply all the same. A dry run after this has been applied includes them.\n" +
-		"# " + strings.ReplaceAll(strings.TrimSpace(later), "\n", "\n# ") + "\n", err
-}
-
 // Apply installs or upgrades the platform, and reports whether anything has changed.
 func (p *Platform) Apply(ctx context.Context, edit settings.Edit, mustExist bool) (changed bool, err error) {
 	user, err := p.prepare(ctx, edit, mustExist)
@@ -194,7 +62,7 @@ func (p *Platform) Apply(ctx context.Context, edit settings.Edit, mustExist bool
 	if err != nil {
 		return false, err
 	}
-	defer unlock()
+	defer unlock(&err)
 	if p.Exists() {
 		if _, err := release.Read[struct{}](p.Head(), format); err != nil {
 			return false, err

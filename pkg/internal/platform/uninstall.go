@@ -7,17 +7,18 @@ import (
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
-	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
 // Objects returns those of ours that are in the cluster, however they got there.
 func (p *Platform) Objects(ctx context.Context) ([]*unstructured.Unstructured, error) {
-	if installed, err := p.Installed(ctx); err != nil || !installed {
+	if installed, err := p.Installed(ctx); err != nil || !installed && !p.halfRemoved(ctx) {
 		return nil, cmp.Or(err, errNotInstalled())
 	}
 	v, err := p.plan(ctx, settings.Edit{})
@@ -26,6 +27,15 @@ func (p *Platform) Objects(ctx context.Context) ([]*unstructured.Unstructured, e
 	}
 	_, objects, err := v.render()
 	return objects, err
+}
+
+// halfRemoved finds what an uninstall that was cut short has left.
+func (p *Platform) halfRemoved(ctx context.Context) bool {
+	if namespace, err := p.Cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil && ours(namespace) {
+		return true
+	}
+	left, err := p.Cluster.Dynamic.Resource(definitions).List(ctx, metav1.ListOptions{LabelSelector: partOfLabel + "=" + partOf})
+	return err == nil && len(left.Items) > 0
 }
 
 // Uninstall removes the settings, the roles and the default catalog. It never touches an app or a service.
@@ -80,7 +90,9 @@ func (p *Platform) deleteUnusedKinds(ctx context.Context, objects []*unstructure
 	vacant = true
 	for _, kind := range kinds {
 		entries, err := p.entries(kind).List(ctx, metav1.ListOptions{})
-		if err != nil {
+		if apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
 			return false, err
 		}
 		vacant = vacant && !slices.ContainsFunc(entries.Items, func(e unstructured.Unstructured) bool { return e.GetNamespace() == settings.PlatformNamespace })
@@ -113,7 +125,7 @@ func (p *Platform) Settings(ctx context.Context) []string {
 	v, _ := p.plan(ctx, settings.Edit{})
 	var all []string
 	for _, key := range slices.Sorted(maps.Keys(v.Settings)) {
-		all = append(all, key+"="+view.MaskLogin(v.Settings[key]))
+		all = append(all, key+"="+mask.Logins(v.Settings[key]))
 	}
 	return all
 }

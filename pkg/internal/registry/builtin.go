@@ -49,18 +49,25 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	if b.deployment, err = deployments.Get(ctx, BuiltinName, metav1.GetOptions{}); err == nil || !kube.Unavailable(err) {
 		return nodeAddress(b.service), err
 	}
-	b.isNew = true
-	b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", BuiltinName)
 	secret, err := builtinSecret(b.service)
 	if err == nil {
 		_, err = kube.Ensure(ctx, b.Cluster.CoreV1().Secrets(namespace), secret)
 	}
-	if err == nil && b.Settings.Storage {
-		_, err = b.Cluster.EnsureClaim(ctx, builtinClaim(b.service, b.Settings))
+	if err != nil {
+		return settings.Prefix{}, err
 	}
-	if err == nil {
-		b.deployment, err = kube.Ensure(ctx, deployments, builtinDeployment(b.service, b.Settings, b.Policy))
+	wanted := builtinDeployment(b.service, b.Settings, b.Policy)
+	if b.isNew = !b.hasVolume(ctx); b.isNew {
+		b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", BuiltinName)
+	} else { // only its Deployment was lost, and a failed proof must not cost the images
+		wanted.Annotations = map[string]string{provenAnnotation: "true"}
 	}
+	if b.Settings.Storage {
+		if _, err := b.Cluster.EnsureClaim(ctx, builtinClaim(b.service, b.Settings)); err != nil {
+			return settings.Prefix{}, err
+		}
+	}
+	b.deployment, err = kube.Ensure(ctx, deployments, wanted)
 	return nodeAddress(b.service), err
 }
 
@@ -125,11 +132,12 @@ func (b *Builtin) remove(ctx context.Context) {
 	}
 }
 
+// hasVolume errs on the side of yes.
 func (b *Builtin) hasVolume(ctx context.Context) bool {
 	ctx, cancel := kube.Afterwards(ctx)
 	defer cancel()
 	claim, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).Get(ctx, BuiltinName, metav1.GetOptions{})
-	return err != nil || claim.Spec.VolumeName != ""
+	return kube.IgnoreNotFound(err) != nil || err == nil && claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil
 }
 
 // IsBuiltin reports whether an image that was pushed under this name is in the namespace's built-in registry.

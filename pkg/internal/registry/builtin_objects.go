@@ -23,7 +23,7 @@ const (
 	// BuiltinName is the name of each of the built-in registry's objects.
 	BuiltinName = "epinio-registry"
 	// BuiltinImage is the distribution project's.
-	BuiltinImage = "registry:3"
+	BuiltinImage = "docker.io/library/registry:3"
 
 	builtinPort    = 5000
 	builtinUser    = "epinio"

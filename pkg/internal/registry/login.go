@@ -27,6 +27,8 @@ type Login struct {
 	CA string
 
 	hosts map[string]authn.AuthConfig
+	// keyedForHub means that the Secret has the one spelling of Docker Hub that the lifecycle looks for.
+	keyedForHub bool
 	// tunnels lead from a registry's address to a port of this machine.
 	tunnels map[string]string
 }
@@ -46,7 +48,17 @@ func NewLogin(secret *corev1.Secret, ca string) (Login, error) {
 	for address, auth := range config.Auths {
 		login.hosts[hostOf(address)] = auth
 	}
+	_, login.keyedForHub = config.Auths[authn.DefaultAuthKey]
 	return login, nil
+}
+
+// checkPush refuses a login that nodes accept for a host, and a build would overlook.
+func (l Login) checkPush(host string) error {
+	if hostOf(host) != name.DefaultRegistry || !l.Knows(host) || l.keyedForHub {
+		return nil
+	}
+	return fault.Invalid.Errorf("a build would not find Docker Hub's login in the Secret %q", l.Secret).
+		Advise("Make it again with --docker-server %s", authn.DefaultAuthKey)
 }
 
 // hostOf reads the keys of Docker's configuration, which may be URLs.
@@ -56,6 +68,15 @@ func hostOf(address string) string {
 		return name.DefaultRegistry
 	}
 	return host
+}
+
+// HostOfImage returns the registry that an image is in, which for a name such as team/app is Docker Hub.
+func HostOfImage(image string) string {
+	reference, err := name.ParseReference(image)
+	if err != nil {
+		return ""
+	}
+	return reference.Context().RegistryStr()
 }
 
 // Knows reports whether there are credentials for a host.

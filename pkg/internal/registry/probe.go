@@ -26,7 +26,7 @@ func ProvePull(ctx context.Context, cluster *kube.Cluster, app, image, secret st
 		if err != nil {
 			return err
 		}
-		_, err = job.Await(ctx, job.Started)
+		_, err = job.Await(ctx, func(pod *corev1.Pod) bool { return job.Started(pod) || kube.LacksProgram(kube.Status(pod, "pull")) })
 		job.Delete(ctx)
 		refusal, ok := errors.AsType[*rollout.PullError](err)
 		if ok && strings.HasSuffix(image, ":absent") && (strings.Contains(refusal.Message, "not found") || strings.Contains(refusal.Message, "manifest unknown")) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -25,7 +24,7 @@ type Remote struct {
 // Reach opens the way to an app's image. For the built-in registry that is a port-forward, which ends with the context.
 func Reach(ctx context.Context, cluster *kube.Cluster, image app.Image, platform settings.Settings) (Remote, error) {
 	address := cmp.Or(image.Pushed, image.Reference)
-	host, _, _ := strings.Cut(address, "/")
+	host := HostOfImage(address)
 	login, err := FindLogin(ctx, cluster, host, image.PullSecret, platform)
 	if err != nil {
 		return Remote{}, err

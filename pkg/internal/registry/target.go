@@ -21,7 +21,7 @@ type Target struct {
 	// Pull is not known for the built-in registry until Start.
 	Push, Pull settings.Prefix
 	Builtin    bool
-	// Login is the user's own. With the built-in registry it serves only to pull the builder.
+	// Login is the user's own. With the built-in registry it serves to pull the builder and to read the run image.
 	Login Login
 }
 
@@ -59,8 +59,10 @@ func Choose(ctx context.Context, cluster *kube.Cluster, wish app.Staging, platfo
 			return Target{}, fault.Invalid.Errorf("registry %q is not valid: %w", push, err)
 		}
 	}
-	target.Login, err = FindLogin(ctx, cluster, target.Push.Host, wish.RegistrySecret, platform)
-	return target, err
+	if target.Login, err = FindLogin(ctx, cluster, target.Push.Host, wish.RegistrySecret, platform); err != nil {
+		return Target{}, err
+	}
+	return target, target.Login.checkPush(target.Push.Host)
 }
 
 // advertised reads the local registry of KEP-1755. Without an address for pods it is of no use to a build.

@@ -26,6 +26,8 @@ const (
 	kindLabel    = "epinio.io/kind"
 	subjectLabel = "epinio.io/name"
 	outcomeLabel = "epinio.io/outcome"
+	// savedLabel is "true" on a revision that changed no object.
+	savedLabel = "epinio.io/saved"
 )
 
 // A Kind is what a release holds.
@@ -56,6 +58,7 @@ type Revision struct {
 	Number  int
 	Outcome Outcome
 
+	saved  bool
 	status helm.Status
 	secret *corev1.Secret
 	cached *decoded
@@ -67,14 +70,15 @@ func fromSecret(secret *corev1.Secret) Revision {
 	number, _ := strconv.Atoi(secret.Labels["version"])
 	return Revision{
 		Release: secret.Labels["name"], Namespace: secret.Namespace, Subject: secret.Labels[subjectLabel], Number: number,
-		Outcome: Outcome(secret.Labels[outcomeLabel]), status: helm.Status(secret.Labels["status"]), secret: secret, cached: &decoded{},
+		Outcome: Outcome(secret.Labels[outcomeLabel]), status: helm.Status(secret.Labels["status"]),
+		saved: secret.Labels[savedLabel] == "true", secret: secret, cached: &decoded{},
 	}
 }
 
 func fromHelm(r *helm.Release) Revision {
 	return Revision{
 		Release: r.Name, Namespace: r.Namespace, Subject: r.Labels[subjectLabel], Number: r.Version,
-		Outcome: Outcome(r.Labels[outcomeLabel]), status: r.Info.Status, cached: &decoded{r},
+		Outcome: Outcome(r.Labels[outcomeLabel]), status: r.Info.Status, saved: r.Labels[savedLabel] == "true", cached: &decoded{r},
 	}
 }
 
@@ -193,7 +197,7 @@ func (h History) LastSettled() (Revision, bool) {
 
 const (
 	historyLimit = 10
-	// A run of failures must not push out every version that one could go back to.
+	// A run of failures, or of saves, must not push out every version that one could go back to.
 	keptVerified = 4
 )
 
@@ -201,7 +205,7 @@ const (
 func (h History) surplus() History {
 	var spared []int
 	for _, revision := range slices.Backward(h) {
-		if len(spared) == 0 || revision.Outcome == Verified && len(spared) < keptVerified {
+		if len(spared) == 0 || revision.Outcome == Verified && !revision.saved && len(spared) < keptVerified {
 			spared = append(spared, revision.Number)
 		}
 	}

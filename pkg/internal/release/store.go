@@ -74,6 +74,16 @@ func List(ctx context.Context, cluster *kube.Cluster, kind Kind) ([]Revision, er
 	}), err
 }
 
+// Subjects names the apps or services that there are, without decoding their releases.
+func Subjects(ctx context.Context, cluster *kube.Cluster, kind Kind) ([]string, error) {
+	heads, err := List(ctx, cluster, kind)
+	var all []string
+	for _, head := range heads {
+		all = append(all, head.Subject)
+	}
+	return all, err
+}
+
 // hookTimeout bounds the hooks of others' charts. Ours have none.
 const hookTimeout = 5 * time.Minute
 
@@ -135,7 +145,7 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	if err := s.keepArchive(ctx, change.Chart); err != nil {
 		return Revision{}, err
 	}
-	labels := map[string]string{kindLabel: string(s.Kind), subjectLabel: s.Subject, outcomeLabel: string(cmp.Or(change.Outcome, Unverified))}
+	labels := map[string]string{kindLabel: string(s.Kind), subjectLabel: s.Subject, outcomeLabel: string(cmp.Or(change.Outcome, Unverified)), savedLabel: "false"}
 	// The API server validates what it is sent, so Helm need not download every schema to do it first.
 	var release *helm.Release
 	if len(after) == 0 {
@@ -165,7 +175,7 @@ func (s Store) Save(ctx context.Context, head Revision, values any, description 
 		return Revision{}, err
 	}
 	next, info := *current, *current.Info
-	next.Version, next.Info = current.Version+1, &info
+	next.Version, next.Info, next.Labels = current.Version+1, &info, labels.Merge(current.Labels, labels.Set{savedLabel: "true"})
 	if info.LastDeployed = helmtime.Now(); head.Outcome != Failed {
 		info.Description = description
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -20,8 +21,9 @@ import (
 // hintAfter is how long something may take before we say what it is waiting for.
 const hintAfter = 10 * time.Second
 
-// passing matches the kubelet's complaints that a later attempt may not repeat.
-var passing = regexp.MustCompile(`QPS exceeded|timed out|[Tt]imeout|deadline exceeded|connection reset|EOF|status.*: (429|50\d)|failed to sync`)
+// passing matches the kubelet's complaints that a later attempt may not repeat. Before Kubernetes 1.32 a back-off
+// does not repeat its cause, and the next attempt has to tell.
+var passing = regexp.MustCompile(`^Back-off pulling image "[^"]*"$|QPS exceeded|timed out|[Tt]imeout|deadline exceeded|connection reset|EOF|status.*: (429|50\d)|failed to sync`)
 
 // A PullError is the node's refusal to pull an image.
 type PullError struct{ Image, Message string }
@@ -29,13 +31,13 @@ type PullError struct{ Image, Message string }
 func (e *PullError) Error() string { return "the node cannot pull the image " + e.Image }
 
 // hopeless returns the evidence, if there is any, that a pod will not start however long we wait.
-func hopeless(pod *corev1.Pod, kind fault.Kind, apartFrom string) *fault.Error {
+func hopeless(pod *corev1.Pod, kind fault.Kind, expected func(corev1.ContainerStatus) bool) *fault.Error {
 	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
 		return kind.Errorf("the node has ended pod %s (%s)", pod.Name, pod.Status.Reason).Showing(pod.Status.Message).Advise("Run the command again.")
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
-		if waiting == nil || status.Name == apartFrom || passing.MatchString(waiting.Message) {
+		if waiting == nil || expected != nil && expected(status) || passing.MatchString(waiting.Message) {
 			continue
 		}
 		switch waiting.Reason {
@@ -63,10 +65,10 @@ func crash(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, tolerate
 			lines = cluster.LastLines(ctx, kube.Container{Pod: pod.Name, Name: status.Name}, true)
 		}
 		what := "container " + status.Name
-		switch death.Reason {
-		case "OOMKilled":
+		switch {
+		case death.Reason == "OOMKilled":
 			return fault.RolloutFailed.Errorf("%s ran out of memory at start", what).Showing(lines...).Advise("Raise configuration.memory in epinio.yml.")
-		case "StartError":
+		case kube.FailedToStart(death):
 			return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(death.Message).Advise("Check its command.")
 		}
 		return fault.RolloutFailed.Errorf("%s crashed at start, with exit code %d", what, death.ExitCode).Showing(lines...).
@@ -96,7 +98,7 @@ func warningEvents() metav1.ListOptions { return metav1.ListOptions{FieldSelecto
 func refusal(events []*corev1.Event, owners []types.UID, since time.Time, kind fault.Kind) *fault.Error {
 	for _, event := range events {
 		if event.Reason == "FailedCreate" && slices.Contains(owners, event.InvolvedObject.UID) && !late(event.Message) && !event.LastTimestamp.Time.Before(since) {
-			return refused(event.Message, kind)
+			return Refused(kind, "to create the pod", event.Message)
 		}
 	}
 	return nil
@@ -107,9 +109,17 @@ func late(message string) bool {
 	return strings.Contains(message, `serviceaccount "default" not found`) || strings.Contains(message, "status unknown for quota")
 }
 
-func refused(message string, kind fault.Kind) *fault.Error {
-	err := kind.Errorf("the cluster refuses to create the pod").Showing(message)
-	if strings.Contains(message, "quota") {
+var refusalWords = regexp.MustCompile(`(exceeded|failed) quota|denied (the )?request|is invalid`)
+
+// IsRefusal recognises the verdict of a quota or an admission policy, also where only its text was kept.
+func IsRefusal(err error) bool {
+	return err != nil && (apierrors.IsInvalid(err) || refusalWords.MatchString(err.Error()))
+}
+
+// Refused explains that the cluster refuses something, in the cluster's own words.
+func Refused(kind fault.Kind, what, words string) *fault.Error {
+	err := kind.Errorf("the cluster refuses %s", what).Showing(words)
+	if strings.Contains(words, "quota") {
 		return err.Advise("Free some of the namespace's quota (kubectl describe quota), ask for less, or have it raised.")
 	}
 	return err.Advise("Show this to whoever runs the cluster.")
@@ -136,7 +146,11 @@ func slowness(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) strin
 	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			return "no node can take the pod yet: " + condition.Message
+			hint := "no node can take the pod yet: " + condition.Message
+			if architecture := pod.Spec.NodeSelector[corev1.LabelArchStable]; architecture != "" && strings.Contains(hint, "affinity/selector") {
+				hint += " It needs the architecture " + architecture + ", as its image has no other."
+			}
+			return hint
 		}
 	}
 	return "the pod has not started yet: " + cmp.Or(lastEvent(ctx, cluster, pod.UID).Message, "the node has not said why")

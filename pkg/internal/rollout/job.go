@@ -19,9 +19,10 @@ import (
 // A Job is one with a single pod, which a client follows.
 type Job struct {
 	*batchv1.Job
-	// Unstartable names a container that the kubelet is expected to refuse.
-	Unstartable string
+	// Expected, if set, tells the refusals to make a container that are answers rather than failures.
+	Expected func(corev1.ContainerStatus) bool
 
+	began   time.Time
 	cluster *kube.Cluster
 	what    string
 	kind    fault.Kind
@@ -31,11 +32,16 @@ type Job struct {
 // StartJob creates a Job. What it is goes into messages, and its failures are of the given kind.
 func StartJob(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job, what string, kind fault.Kind, report progress.Reporter) (*Job, error) {
 	created, err := cluster.BatchV1().Jobs(cluster.Namespace).Create(ctx, job, metav1.CreateOptions{})
-	if err != nil {
+	if IsRefusal(err) {
+		return nil, Refused(fault.Explain(err).Kind, what, err.Error())
+	} else if err != nil {
 		return nil, err
 	}
-	return &Job{Job: created, cluster: cluster, what: what, kind: kind, report: report}, nil
+	return &Job{Job: created, began: time.Now(), cluster: cluster, what: what, kind: kind, report: report}, nil
 }
+
+// Age is by this machine's clock alone, which may differ from the cluster's.
+func (j *Job) Age() time.Duration { return time.Since(j.began) }
 
 // Pods selects a Job's pods.
 func Pods(job string) metav1.ListOptions {
@@ -72,7 +78,7 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 		if pod = found[0]; wanted(pod) {
 			return true, nil
 		}
-		if err := hopeless(pod, j.kind, j.Unstartable); err != nil {
+		if err := hopeless(pod, j.kind, j.Expected); err != nil {
 			return false, err
 		}
 		if pod.DeletionTimestamp != nil || kube.Finished(pod) {

@@ -146,7 +146,7 @@ func (w *watcher) judge(ctx context.Context) (bool, error) {
 
 func (w *watcher) evidence(ctx context.Context, state state) error {
 	for _, pod := range state.pods {
-		if err := hopeless(pod, fault.RolloutFailed, ""); err != nil && !kube.Finished(pod) { // an evicted pod is replaced
+		if err := hopeless(pod, fault.RolloutFailed, nil); err != nil && !kube.Finished(pod) { // an evicted pod is replaced
 			return err
 		}
 		if err := crash(ctx, w.cluster, pod, w.Restarts); err != nil && pod.Status.Reason == "" {
@@ -206,7 +206,7 @@ func (w *watcher) explain(ctx context.Context) string {
 
 func unanswered(container corev1.Container, probe *corev1.Probe) string {
 	switch {
-	case probe.TCPSocket != nil && len(container.Ports) > 0:
+	case probe.TCPSocket != nil && len(container.Ports) > 0 && slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == "PORT" }):
 		return fmt.Sprintf("container %s runs, but nothing answers on port %d yet. It must listen on that port ($PORT), "+
 			"on all addresses and not only on localhost", container.Name, container.Ports[0].ContainerPort)
 	case probe.HTTPGet != nil:

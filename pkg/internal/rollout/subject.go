@@ -111,7 +111,7 @@ func (s *subject) findPods(object *unstructured.Unstructured, now *state) {
 		creator = sets[i].UID
 		for _, condition := range sets[i].Status.Conditions {
 			if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue && !late(condition.Message) {
-				now.failure = refused(condition.Message, fault.RolloutFailed)
+				now.failure = Refused(fault.RolloutFailed, "to create the pod", condition.Message)
 			}
 		}
 	} else {

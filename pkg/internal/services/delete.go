@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
@@ -19,17 +20,18 @@ import (
 type Deletion struct {
 	instance *instance
 	keepsake keepsake
+	keepData bool
 	// Data names the volumes and custom resources that would be destroyed.
 	Data []string
 }
 
 // PlanDeletion finds what deleting a service would destroy.
-func (m Manager) PlanDeletion(ctx context.Context, name string) (Deletion, error) {
+func (m Manager) PlanDeletion(ctx context.Context, name string, keepData bool) (Deletion, error) {
 	i, err := m.survey(ctx, name)
 	if err != nil {
 		return Deletion{}, err
 	}
-	d := Deletion{instance: i}
+	d := Deletion{instance: i, keepData: keepData}
 	if d.keepsake, err = i.readKeepsake(ctx); err != nil {
 		return d, err
 	}
@@ -37,6 +39,10 @@ func (m Manager) PlanDeletion(ctx context.Context, name string) (Deletion, error
 		objects, err := i.Head().Objects()
 		if err != nil {
 			return d, err
+		}
+		if n := slices.IndexFunc(objects, takesVolumesAlong); keepData && n >= 0 {
+			return d, fault.InUse.Errorf("the data of %s cannot be kept: its chart has the volumes deleted with the StatefulSet %s", name, objects[n].GetName()).
+				Advise("Ask Ops to set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain, and update the service first.")
 		}
 		d.keepsake.remember(objects)
 	} else if !d.keepsake.exists && !i.WasCutShort(ctx) {
@@ -52,6 +58,11 @@ func (m Manager) PlanDeletion(ctx context.Context, name string) (Deletion, error
 		}
 	}
 	return d, err
+}
+
+func takesVolumesAlong(object *unstructured.Unstructured) bool {
+	policy, _, _ := unstructured.NestedString(object.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	return policy == "Delete"
 }
 
 func (d Deletion) claims(ctx context.Context) ([]string, error) {
@@ -75,13 +86,13 @@ func (d Deletion) claims(ctx context.Context) ([]string, error) {
 }
 
 // Run deletes the instance. The caller has seen to it that no app is bound, and that the user agrees.
-func (d Deletion) Run(ctx context.Context, keepData bool) error {
-	i := d.instance
+func (d Deletion) Run(ctx context.Context) (err error) {
+	i, keepData := d.instance, d.keepData
 	ctx, unlock, err := i.Lock(ctx, i.User, "service delete")
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer unlock(&err)
 	step := i.Report.Beginf("Deleting %s", i.Subject)
 	if i.Exists() {
 		var spare func(*unstructured.Unstructured) bool

@@ -16,6 +16,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
@@ -23,12 +24,7 @@ import (
 
 // Names lists the namespace's instances without reading them.
 func (m Manager) Names(ctx context.Context) ([]string, error) {
-	heads, err := release.List(ctx, m.Cluster, release.Service)
-	var all []string
-	for _, head := range heads {
-		all = append(all, head.Subject)
-	}
-	return all, err
+	return release.Subjects(ctx, m.Cluster, release.Service)
 }
 
 // List describes every instance, and after them the data that deleted ones have left. Bound apps are the caller's to add.
@@ -154,7 +150,7 @@ func (m Manager) Export(ctx context.Context, name string, passwords bool) (Porta
 	}
 	blanks := chartvalue.Typed{}
 	for key, value := range portable.Record.Settings {
-		if view.LooksSecret(key, value) {
+		if mask.LooksSecret(key, value) {
 			blanks[key] = ""
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
@@ -151,7 +152,7 @@ func (m Manager) Update(ctx context.Context, name string, edit Edit, wait bool) 
 		maps.Copy(settings, i.record().Settings)
 		for _, key := range edit.Unset {
 			if setting, _ := declared.Find(key); setting.Immutable {
-				return nil, fault.Invalid.Errorf("setting %s cannot change after creation; it is %q", key, settings[key])
+				return nil, fault.Invalid.Errorf("setting %s cannot change after creation; it is %s", key, mask.Quote(key, settings[key]))
 			}
 			delete(settings, key)
 		}

@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,6 +12,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
 	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
@@ -65,7 +68,10 @@ func (m Manager) newPlan(ctx context.Context, i *instance, entry *catalog.Entry[
 	if i.Exists() {
 		p.site.StorageClass = i.stored.Values.Site.StorageClass
 	}
-	if err := p.render(ctx); err != nil || m.DryRun {
+	if err := p.render(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.checkRenames(); err != nil || m.DryRun {
 		return p, err
 	}
 	return p, i.CanApply(ctx, i.Access, p.objects)
@@ -88,6 +94,27 @@ func (p *plan) render(ctx context.Context) error {
 	return err
 }
 
+// checkRenames refuses to put a custom resource in the place of one with another name: its operator would destroy
+// the old database and start an empty one.
+func (p *plan) checkRenames() error {
+	if !p.Exists() {
+		return nil
+	}
+	current, err := p.Head().Objects()
+	absent := func(object *unstructured.Unstructured, from []*unstructured.Unstructured) bool {
+		return !slices.ContainsFunc(from, func(other *unstructured.Unstructured) bool { return kube.Same(object, other) })
+	}
+	for _, old := range current {
+		for _, next := range p.objects {
+			if kube.Custom(old) && next.GetKind() == old.GetKind() && absent(old, p.objects) && absent(next, current) {
+				return fault.InUse.Errorf("the update would replace the %s %s by a new one named %s, and lose any data behind it", old.GetKind(), old.GetName(), next.GetName()).
+					Advise("Ask Ops to keep the name in the chart, or order a new service and move the data.")
+			}
+		}
+	}
+	return err
+}
+
 // idle reports whether the release already is as planned.
 func (p *plan) idle(ctx context.Context) bool {
 	if !p.Exists() || !p.Head().Settled() || p.Head().Outcome == release.Failed {
@@ -99,7 +126,7 @@ func (p *plan) idle(ctx context.Context) bool {
 	return err == nil && diff == "" && app.Same(next, p.record())
 }
 
-func (m Manager) apply(ctx context.Context, name, action string, wait bool, makePlan func(*instance) (*plan, error)) (Result, error) {
+func (m Manager) apply(ctx context.Context, name, action string, wait bool, makePlan func(*instance) (*plan, error)) (_ Result, err error) {
 	i, err := m.survey(ctx, name)
 	if err != nil {
 		return Result{}, err
@@ -116,7 +143,7 @@ func (m Manager) apply(ctx context.Context, name, action string, wait bool, make
 	if err != nil {
 		return Result{}, err
 	}
-	defer unlock()
+	defer unlock(&err)
 	// Changes to services are rare and slow, so the plan is simply made again under the lock.
 	for _, step := range []func() error{i.decode, func() error { return i.Repair(ctx) }, i.decode} {
 		if err := step(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
@@ -53,6 +54,7 @@ func read(revision release.Revision) (release.Content[stored], error) {
 
 // withSettings returns the record with the user's settings checked and completed. Fixed are those that the data was made with.
 func (r Record) withSettings(given, fixed map[string]string) (Record, error) {
+	r.Entry.Settings = r.Entry.Settings.Sparing(fixed)
 	declared := r.Entry.Settings
 	decided, err := chartvalue.ParseTree(r.Entry.Values)
 	if err != nil {
@@ -81,7 +83,7 @@ func (r Record) withSettings(given, fixed map[string]string) (Record, error) {
 		}
 		then, was := fixed[key]
 		if now, chosen := given[key]; chosen && now != then {
-			problems.Addf("setting %s cannot change after creation; it is %q", key, then)
+			problems.Addf("setting %s cannot change after creation; it is %s", key, mask.Quote(key, then))
 		}
 		if was {
 			r.Settings[key] = then

@@ -58,23 +58,6 @@ type Settings struct {
 	Entries []Entry
 }
 
-// A Placement chooses nodes.
-type Placement struct {
-	NodeSelector map[string]string   `json:"nodeSelector,omitempty"`
-	Tolerations  []corev1.Toleration `json:"tolerations,omitempty"`
-	Affinity     *corev1.Affinity    `json:"affinity,omitempty"`
-}
-
-// On narrows a placement to one architecture. The empty one means any.
-func (p Placement) On(architecture string) Placement {
-	if architecture != "" {
-		selector := map[string]string{corev1.LabelArchStable: architecture}
-		maps.Copy(selector, p.NodeSelector)
-		p.NodeSelector = selector
-	}
-	return p
-}
-
 // An Entry is one setting as it was written.
 type Entry struct {
 	Key    string `json:"key"`
@@ -143,9 +126,14 @@ func Merge(layers ...Layer) (Settings, error) {
 	return s, problems.Err()
 }
 
-func (e Entry) store(field reflect.Value) error {
+func (e Entry) store(field reflect.Value) (err error) {
 	if e.Value == "" {
 		return nil
+	}
+	if field.Type() == reflect.TypeFor[Placement]() {
+		if e.Value, err = quoteLabels(e.Value); err != nil {
+			return err
+		}
 	}
 	if field.Kind() != reflect.String {
 		return yaml.UnmarshalStrict([]byte(e.Value), field.Addr().Interface())

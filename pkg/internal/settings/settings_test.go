@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -32,5 +33,18 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		if !strings.Contains(string(page), "`"+key+"`") {
 			t.Errorf("docs/ops.md lacks %s: %v", key, err)
 		}
+	}
+}
+
+func TestAPlacementKeepsItsLabelsAsTyped(t *testing.T) {
+	s, err := Merge(Layer{Values: map[string]string{
+		"appPlacement": "{nodeSelector: {spot: no, pool: 1.10, n: 007}, tolerations: [{key: on, value: true, tolerationSeconds: 30}], affinity: null}",
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	selector, toleration := s.AppPlacement.NodeSelector, s.AppPlacement.Tolerations[0]
+	if got := fmt.Sprint(selector, " ", toleration.Key, "=", toleration.Value, " ", *toleration.TolerationSeconds); got != "map[n:007 pool:1.10 spot:no] on=true 30" {
+		t.Errorf("got %s", got)
 	}
 }

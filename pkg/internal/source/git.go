@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -22,12 +24,14 @@ func Clone(ctx context.Context, repository, revision, into string) (commit strin
 		return "", fault.Invalid.Errorf("%q is not a git revision", revision).Advise("Give a branch, a tag or a commit.")
 	}
 	public := WithoutCredentials(repository)
+	repository, settings, environment := loginAside(repository)
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		environment = append(environment, "GIT_TERMINAL_PROMPT=0")
+	}
 	var complaint string
 	git := func(args ...string) (string, error) {
-		command := exec.CommandContext(ctx, "git", append([]string{"-c", "core.autocrlf=false", "-c", "advice.detachedHead=false"}, args...)...)
-		if !term.IsTerminal(int(os.Stdin.Fd())) {
-			command.Env = append(os.Environ(), "GIT_TERMINAL_PROMPT=0")
-		}
+		command := exec.CommandContext(ctx, "git", slices.Concat([]string{"-c", "core.autocrlf=false", "-c", "advice.detachedHead=false"}, settings, args)...)
+		command.Env = append(os.Environ(), environment...)
 		var stderr bytes.Buffer
 		command.Stderr = &stderr
 		output, err := command.Output()
@@ -67,12 +71,26 @@ func Clone(ctx context.Context, repository, revision, into string) (commit strin
 	return commit, nil
 }
 
+// withLogin takes an address apart by hand, since git accepts passwords that net/url refuses.
+var withLogin = regexp.MustCompile(`^((?i:https?)://)([^/:]*)(:[^/]*)?@([^/]*)`)
+
 // WithoutCredentials returns a repository's address as it may be stored and shown.
 func WithoutCredentials(repository string) string {
-	address, err := url.Parse(repository)
-	if err != nil || !strings.HasPrefix(address.Scheme, "http") || address.User == nil {
-		return repository
+	return withLogin.ReplaceAllString(repository, "$1$4")
+}
+
+// loginAside moves a password from an address to git's environment, where a list of processes does not show it.
+func loginAside(repository string) (address string, settings, environment []string) {
+	parts := withLogin.FindStringSubmatch(repository)
+	if parts == nil || parts[3] == "" {
+		return repository, nil, nil
 	}
-	address.User = nil
-	return address.String()
+	decoded := func(text string) string {
+		plain, _ := url.PathUnescape(text)
+		return cmp.Or(plain, text)
+	}
+	helper := "credential." + parts[1] + parts[4] + ".helper="
+	return WithoutCredentials(repository),
+		[]string{"-c", helper, "-c", helper + `!printf 'username=%s\npassword=%s\n' "$EPINIO_GIT_USER" "$EPINIO_GIT_PASSWORD"; :`},
+		[]string{"EPINIO_GIT_USER=" + decoded(parts[2]), "EPINIO_GIT_PASSWORD=" + decoded(parts[3][1:])}
 }

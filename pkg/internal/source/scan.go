@@ -1,20 +1,14 @@
 package source
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -74,6 +68,9 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	if files, _ := s.Index.Totals(); files == 0 {
 		return nil, fault.Invalid.Errorf("there is no file to push in %s", root).
 			Advise("Check the folder (--path), and the rules in .epinioignore, .gitignore and project.toml.")
+	}
+	if s.Index["node_modules"].Mode.IsDir() && !rules.Everything {
+		report.Warnf("node_modules is uploaded, and buildpacks will use it instead of installing for Linux; unless you mean that, add it to your ignore file")
 	}
 	s.Digest = sync.OnceValue(s.Index.Digest)
 	return &s.Tree, nil
@@ -177,98 +174,6 @@ func (s *scanner) add(name string, entry fs.DirEntry) error {
 func (t *Tree) linkTarget(name string) (string, error) {
 	target, err := os.Readlink(t.local(name))
 	return filepath.ToSlash(target), err
-}
-
-func shorten(sum [sha256.Size]byte) [16]byte { return [16]byte(sum[:16]) }
-
-// hashFiles reads every file, every time: no cache of times and sizes can then decide wrongly.
-func (s *scanner) hashFiles(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	var mu sync.Mutex
-	var total int64
-	workers := min(2*runtime.GOMAXPROCS(0), 16)
-	for worker := range workers {
-		group.Go(func() error {
-			buffer := make([]byte, 64<<10)
-			for i := worker; i < len(s.files) && ctx.Err() == nil; i += workers {
-				entry, err := s.hash(s.files[i], buffer)
-				if err != nil {
-					return err
-				}
-				mu.Lock()
-				s.Index[s.files[i]] = entry
-				total += entry.Size
-				over := total > MaxBytes
-				mu.Unlock()
-				if over {
-					return tooLarge(s.Root)
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
-}
-
-func (s *scanner) hash(name string, buffer []byte) (Entry, error) {
-	file, err := os.Open(s.local(name))
-	if err != nil {
-		return Entry{}, unreadable(err)
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return Entry{}, unreadable(err)
-	}
-	if info.Size() > MaxBytes {
-		return Entry{}, tooLarge(s.Root)
-	}
-	entry := Entry{Mode: readable(info.Mode())}
-	hash := sha256.New()
-	for entry.Size < info.Size() {
-		n, err := file.Read(buffer)
-		if err == io.EOF {
-			break
-		} else if err != nil {
-			return Entry{}, unreadable(err)
-		}
-		if entry.Size == 0 && bytes.HasPrefix(buffer[:n], []byte("#!")) {
-			entry.Mode = s.script(name, buffer[:n], entry.Mode)
-		}
-		hash.Write(buffer[:n])
-		entry.Size += int64(n)
-	}
-	entry.Sum = shorten([sha256.Size]byte(hash.Sum(nil)))
-	return entry, nil
-}
-
-// readable opens a mode up for the run user, who often is not the user that builds.
-func readable(mode fs.FileMode) fs.FileMode {
-	if runtime.GOOS == "windows" {
-		return 0o644
-	}
-	if mode&0o111 != 0 {
-		mode |= 0o111
-	}
-	return mode.Perm() | 0o444
-}
-
-// script returns the mode for a file that starts with #!, which on Windows is the only sign that it is a program.
-func (s *scanner) script(name string, start []byte, mode fs.FileMode) fs.FileMode {
-	if runtime.GOOS == "windows" {
-		mode = 0o755
-	}
-	line, _, _ := bytes.Cut(start, []byte("\n"))
-	if strings.Contains(name, "node_modules/") || !bytes.ContainsRune(line, '/') {
-		return mode
-	}
-	if bytes.HasSuffix(line, []byte("\r")) {
-		s.report.Warnf("%s has Windows line ends, so Linux will say that its interpreter is not found; save it with LF", name)
-	}
-	if wrapper := slices.Contains([]string{"mvnw", "gradlew"}, name); wrapper && mode&0o111 == 0 {
-		s.report.Warnf("%s is not executable, so the build cannot run it; run: chmod +x %[1]s", name)
-	}
-	return mode
 }
 
 func unreadable(err error) error {

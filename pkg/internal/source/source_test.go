@@ -6,8 +6,11 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"net"
 	"os"
@@ -21,6 +24,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile/saved"
 )
 
 type fatal interface{ Fatal(...any) }
@@ -93,7 +97,7 @@ func TestRules(t *testing.T) {
 }
 
 func TestUntidySources(t *testing.T) {
-	root := fill(t, t.TempDir(), map[string]string{"run.sh": "#!/bin/sh\r\n", "mvnw": "#!/bin/sh\n", "grows": "1"})
+	root := fill(t, t.TempDir(), map[string]string{"run.sh": "#!/bin/sh\r\n", "mvnw": "#!/bin/sh\n", "grows": "1", "node_modules/a/cli": "#!/bin/sh\r\n"})
 	socket, err := net.Listen("unix", filepath.Join(root, "s"))
 	link := filepath.Join(t.TempDir(), "link")
 	must(t, err, os.Symlink("../out", filepath.Join(root, "escapes")), os.Symlink("absent", filepath.Join(root, "dangles")), os.Symlink(root, link))
@@ -106,9 +110,9 @@ func TestUntidySources(t *testing.T) {
 	for warning := range warnings {
 		all = append(all, warning)
 	}
-	for _, want := range []string{"run.sh has Windows line ends", "mvnw is not executable", "link escapes points outside", "s is left out"} {
-		if len(all) != 4 || !strings.Contains(strings.Join(all, "\n"), want) {
-			t.Errorf("want a warning %q among four, got %q", want, all)
+	for _, want := range []string{"run.sh has Windows line ends", "mvnw is not executable", "link escapes points outside", "s is left out", "node_modules is uploaded"} {
+		if len(all) != 5 || !strings.Contains(strings.Join(all, "\n"), want) {
+			t.Errorf("want a warning %q among five, got %q", want, all)
 		}
 	}
 	fill(t, root, map[string]string{"grows": "2"})
@@ -185,4 +189,91 @@ func TestTheFirstIndexFormatOpens(t *testing.T) {
 	if _, err := DecodeDelta(bytes.NewReader(newer)); err == nil || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("a newer format gives: %v", err)
 	}
+}
+
+func TestSentModes(t *testing.T) {
+	for _, test := range []struct {
+		goos       string
+		script     bool
+		have, want fs.FileMode
+	}{
+		{"linux", false, 0o600, 0o644}, {"linux", true, 0o644, 0o644}, {"darwin", false, 0o700, 0o755}, {"linux", false, fs.ModeSetuid | 0o775, 0o775},
+		{"windows", false, 0o666, 0o644}, {"windows", false, 0o444, 0o644}, {"windows", true, 0o666, 0o755},
+	} {
+		if got := sentMode(test.have, test.script, test.goos); got != test.want {
+			t.Errorf("%+v: got %v", test, got)
+		}
+	}
+}
+
+func TestIgnoreFilesAsPeopleSaveThem(t *testing.T) {
+	for _, file := range []string{".gitignore", ".epinioignore"} {
+		for form, text := range saved.Forms("*.log\n\n# note\ngrüß/  \n!keep.log\n") {
+			tree, err := Scan(t.Context(), fill(t, t.TempDir(), map[string]string{file: text, "a.log": "", "keep.log": "", "grüß/b": "", "c": ""}), Rules{}, nil)
+			if must(t, err); strings.Join(filesOf(tree), " ") != "c keep.log" {
+				t.Errorf("%s, %s: got %v", file, form, filesOf(tree))
+			}
+		}
+	}
+}
+
+func TestAGitPasswordIsInNoArgumentAndNoMessage(t *testing.T) {
+	for repository, want := range map[string]string{
+		"https://bob:pa^s%40s@host:8443/r": "EPINIO_GIT_PASSWORD=pa^s@s", "HTTP://bob:100%@s@host:8443/r": "EPINIO_GIT_PASSWORD=100%@s",
+	} {
+		address, settings, environment := loginAside(repository)
+		if public := fmt.Sprint(address, settings, WithoutCredentials(repository)); strings.Contains(public, "@") || !slices.Contains(environment, want) {
+			t.Errorf("%s: got %s and %q", repository, public, environment)
+		}
+	}
+	for _, repository := range []string{"git@host:r", "ssh://git@host/r", "https://host/a@b", "../r"} {
+		if address, _, environment := loginAside(repository); address != repository || environment != nil || WithoutCredentials(repository) != repository {
+			t.Errorf("%s: got %s", repository, address)
+		}
+	}
+}
+
+// Each of these may refuse its input, but must not crash, hang or write outside its folder.
+func TestDamagedArchivesAndIndexes(t *testing.T) {
+	var zipped bytes.Buffer
+	archive := zip.NewWriter(&zipped)
+	_, err := archive.Create("a/b")
+	must(t, err, archive.Close())
+	tarred := tarOf(t, tar.Header{Name: "a/", Typeflag: tar.TypeDir}, tar.Header{Name: "a/l", Typeflag: tar.TypeSymlink, Linkname: ".."}, tar.Header{Name: "a/f"})
+	scratch := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		damaged := func(text string) string {
+			content := []byte(text)
+			for at, value := range rapid.MapOfN(rapid.IntRange(0, len(text)-1), rapid.Byte(), 0, 4).Draw(t, "damage") {
+				content[at] = value
+			}
+			return string(content[:rapid.IntRange(len(text)/2, len(text)).Draw(t, "length")])
+		}
+		into := filepath.Join(scratch, "into")
+		must(t, os.RemoveAll(into), os.Mkdir(into, 0o755))
+		fill(t, scratch, map[string]string{"archive": damaged(rapid.SampledFrom([]string{zipped.String(), tarred}).Draw(t, "archive"))})
+		_, err := Extract(t.Context(), filepath.Join(scratch, "archive"), into)
+		if beside, _ := os.ReadDir(scratch); err != nil && !fault.Is(err, fault.Invalid) || len(beside) != 2 {
+			t.Fatalf("got %v, and %v", err, beside)
+		}
+
+		var index bytes.Buffer
+		packer := gzip.NewWriter(&index)
+		_, err = io.WriteString(packer, "epinio-index 1\x00"+damaged("- a\x00f 644 5 "+strings.Repeat("ab", 16)+" b c\x00"))
+		must(t, err, packer.Close())
+		if _, err := DecodeDelta(&index); err != nil && !errors.Is(err, ErrDamaged) {
+			t.Fatal(err)
+		}
+	})
+}
+
+func TestTheLastLineOfAnyIgnoreFileDecides(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		soup := rapid.SliceOf(rapid.StringMatching(`([!#/ a\\*?\[\]{},^-]|\*\*/|\[:digit:\]){0,12}`)).Draw(t, "lines")
+		for _, all := range []patterns{gitPatterns(slices.Concat([]string{"b"}, soup, []string{"!a"}), "", ""), epinioPatterns(append(soup, "!a"))} {
+			if _, _ = all.verdict("a/a/b", false); all.match("a/a/a", false) {
+				t.Fatal("what the last line keeps is ignored")
+			}
+		}
+	})
 }

@@ -69,8 +69,12 @@ func (b Build) spec(id string) stagingjob.Spec {
 	if strings.HasPrefix(b.Previous.Pushed, b.repository()+"@") {
 		spec.Registry.Previous = b.Previous.Pushed
 	}
-	if b.Target.Push.PlainHTTP {
-		spec.Registry.PlainHTTP = b.Target.Push.Host
+	spec.Registry.PlainHTTP = strings.Join(b.plainHosts(), ",")
+	if b.Target.Builtin {
+		spec.Registry.ReadSecret = b.Target.Login.Secret
+	}
+	if spec.ServiceAccount != "" && strings.HasSuffix(b.Target.Push.Host, ".azurecr.io") {
+		spec.Labels["azure.workload.identity/use"] = "true" // without it, the account's identity is not injected
 	}
 	if b.RegistryStarting {
 		spec.Registry.Patience = time.Hour // the client gives up first
@@ -78,6 +82,17 @@ func (b Build) spec(id string) stagingjob.Spec {
 		spec.Registry.Patience = 20 * time.Second
 	}
 	return spec
+}
+
+func (b Build) plainHosts() []string {
+	mirror, _ := settings.ParsePrefix(b.Settings.ImageMirror)
+	var hosts []string
+	for _, prefix := range []settings.Prefix{b.Target.Push, mirror} {
+		if prefix.PlainHTTP {
+			hosts = append(hosts, prefix.Host)
+		}
+	}
+	return hosts
 }
 
 // proxy sets both spellings, as tools disagree on which they read.
@@ -103,7 +118,9 @@ func (b Build) start(ctx context.Context, cluster *kube.Cluster, report progress
 	if b.Settings.Storage {
 		meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
 		claim, err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize))
-		if err != nil {
+		if rollout.IsRefusal(err) {
+			return nil, rollout.Refused(fault.Explain(err).Kind, "the build", err.Error())
+		} else if err != nil {
 			return nil, err
 		}
 		blank = claim.Spec.VolumeName == ""

@@ -66,7 +66,7 @@ func converse(ctx context.Context, receive receiver) (*conversation, error) {
 
 func receiverError(err error, complaint string) error {
 	switch lines := strings.Split(strings.TrimSpace(complaint), "\n"); {
-	case strings.Contains(complaint, "No space left"), strings.Contains(complaint, "quota exceeded"):
+	case noRoom.MatchString(complaint):
 		return diskFull(lines[:1])
 	case strings.Contains(complaint, "Permission denied"):
 		return fault.BuildFailed.Errorf("the build's user cannot write to the app's volume").Showing(lines[0]).

@@ -247,3 +247,15 @@ func TestAnUploadThatStopsMovingIsGivenUp(t *testing.T) {
 		}
 	})
 }
+
+func TestAVolumeInTheFirstFormatOpens(t *testing.T) {
+	pod := volume{root: t.TempDir()}
+	must(t, os.CopyFS(filepath.Join(pod.root, "volume", "source"), os.DirFS("testdata/format-1")))
+	got, _, err := pod.upload(t, nil)
+	if err != nil || got.Digest() != "1f4b58aa8b37f671ca104240901cc99c81a5e3513eb5ba559f4c4db41e525a25" {
+		t.Fatalf("got %v, %v", got, err)
+	}
+	if _, sent, err := pod.upload(t, scan(t, filepath.Join(pod.root, "workspace"))); err != nil || sent.files != 0 {
+		t.Errorf("the same source sends %+v: %v", sent, err)
+	}
+}

@@ -2,6 +2,7 @@ package staging
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 	case outOfMemory:
 		return failed("the build was killed because it ran out of memory").
 			Advise("Its limit is %s. Raise it with the setting buildResources.", b.Settings.BuildResources.Limits.Memory())
-	case said("no space left", "disk quota exceeded"):
+	case slices.ContainsFunc(log, noRoom.MatchString):
 		return diskFull(nil)
 	case outcome.Code == codeKilled:
 		return failed("the build was killed during its %s phase", outcome.Phase).Advise("Run the command again.")
@@ -77,6 +78,9 @@ func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.E
 		return fault.BuildFailed.Errorf("the build failed in its %s phase", phase)
 	}
 }
+
+// noRoom also has tar's words for a write that only partly fitted.
+var noRoom = regexp.MustCompile(`(?i)no space left|disk quota exceeded|tar: .*(wrote only|short write)`)
 
 var errDiskFull = errors.New("the build has run out of disk space")
 

@@ -99,9 +99,7 @@ func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, sp
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
 	found := kube.Observe[*corev1.Pod](observer, pods, earlier)
-	busy := func(pod *corev1.Pod) bool {
-		return !kube.Finished(pod) && kube.Status(pod, stagingjob.PublishContainer).State.Terminated == nil
-	}
+	busy := func(pod *corev1.Pod) bool { return kube.Busy(pod, stagingjob.PublishContainer) }
 
 	giveUp := time.Now().Add(cacheGrace)
 	if err := observer.Until(func() (bool, error) {

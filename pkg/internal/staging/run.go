@@ -31,9 +31,10 @@ type Run struct {
 	cluster   *kube.Cluster
 	report    progress.Reporter
 
-	blank bool // the volume is known to hold no source, so all of it will be sent
-	pod   string
-	ended bool // by itself, so that its log is worth keeping
+	blank    bool // the volume is known to hold no source, so all of it will be sent
+	pod      string
+	injected bool // with a sidecar, which may never end
+	ended    bool // by itself, so that its log is worth keeping
 }
 
 // Finish uploads the input and waits for the image. The Job may go on for a while to save its cache.
@@ -66,7 +67,7 @@ func (r *Run) awaitPod(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.pod = pod.Name
+	r.pod, r.injected = pod.Name, len(pod.Spec.Containers) > len(r.job.Spec.Template.Spec.Containers)
 	if r.Target.Builtin {
 		if err := registry.AwaitCollection(ctx, r.cluster); err != nil {
 			return err
@@ -169,12 +170,12 @@ func describe(pod *corev1.Pod, err error) string {
 	return fmt.Sprint(err)
 }
 
-// conclude leaves a failed Job as the record of its failure, and makes sure that it no longer runs.
+// sidecarGrace is how long a finished build's pod, and with it the log, is kept if a sidecar keeps it running.
+const sidecarGrace = 10 * time.Minute
+
+// conclude leaves a failed Job as the record of its failure, and makes sure that no Job runs on.
 func (r *Run) conclude(ctx context.Context, err error) {
-	if err == nil {
-		return
-	}
-	if kind := fault.Explain(err).Kind; kind != fault.BuildFailed && kind != fault.TimedOut {
+	if err != nil && !fault.Is(err, fault.BuildFailed) && !fault.Is(err, fault.TimedOut) {
 		r.Abandon(ctx)
 		return
 	}
@@ -184,9 +185,16 @@ func (r *Run) conclude(ctx context.Context, err error) {
 			Deadline int `json:"activeDeadlineSeconds,omitempty"`
 		} `json:"spec"`
 	}
-	patch.Metadata.Annotations = map[string]string{failureAnnotation: err.Error()}
-	if !r.ended {
+	if err != nil {
+		patch.Metadata.Annotations = map[string]string{failureAnnotation: err.Error()}
+	}
+	switch {
+	case err != nil && !r.ended:
 		patch.Spec.Deadline = 1
+	case r.injected:
+		patch.Spec.Deadline = int((r.job.Age() + sidecarGrace).Seconds())
+	case err == nil:
+		return
 	}
 	ctx, cancel := kube.Afterwards(ctx)
 	defer cancel()

@@ -80,8 +80,7 @@ func (f *Format) Print(w io.Writer, value any, names ...string) error {
 			return err
 		}
 	}
-	_, err = w.Write(text)
-	return err
+	return Verbatim(w, string(text))
 }
 
 func (f *Format) extract(w io.Writer, encoded []byte) error {
@@ -94,10 +93,11 @@ func (f *Format) extract(w io.Writer, encoded []byte) error {
 		plain = map[string]any{"items": plain}
 	}
 	path := jsonpath.New("").AllowMissingKeys(true)
-	if err := errors.Join(path.Parse(f.template), path.Execute(w, plain)); err != nil {
+	var found strings.Builder
+	if err := errors.Join(path.Parse(f.template), path.Execute(&found, plain)); err != nil {
 		return fault.Invalid.Errorf("the jsonpath does not fit the result: %w", err).Advise("See its shape with -o json.")
 	}
-	return nil
+	return Verbatim(w, found.String())
 }
 
 // A Column is one of a table of T.

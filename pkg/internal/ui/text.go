@@ -31,6 +31,23 @@ func Plain(text string) string {
 	return plain.String()
 }
 
+// Verbatim writes data that scripts rely on byte for byte. Only on a terminal is each line made Plain.
+func Verbatim(w io.Writer, text string) error {
+	if IsTerminal(w) {
+		text = plainLines(text)
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func plainLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Plain(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // IsTerminal reports whether a stream is a terminal.
 func IsTerminal(stream any) bool {
 	file, ok := stream.(*os.File)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
@@ -38,7 +39,7 @@ func Describe(f Facts) App {
 		StageID: record.Image.StageID, ImageURL: record.Image.Reference,
 		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(), Release: names.AppRelease(f.Meta.Name), Revision: f.Revision,
 		Configuration: Configuration{
-			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: Mask(spec.Environment),
+			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: mask.All(spec.Environment),
 			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name), Settings: spec.Settings, Runtime: spec.Runtime,
 			Routes: List(ptr.Deref(spec.Routes, app.Without([]string{record.DefaultRoute}, ""))),
 		},

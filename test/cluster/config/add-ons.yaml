@@ -8,6 +8,44 @@ metadata:
     defaultVolumeType: local
 provisioner: rancher.io/local-path
 volumeBindingMode: WaitForFirstConsumer
+parameters: {nodePath: /var/lib/volumes}
+---
+# All volumes of this class share 8 MiB.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: cramped
+  annotations: {defaultVolumeType: local}
+provisioner: rancher.io/local-path
+volumeBindingMode: WaitForFirstConsumer
+parameters: {nodePath: /var/lib/cramped-volumes}
+---
+# The kubelet does not apply fsGroup to a hostPath.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: root-only
+  annotations: {defaultVolumeType: hostPath}
+provisioner: rancher.io/local-path
+volumeBindingMode: WaitForFirstConsumer
+parameters: {nodePath: /var/lib/volumes}
+---
+# The open registry, under a name for which no client assumes plain HTTP.
+apiVersion: v1
+kind: Service
+metadata: {name: images, namespace: kube-system}
+spec:
+  ports: [{port: 80}]
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata:
+  name: images
+  namespace: kube-system
+  labels: {kubernetes.io/service-name: images}
+addressType: IPv4
+endpoints: [{addresses: [@NODE_IP@]}]
+ports: [{name: "", port: @REGISTRY_PORT@}]
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -17,7 +55,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: local-path-config, namespace: kube-system}
 data:
-  config.json: '{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/lib/volumes"]}]}'
+  config.json: '{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/lib/volumes", "/var/lib/cramped-volumes"]}]}'
   setup: mkdir -m 0755 -p "$VOL_DIR"
   teardown: rm -rf "${VOL_DIR:?}"
   helperPod.yaml: |
