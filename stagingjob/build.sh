@@ -43,7 +43,7 @@ exec 3<&- 4>&- 6>&-
 
 # Most of the time that a large source takes to unpack is gunzip's. So while the image is exported, and if the volume
 # has room to spare, a large archive gets a plain copy for the builds to come.
-cd /volume/source
+cd /volume/source || exit
 copy_first_archive() {
   read -r name <chain && [ ! -e "$name.tar" ] || return 0
   size=$(wc -c <"$name.tar.gz") room=$(($(stat -fc '%a * %S' .)))

@@ -35,7 +35,7 @@ untar() { tar -xopm -C "$workspace" "$@"; }
 unpack() {
   [ ! -s "$1.removed" ] || (cd "$workspace" && xargs -0 rm -rf --) <"$1.removed"
   if [ -e "$1.tar" ]; then
-    [ "$(md5sum <"$1.tar")" = "$(cat "$1.md5")" ] &
+    md5sum <"$1.tar" | grep -qxF -e "$(cat "$1.md5")" &
     untar -f "$1.tar" && wait $! && return
     rm "$1.tar"
     echo "the plain copy of generation $1 is damaged" >&2

@@ -44,7 +44,7 @@ func Generate(r Record, around Surroundings) Running {
 		},
 		UserConfig: around.UserConfig, ChartConfig: r.Chart.Config,
 		Workload: Workload{
-			Name: names.Workload(r.Name), Port: spec.Port(), HealthCheck: cmp.Or(spec.Runtime.HealthCheck, CheckPort),
+			Name: names.Workload(r.Name), Port: spec.Port(), HealthCheck: cmp.Or(spec.Runtime.HealthCheck, checkPort),
 			Processes: r.processes(), Tasks: r.tasks(), Autoscale: spec.autoscale(),
 			Hosts: hosts(r.Name, routes, around.Settings), Gateway: ParseGateway(around.Settings.Gateway),
 			Access:    spec.access(len(routes) > 0, around.Settings),

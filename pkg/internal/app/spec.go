@@ -49,8 +49,8 @@ type Runtime struct {
 
 // The health checks besides an HTTP path.
 const (
-	CheckPort = "port"
-	CheckNone = "none"
+	checkPort = "port"
+	checkNone = "none"
 )
 
 // Web is the process that has the routes.
@@ -133,8 +133,8 @@ type Buildpack struct {
 	Folder  string `json:"folder,omitempty"`
 }
 
-// PortSetting is the chart value by which upstream's users choose the port.
-const PortSetting = "appListeningPort"
+// portSetting is the chart value by which upstream's users choose the port.
+const portSetting = "appListeningPort"
 
 // Port is where Web must listen.
 func (s Spec) Port() int32 {
@@ -145,5 +145,5 @@ func (s Spec) Port() int32 {
 		}
 		return int32(port)
 	}
-	return cmp.Or(number(s.Settings[PortSetting]), s.Runtime.Port, number(s.Environment["PORT"]), 8080)
+	return cmp.Or(number(s.Settings[portSetting]), s.Runtime.Port, number(s.Environment["PORT"]), 8080)
 }

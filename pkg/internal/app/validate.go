@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// VariableLimit is Linux's own limit for one NAME=VALUE.
-	VariableLimit = 128<<10 - 1
-	// EnvironmentLimit keeps a release, which holds the environment three times, within one Secret.
-	EnvironmentLimit = 192 << 10
+	// variableLimit is Linux's own limit for one NAME=VALUE.
+	variableLimit = 128<<10 - 1
+	// environmentLimit keeps a release, which holds the environment three times, within one Secret.
+	environmentLimit = 192 << 10
 )
 
 // Validate reports everything that is wrong with a spec and can be told without a cluster.
@@ -78,11 +78,11 @@ func (v *validator) environment(variables map[string]string) {
 			v.Addf("%q is not a valid variable name: use letters, digits, '_', '.' and '-', and start with a letter or '_'", key)
 		case !IsText(variables[key]):
 			v.Addf("variable %s is not UTF-8 text: put binary data in a configuration, which the app gets as a file", key)
-		case size > VariableLimit:
+		case size > variableLimit:
 			v.Addf("variable %s is larger than Linux's limit of 128 KiB: put it in a configuration, which the app gets as a file", key)
 		}
 	}
-	if total > EnvironmentLimit {
+	if total > environmentLimit {
 		v.Addf("the environment is larger than the limit of 192 KiB: put large values in a configuration")
 	}
 }
@@ -97,7 +97,7 @@ func (v *validator) runtime(r Runtime) {
 	if r.Port < 0 || r.Port > 65535 {
 		v.Addf("port must be from 1 to 65535, not %d", r.Port)
 	}
-	if check := r.HealthCheck; check != "" && check != CheckPort && check != CheckNone && !strings.HasPrefix(check, "/") {
+	if check := r.HealthCheck; check != "" && check != checkPort && check != checkNone && !strings.HasPrefix(check, "/") {
 		v.Addf("healthcheck must be port, none or a path such as /healthz, not %q", check)
 	}
 	v.size("", r.Memory, r.CPU)

@@ -24,7 +24,7 @@ func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (_ 
 		return Result{}, err
 	}
 	if !s.Exists() && !s.WasCutShort(ctx) {
-		return Result{}, m.notFound(name)
+		return Result{}, s.NotFound()
 	}
 	if m.DryRun {
 		return s.previewDeletion(ctx)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
-	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -52,20 +51,13 @@ func (m Manager) survey(ctx context.Context, name string, needed []kube.Permissi
 // load reads an app that must exist.
 func (m Manager) load(ctx context.Context, name string) (*subject, error) {
 	s, err := m.subject(name)
+	if err == nil {
+		err = s.Load(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Refresh(ctx); err != nil {
-		return nil, err
-	}
-	if !s.Exists() {
-		return nil, m.notFound(name)
-	}
 	return s, s.decode()
-}
-
-func (m Manager) notFound(name string) error {
-	return fault.NotFound.Errorf("there is no app %q in namespace %q", name, m.Cluster.Namespace).Advise("See those that there are: kubectl epinio app list")
 }
 
 func (s *subject) decode() (err error) {

@@ -41,7 +41,7 @@ type plan struct {
 
 func (m Manager) plan(ctx context.Context, s *subject, r request) (*plan, error) {
 	if !s.Exists() && !r.mayCreate {
-		return nil, m.notFound(s.Subject)
+		return nil, s.NotFound()
 	}
 	p := &plan{request: r, subject: s, manager: m, next: s.record()}
 	p.next.Format, p.next.User, p.next.Action, p.next.Waiting = app.Format, s.User, r.action, false

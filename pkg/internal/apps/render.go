@@ -43,7 +43,7 @@ func (m Manager) Blueprint(ctx context.Context, name string) (Blueprint, error) 
 	case err != nil:
 		return Blueprint{}, err
 	case !s.Exists():
-		return Blueprint{}, m.notFound(name)
+		return Blueprint{}, s.NotFound()
 	case !s.running().Deployed():
 		return Blueprint{}, notDeployed(name)
 	}

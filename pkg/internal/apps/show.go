@@ -21,12 +21,12 @@ import (
 
 // Get describes one app as List does.
 func (m Manager) Get(ctx context.Context, name string) (view.App, error) {
-	if err := names.Check("app", name); err != nil {
+	s, err := m.subject(name)
+	if err != nil {
 		return view.App{}, err
 	}
 	found, err := m.describe(ctx, func(c names.Component) metav1.ListOptions { return c.Of(name) }, func() ([]release.Revision, error) {
-		s, err := m.load(ctx, name)
-		if err != nil {
+		if err := s.Load(ctx); err != nil {
 			return nil, err
 		}
 		return []release.Revision{s.Head()}, nil
@@ -35,7 +35,7 @@ func (m Manager) Get(ctx context.Context, name string) (view.App, error) {
 		return view.App{}, err
 	}
 	if len(found) == 0 {
-		return view.App{}, m.notFound(name)
+		return view.App{}, s.NotFound()
 	}
 	return found[0], nil
 }
@@ -133,7 +133,7 @@ func (m Manager) Manifest(ctx context.Context, name, folder string) (manifest.Ma
 		return manifest.Manifest{}, err
 	}
 	if !s.Exists() {
-		return manifest.Manifest{}, m.notFound(name)
+		return manifest.Manifest{}, s.NotFound()
 	}
 	return manifest.Describe(s.record(), s.place(), folder), nil
 }

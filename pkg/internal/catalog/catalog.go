@@ -25,8 +25,8 @@ import (
 // GroupVersion is upstream's.
 var GroupVersion = schema.GroupVersion{Group: "application.epinio.io", Version: "v1"}
 
-// DefaultLabel marks the entries that come with the plugin.
-const DefaultLabel = "epinio.io/default-catalog"
+// defaultLabel marks the entries that come with the plugin.
+const defaultLabel = "epinio.io/default-catalog"
 
 // An Entry is one resource of the catalog. One that is built in has no namespace.
 type Entry[S Spec] struct {
@@ -73,8 +73,8 @@ func (k Kind[S]) decode(objects []*unstructured.Unstructured) ([]Entry[S], error
 	return entries, nil
 }
 
-// Published returns the entries in one namespace. Where the kind is not installed, or may not be read, there are none.
-func (k Kind[S]) Published(ctx context.Context, cluster *kube.Cluster, namespace string) ([]Entry[S], error) {
+// published returns the entries in one namespace. Where the kind is not installed, or may not be read, there are none.
+func (k Kind[S]) published(ctx context.Context, cluster *kube.Cluster, namespace string) ([]Entry[S], error) {
 	list, err := k.client(cluster, namespace).List(ctx, metav1.ListOptions{})
 	if kube.Unavailable(err) {
 		return nil, nil
@@ -99,7 +99,7 @@ func (k Kind[S]) List(ctx context.Context, cluster *kube.Cluster) ([]Entry[S], e
 	})
 	for i, namespace := range []string{settings.PlatformNamespace, cluster.Namespace} {
 		group.Go(func() (err error) {
-			layers[1+i], err = k.Published(ctx, cluster, namespace)
+			layers[1+i], err = k.published(ctx, cluster, namespace)
 			return err
 		})
 	}

@@ -17,7 +17,7 @@ import (
 func Offered(ctx context.Context, cluster *kube.Cluster, platform settings.Settings, namespace kube.Policy) ([]Entry[Service], error) {
 	entries, err := Services.List(ctx, cluster)
 	return slices.DeleteFunc(entries, func(entry Entry[Service]) bool {
-		if entry.Labels[DefaultLabel] != "" && !platform.BuiltinCatalog {
+		if entry.Labels[defaultLabel] != "" && !platform.BuiltinCatalog {
 			return true
 		}
 		if entry.Spec.NamespaceSelector == nil || cluster.Namespace == metav1.NamespaceAll {

@@ -21,7 +21,7 @@ import (
 
 // The media types of a chart in a registry.
 const (
-	ConfigType  types.MediaType = "application/vnd.cncf.helm.config.v1+json"
+	configType  types.MediaType = "application/vnd.cncf.helm.config.v1+json"
 	ContentType types.MediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 )
 
@@ -84,7 +84,7 @@ func Push(repository name.Repository, chart *release.Chart, options ...remote.Op
 		return tag, err
 	}
 	var descriptors []v1.Descriptor
-	for _, blob := range []v1.Layer{static.NewLayer(metadata, ConfigType), static.NewLayer(archive, ContentType)} {
+	for _, blob := range []v1.Layer{static.NewLayer(metadata, configType), static.NewLayer(archive, ContentType)} {
 		descriptor, err := partial.Descriptor(blob)
 		if err == nil {
 			err = remote.WriteLayer(repository, blob, options...)

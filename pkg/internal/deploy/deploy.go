@@ -32,6 +32,20 @@ func (r *Release) Refresh(ctx context.Context) (err error) {
 	return err
 }
 
+// Load is Refresh for a release that must exist.
+func (r *Release) Load(ctx context.Context) error {
+	if err := r.Refresh(ctx); err != nil || r.Exists() {
+		return err
+	}
+	return r.NotFound()
+}
+
+// NotFound is the error for a release that does not exist.
+func (r *Release) NotFound() error {
+	return fault.NotFound.Errorf("there is no %s %q in namespace %q", r.Kind, r.Subject, r.Cluster.Namespace).
+		Advise("See those that there are: kubectl epinio %s list", r.Kind)
+}
+
 // Exists reports whether there is a release.
 func (r *Release) Exists() bool { return len(r.History) > 0 }
 
@@ -89,7 +103,7 @@ func (r *Release) Repair(ctx context.Context) error {
 		err := r.await(waiting, head, nil)
 		cancel()
 		if err == nil {
-			return r.Verify(ctx)
+			return r.verify(ctx)
 		}
 	}
 	if _, err := r.undo(ctx, "the command was cut short"); err != nil {
@@ -116,7 +130,7 @@ func (r *Release) Roll(ctx context.Context, change release.Change, secrets ...st
 	if err := r.await(ctx, r.Head(), secrets); err != nil {
 		return r.fail(ctx, err)
 	}
-	return r.Verify(ctx)
+	return r.verify(ctx)
 }
 
 // Wait describes what it takes for a revision to run.
@@ -133,8 +147,8 @@ func (r *Release) await(ctx context.Context, revision release.Revision, secrets 
 	return rollout.Await(ctx, r.Cluster, wait, r.Report)
 }
 
-// Verify marks the head as seen to run.
-func (r *Release) Verify(ctx context.Context) error {
+// verify marks the head as seen to run.
+func (r *Release) verify(ctx context.Context) error {
 	verified, err := r.MarkVerified(ctx, r.Head())
 	if err == nil {
 		r.History[len(r.History)-1] = verified

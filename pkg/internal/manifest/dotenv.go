@@ -14,7 +14,7 @@ func LoadEnvFile(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseEnvFile(path, text)
+	return parseEnvFile(path, text)
 }
 
 var (
@@ -25,8 +25,8 @@ var (
 	unescape   = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\$`, "$", `\\`, `\`)
 )
 
-// ParseEnvFile reads lines of NAME=VALUE. The dotenv libraries expand $NAME, which silently ruins passwords; this does not.
-func ParseEnvFile(name, text string) (map[string]string, error) {
+// parseEnvFile reads lines of NAME=VALUE. The dotenv libraries expand $NAME, which silently ruins passwords; this does not.
+func parseEnvFile(name, text string) (map[string]string, error) {
 	variables := map[string]string{}
 	for rest := text; ; {
 		if rest = rest[len(filler.FindString(rest)):]; rest == "" {

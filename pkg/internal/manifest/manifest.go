@@ -110,7 +110,7 @@ var upstreamServiceSecret = regexp.MustCompile(`^x[0-9a-f]{28}-`)
 // Parse reads a manifest's text. The name is for messages.
 func Parse(name, text string, report progress.Reporter) (Manifest, error) {
 	var m Manifest
-	if err := DecodeYAML(name, text, &m, report); err != nil {
+	if err := decodeYAML(name, text, &m, report); err != nil {
 		return Manifest{}, err
 	}
 	if origins := app.Without([]string{m.Origin.Path, m.Origin.Container, m.Origin.Git.URL}, ""); len(origins) > 1 {

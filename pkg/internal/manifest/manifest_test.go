@@ -68,14 +68,29 @@ func TestBadManifestsNameLineAndCause(t *testing.T) {
 		"configuration:\n  environment:\n    A: !hush":     "line 3: a value starts with '!' or '&'",
 		"configuration:\n  environment:\n    A: &hush":     "line 3: a value starts with '!' or '&'",
 		"configuration:\n  environment:\n    A: *hush":     "line 3: a value starts with '*'",
-		"just words":                 "line 1: the file must be keys with values",
-		"a: &a [*a]":                 "contains itself",
-		bomb:                         "excessive aliasing",
-		strings.Repeat("[", 20000):   "exceeded max depth",
-		strings.Repeat("#", 1<<20+1): "limit of 1 MiB",
+		"```yaml\nname: a\n```":                            "line 1: found character",
+		"name:\u00a0a\nnamespace: b":                       "line 1: a no-break space follows the colon",
+		strings.Repeat("a: 1\n", 10_001):                   "more keys than the limit",
+		"just words":                                       "line 1: the file must be keys with values",
+		"a: &a [*a]":                                       "contains itself",
+		bomb:                                               "excessive aliasing",
+		strings.Repeat("[", 20000):                         "exceeded max depth",
+		strings.Repeat("#", 1<<20+1):                       "limit of 1 MiB",
 	} {
 		if _, err := Load(save(t, "epinio.yml", text), nil); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%.40q: want %q, got: %v", text, want, err)
+		}
+	}
+}
+
+func TestAProjectCannotBeNestedWithoutBound(t *testing.T) {
+	for text, refused := range map[string]bool{
+		"a=" + strings.Repeat("{a=", 2000): true, strings.Repeat(`"a,".`, 2000) + "a=1": true, "a=" + strings.Repeat("[\n", 2000): true,
+		"a='''" + strings.Repeat("[.\n", 100) + "'''\n" + `b="\"` + strings.Repeat("{.", 100) + `" # ` + strings.Repeat("[", 100): false,
+	} {
+		_, err := LoadProject(filepath.Dir(save(t, "project.toml", text)), nil)
+		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "deeper than the limit") {
+			t.Errorf("%.20q: got %v", text, err)
 		}
 	}
 }
@@ -149,12 +164,12 @@ func TestEnvFiles(t *testing.T) {
 		`A=pa$$word$HOME`: "pa$$word$HOME", `A=a#b`: "a#b", `A=`: "", `A= # note`: "", `A=a=b,c`: "a=b,c", `A='\n'`: `\n`,
 		`A="a\n\"b\" \\ C:\dir"`: "a\n\"b\" \\ C:\\dir", "A=\"one\ntwo\" # note": "one\ntwo", "A=1\nA=2": "2",
 	} {
-		if got, err := ParseEnvFile(".env", text); err != nil || len(got) != 1 || got["A"] != want {
+		if got, err := parseEnvFile(".env", text); err != nil || len(got) != 1 || got["A"] != want {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"\nA", "\nA=\"hush", "\nA='a'b", "\n=1", "\nA: 1"} {
-		if _, err := ParseEnvFile(".env", text); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "hush") {
+		if _, err := parseEnvFile(".env", text); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
@@ -170,7 +185,7 @@ func TestParsersSurviveAnything(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		_, manifestErr := Parse("m", text, nil)
-		_, envErr := ParseEnvFile("e", text)
+		_, envErr := parseEnvFile("e", text)
 		path := filepath.Join(folder, "project.toml")
 		writeErr := os.WriteFile(path, []byte(text), 0o644)
 		_, projectErr := LoadProject(folder, nil)

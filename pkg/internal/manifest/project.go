@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -88,6 +89,9 @@ func decodeTOML(folder, name string, into any) (toml.MetaData, error) {
 	if err != nil {
 		return toml.MetaData{}, err
 	}
+	if tooDeep(text) {
+		return toml.MetaData{}, fault.Invalid.Errorf("%s is nested deeper than the limit of %d levels", name, deepestTOML).Advise("Check that it is the file you meant.")
+	}
 	keys, err := toml.Decode(text, into)
 	if err != nil {
 		return keys, fault.Invalid.Errorf("%s, %s", name, strings.TrimPrefix(err.Error(), "toml: ")).Advise("Mend the TOML there. Every text value needs quotes.")
@@ -95,13 +99,39 @@ func decodeTOML(folder, name string, into any) (toml.MetaData, error) {
 	return keys, nil
 }
 
-// unhonoured lists the outermost keys that we did not read, apart from those that only describe the project.
+// The decoder's memory grows with the square of the depth.
+const deepestTOML = 50
+
+var textOrComment = regexp.MustCompile(`"""(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*`)
+
+// tooDeep counts open brackets, and the dots of each key.
+func tooDeep(text string) bool {
+	var brackets, dots int
+	for _, character := range textOrComment.ReplaceAllString(text, "") {
+		switch character {
+		case '[', '{':
+			brackets++
+		case ']', '}':
+			brackets--
+		case '.':
+			dots++
+		case '\n', ',':
+			dots = 0
+		}
+		if max(brackets, dots) > deepestTOML {
+			return true
+		}
+	}
+	return false
+}
+
+// unhonoured lists the first few outermost keys that we did not read, apart from those that only describe the project.
 func unhonoured(keys toml.MetaData) []string {
 	var found []string
 	for _, key := range keys.Undecoded() {
 		name := key.String()
 		inner := slices.ContainsFunc(found, func(outer string) bool { return strings.HasPrefix(name+".", outer+".") })
-		if !inner && !slices.Contains([]string{"_", "project", "metadata"}, key[0]) {
+		if !inner && !slices.Contains([]string{"_", "project", "metadata"}, key[0]) && len(found) < 20 {
 			found = append(found, name)
 		}
 	}

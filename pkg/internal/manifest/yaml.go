@@ -16,9 +16,9 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 )
 
-// DecodeYAML fills a struct from a user's YAML. Wherever text is expected, a value such as 1.10 or no stays as it was
+// decodeYAML fills a struct from a user's YAML. Wherever text is expected, a value such as 1.10 or no stays as it was
 // typed. An unknown key gets a warning, and a value of the wrong kind an error, each with its line.
-func DecodeYAML[T any](name, text string, into *T, report progress.Reporter) error {
+func decodeYAML[T any](name, text string, into *T, report progress.Reporter) error {
 	document, err := parseYAML(name, text)
 	if err != nil || document == nil {
 		return err
@@ -34,10 +34,10 @@ func DecodeYAML[T any](name, text string, into *T, report progress.Reporter) err
 	return nil
 }
 
-// DecodeStrictYAML is DecodeYAML for files in which an unknown key is an error, since ignoring a limit would lift it.
+// DecodeStrictYAML is decodeYAML for files in which an unknown key is an error, since ignoring a limit would lift it.
 func DecodeStrictYAML[T any](name, text string, into *T) error {
 	var problems fault.Problems
-	problems.Add(DecodeYAML(name, text, into, func(event progress.Event) { problems.Addf("%s", strings.Replace(event.Text, " is ignored", "", 1)) }))
+	problems.Add(decodeYAML(name, text, into, func(event progress.Event) { problems.Addf("%s", strings.Replace(event.Text, " is ignored", "", 1)) }))
 	return problems.Err()
 }
 
@@ -50,11 +50,7 @@ func parseYAML(name, text string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && found == nil:
 			return nil, nil //nolint:nilnil // an empty file says nothing, which is no fault
 		case errors.Is(err, io.EOF):
-			// Decoding once as it is finds duplicate keys, and aliases that loop or expand without bound.
-			if err := found.Decode(new(any)); err != nil {
-				return nil, syntaxError(name, text, err)
-			}
-			return found, checkMarks(name, found)
+			return found, checkDocument(name, text, found)
 		case err != nil:
 			return nil, syntaxError(name, text, err)
 		case isNull(document.Content[0]):
@@ -64,6 +60,22 @@ func parseYAML(name, text string) (*yaml.Node, error) {
 			found = &document
 		}
 	}
+}
+
+// The decoder compares each of a mapping's keys with every other.
+const mostKeys = 10_000
+
+func checkDocument(name, text string, document *yaml.Node) error {
+	for node := range descendants(document) {
+		if node.Kind == yaml.MappingNode && len(node.Content)/2 > mostKeys {
+			return fault.Invalid.Errorf("%s, line %d: there are more keys than the limit of %d", name, node.Line, mostKeys).Advise("Check that it is the file you meant.")
+		}
+	}
+	// Decoding once as it is finds duplicate keys, and aliases that loop or expand without bound.
+	if err := document.Decode(new(any)); err != nil {
+		return syntaxError(name, text, err)
+	}
+	return checkMarks(name, document)
 }
 
 // checkMarks refuses a value such as !x9Kq or &x9Kq, which YAML takes for a tag or an anchor on nothing.
@@ -92,19 +104,26 @@ func descendants(node *yaml.Node) iter.Seq[*yaml.Node] {
 	}
 }
 
+var (
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)'`)
+	scannerWords  = regexp.MustCompile(`^(found|did not find|could not find|mapping values|block sequence)`)
+)
+
 func syntaxError(name, text string, err error) error {
 	for i, line := range strings.Split(text, "\n") {
 		if indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; strings.ContainsAny(indent, "\t\u00a0") && indent != line {
 			return fault.Invalid.Errorf("%s, line %d: the line is indented with a tab or a no-break space", name, i+1).Advise("YAML allows only plain spaces there.")
 		}
+		if strings.Contains(line, ":\u00a0") {
+			return fault.Invalid.Errorf("%s, line %d: a no-break space follows the colon", name, i+1).Advise("YAML allows only plain spaces there.")
+		}
 	}
 	message := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "", "\n  ", "; ").Replace(err.Error())
-	if strings.HasPrefix(message, "unknown anchor") { // its name may be the rest of a password
-		message = "a value starts with '*', and no anchor has that name"
-		if match := regexp.MustCompile(`'(.*)'`).FindStringSubmatch(err.Error()); match != nil {
-			before, _, _ := strings.Cut(text, "*"+match[1])
-			message = fmt.Sprintf("line %d: %s", 1+strings.Count(before, "\n"), message)
-		}
+	if match := unknownAnchor.FindStringSubmatch(message); match != nil { // its name may be the rest of a password
+		before, _, _ := strings.Cut(text, "*"+match[1])
+		message = fmt.Sprintf("line %d: a value starts with '*', and no anchor has that name", 1+strings.Count(before, "\n"))
+	} else if scannerWords.MatchString(message) {
+		message = "line 1: " + message // the one line that the parser does not name
 	}
 	return fault.Invalid.Errorf("%s, %s", name, message).Advise("Mend the YAML there. A value with ': ', '#' or a leading '*', '&' or '{' needs quotes.")
 }

@@ -24,8 +24,8 @@ import (
 // mark is upstream's, so its namespaces count as ours.
 const mark = "epinio-namespace"
 
-// DeveloperRole is the ClusterRole that the platform installs.
-const DeveloperRole = "epinio-developer"
+// developerRole is the ClusterRole that the platform installs.
+const developerRole = "epinio-developer"
 
 // A Project is a namespace with its guard rails and its members.
 type Project struct {
@@ -36,7 +36,7 @@ type Project struct {
 	// Quota has the keys of a ResourceQuota.
 	Quota         map[string]string
 	Users, Groups []string
-	// Role is a ClusterRole. The empty one means DeveloperRole where that is installed, and otherwise edit.
+	// Role is a ClusterRole. The empty one means developerRole where that is installed, and otherwise edit.
 	Role string
 }
 
@@ -107,8 +107,8 @@ func (p Project) furnish(ctx context.Context, cluster *kube.Cluster, quota corev
 		return nil
 	}
 	if p.Role == "" {
-		p.Role = DeveloperRole
-		if _, err := cluster.RbacV1().ClusterRoles().Get(ctx, DeveloperRole, metav1.GetOptions{}); err != nil {
+		p.Role = developerRole
+		if _, err := cluster.RbacV1().ClusterRoles().Get(ctx, developerRole, metav1.GetOptions{}); err != nil {
 			p.Role = "edit"
 		}
 	}
@@ -155,7 +155,7 @@ func List(ctx context.Context, cluster *kube.Cluster) ([]view.Namespace, error) 
 	all, err := describe(ctx, cluster.In(metav1.NamespaceAll), list.Items)
 	used := []view.Namespace{}
 	for i, n := range all {
-		if Ours(&list.Items[i]) || n.Meta.Name == cluster.Namespace || len(n.Apps)+len(n.Services)+len(n.Configurations) > 0 {
+		if ours(&list.Items[i]) || n.Meta.Name == cluster.Namespace || len(n.Apps)+len(n.Services)+len(n.Configurations) > 0 {
 			used = append(used, n)
 		}
 	}
@@ -192,8 +192,8 @@ func describe(ctx context.Context, cluster *kube.Cluster, namespaces []corev1.Na
 	return all, nil
 }
 
-// Ours reports whether "namespace create" made a namespace.
-func Ours(namespace *corev1.Namespace) bool { return namespace.Labels[names.ComponentLabel] == mark }
+// ours reports whether "namespace create" made a namespace.
+func ours(namespace *corev1.Namespace) bool { return namespace.Labels[names.ComponentLabel] == mark }
 
 // Deletable checks names for Delete. With none, it returns every namespace of ours.
 func Deletable(ctx context.Context, cluster *kube.Cluster, given []string) ([]string, error) {
@@ -202,7 +202,7 @@ func Deletable(ctx context.Context, cluster *kube.Cluster, given []string) ([]st
 		if err != nil {
 			return nil, err
 		}
-		if !Ours(namespace) {
+		if !ours(namespace) {
 			return nil, fault.InUse.Errorf("the namespace %s was not made by this plugin, and may hold other things", name).
 				Advise("If it is to go all the same: kubectl delete namespace %s", name)
 		}

@@ -46,7 +46,7 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 		return settings.Prefix{}, fault.Explain(fmt.Errorf("starting the built-in registry: %w", err)).Advise(useAnother)
 	}
 	deployments := b.Cluster.AppsV1().Deployments(namespace)
-	if b.deployment, err = deployments.Get(ctx, BuiltinName, metav1.GetOptions{}); err == nil || !kube.Unavailable(err) {
+	if b.deployment, err = deployments.Get(ctx, builtinName, metav1.GetOptions{}); err == nil || !kube.Unavailable(err) {
 		return nodeAddress(b.service), err
 	}
 	secret, err := builtinSecret(b.service)
@@ -58,7 +58,7 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	}
 	wanted := builtinDeployment(b.service, b.Settings, b.Policy)
 	if b.isNew = !b.hasVolume(ctx); b.isNew {
-		b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", BuiltinName)
+		b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", builtinName)
 	} else { // only its Deployment was lost, and a failed proof must not cost the images
 		wanted.Annotations = map[string]string{provenAnnotation: "true"}
 	}
@@ -83,10 +83,10 @@ func (b *Builtin) Prove(ctx context.Context, app string) error {
 		err = rollout.Await(ctx, b.Cluster, rollout.Wait{What: "the built-in registry", Objects: []*unstructured.Unstructured{object}}, b.Report)
 	}
 	if err == nil {
-		err = ProvePull(ctx, b.Cluster, app, nodeAddress(b.service).Join("probe:absent"), BuiltinName, b.Policy)
+		err = ProvePull(ctx, b.Cluster, app, nodeAddress(b.service).Join("probe:absent"), builtinName, b.Policy)
 	}
 	if err == nil {
-		_, err = b.Cluster.AppsV1().Deployments(b.Cluster.Namespace).Patch(ctx, BuiltinName, types.MergePatchType,
+		_, err = b.Cluster.AppsV1().Deployments(b.Cluster.Namespace).Patch(ctx, builtinName, types.MergePatchType,
 			fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, provenAnnotation), metav1.PatchOptions{})
 		return err
 	}
@@ -120,12 +120,12 @@ func (b *Builtin) remove(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 	defer cancel()
 	core, namespace := b.Cluster.CoreV1(), b.Cluster.Namespace
-	err := kube.IgnoreNotFound(core.Services(namespace).Delete(ctx, BuiltinName, kube.Cascade()))
+	err := kube.IgnoreNotFound(core.Services(namespace).Delete(ctx, builtinName, kube.Cascade()))
 	if err == nil {
 		err = errors.Join(
-			kube.AwaitGone(ctx, b.Cluster.AppsV1().Deployments(namespace), kube.Named(BuiltinName)),
-			kube.AwaitGone(ctx, core.Secrets(namespace), kube.Named(BuiltinName)),
-			kube.AwaitGone(ctx, core.PersistentVolumeClaims(namespace), kube.Named(BuiltinName)))
+			kube.AwaitGone(ctx, b.Cluster.AppsV1().Deployments(namespace), kube.Named(builtinName)),
+			kube.AwaitGone(ctx, core.Secrets(namespace), kube.Named(builtinName)),
+			kube.AwaitGone(ctx, core.PersistentVolumeClaims(namespace), kube.Named(builtinName)))
 	}
 	if err != nil {
 		b.Report.Warnf("could not remove the built-in registry: %v", err)
@@ -136,7 +136,7 @@ func (b *Builtin) remove(ctx context.Context) {
 func (b *Builtin) hasVolume(ctx context.Context) bool {
 	ctx, cancel := kube.Afterwards(ctx)
 	defer cancel()
-	claim, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).Get(ctx, BuiltinName, metav1.GetOptions{})
+	claim, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).Get(ctx, builtinName, metav1.GetOptions{})
 	return kube.IgnoreNotFound(err) != nil || err == nil && claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil
 }
 

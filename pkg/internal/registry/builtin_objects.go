@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// BuiltinName is the name of each of the built-in registry's objects.
-	BuiltinName = "epinio-registry"
-	// BuiltinImage is the distribution project's.
-	BuiltinImage = "docker.io/library/registry:3"
+	// builtinName is the name of each of the built-in registry's objects.
+	builtinName = "epinio-registry"
+	// builtinImage is the distribution project's.
+	builtinImage = "docker.io/library/registry:3"
 
 	builtinPort    = 5000
 	builtinUser    = "epinio"
@@ -40,7 +40,7 @@ http: {addr: ":%d", relativeurls: true}
 `, builtinStorage, builtinPort)
 
 func builtinAddress(namespace string) settings.Prefix {
-	return settings.Prefix{Host: fmt.Sprintf("%s.%s.svc:%d", BuiltinName, namespace, builtinPort), PlainHTTP: true}
+	return settings.Prefix{Host: fmt.Sprintf("%s.%s.svc:%d", builtinName, namespace, builtinPort), PlainHTTP: true}
 }
 
 // nodeAddress works on every node through kube-proxy, and runtimes accept plain HTTP from localhost.
@@ -49,12 +49,12 @@ func nodeAddress(service *corev1.Service) settings.Prefix {
 }
 
 func builtinLabels() map[string]string {
-	return map[string]string{names.NameLabel: BuiltinName, names.ComponentLabel: "registry", names.ManagedByLabel: "epinio"}
+	return map[string]string{names.NameLabel: builtinName, names.ComponentLabel: "registry", names.ManagedByLabel: "epinio"}
 }
 
 func builtinService() *corev1.Service {
 	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: BuiltinName, Labels: builtinLabels()},
+		ObjectMeta: metav1.ObjectMeta{Name: builtinName, Labels: builtinLabels()},
 		Spec: corev1.ServiceSpec{
 			Type: corev1.ServiceTypeNodePort, Selector: builtinLabels(),
 			Ports: []corev1.ServicePort{{Name: "registry", Port: builtinPort}},
@@ -65,7 +65,7 @@ func builtinService() *corev1.Service {
 // ownedBy makes the Service the owner of the rest. Its port is in every image's name, so they stand and fall together.
 func ownedBy(service *corev1.Service) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Name: BuiltinName, Labels: builtinLabels(),
+		Name: builtinName, Labels: builtinLabels(),
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID}},
 	}
 }
@@ -90,7 +90,7 @@ func builtinSecret(service *corev1.Service) (*corev1.Secret, error) {
 func builtinDeployment(service *corev1.Service, platform settings.Settings, policy kube.Policy) *appsv1.Deployment {
 	storage := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	if platform.Storage {
-		storage = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: BuiltinName}}
+		storage = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: builtinName}}
 	}
 	return &appsv1.Deployment{
 		ObjectMeta: ownedBy(service),
@@ -104,10 +104,10 @@ func builtinDeployment(service *corev1.Service, platform settings.Settings, poli
 					AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 					Volumes: []corev1.Volume{
 						{Name: "storage", VolumeSource: storage},
-						{Name: "config", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: BuiltinName}}},
+						{Name: "config", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: builtinName}}},
 					},
 					Containers: []corev1.Container{{
-						Name: "registry", Image: platform.Mirrored(BuiltinImage), Command: []string{"registry", "serve", builtinConfig},
+						Name: "registry", Image: platform.Mirrored(builtinImage), Command: []string{"registry", "serve", builtinConfig},
 						Env:             []corev1.EnvVar{{Name: "OTEL_TRACES_EXPORTER", Value: "none"}},
 						SecurityContext: kube.RestrictedContainer(), Resources: kube.Modest("512Mi"),
 						VolumeMounts: []corev1.VolumeMount{{Name: "storage", MountPath: builtinStorage}, {Name: "config", MountPath: "/etc/epinio"}},

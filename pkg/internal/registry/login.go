@@ -37,8 +37,8 @@ type dockerConfig struct {
 	Auths map[string]authn.AuthConfig `json:"auths"`
 }
 
-// NewLogin reads a pull Secret. Its key ca.crt, if it has one, is trusted as well as ca.
-func NewLogin(secret *corev1.Secret, ca string) (Login, error) {
+// newLogin reads a pull Secret. Its key ca.crt, if it has one, is trusted as well as ca.
+func newLogin(secret *corev1.Secret, ca string) (Login, error) {
 	var config dockerConfig
 	if err := json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config); err != nil || secret.Type != corev1.SecretTypeDockerConfigJson {
 		return Login{}, fault.Invalid.Errorf("the Secret %q is not a valid one of type %s", secret.Name, corev1.SecretTypeDockerConfigJson).
@@ -109,8 +109,8 @@ func (l Login) Options(ctx context.Context) []remote.Option {
 	}
 }
 
-// ErrClusterOnly is the answer for a host whose name says that only the cluster can resolve it.
-var ErrClusterOnly = errors.New("that address exists only inside the cluster")
+// errClusterOnly is the answer for a host whose name says that only the cluster can resolve it.
+var errClusterOnly = errors.New("that address exists only inside the cluster")
 
 // Transport trusts the CA, and sends names under .localhost to the loopback, as browsers do and resolvers may not.
 func (l Login) Transport() *http.Transport {
@@ -136,7 +136,7 @@ func (l Login) Transport() *http.Transport {
 			case Loopback(host):
 				address = net.JoinHostPort("localhost", port)
 			case clusterOnly(host):
-				return nil, ErrClusterOnly
+				return nil, errClusterOnly
 			}
 			return dialer.DialContext(ctx, network, address)
 		},
@@ -153,7 +153,7 @@ func clusterOnly(host string) bool {
 // BasicLogin reads a Secret with username, password and ca.crt as the login for one host. A pull Secret will do too.
 func BasicLogin(secret *corev1.Secret, host, ca string) (Login, error) {
 	if secret.Type == corev1.SecretTypeDockerConfigJson {
-		return NewLogin(secret, ca)
+		return newLogin(secret, ca)
 	}
 	login := Login{Secret: secret.Name, CA: ca + "\n" + string(secret.Data["ca.crt"])}
 	if user := string(secret.Data["username"]); user != "" {

@@ -52,12 +52,12 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 
 // Claim is for the Lease that keeps garbage collection away. Whoever pushes without a pod has to hold it.
 func Claim(holder string) kube.Claim {
-	return kube.Claim{Lease: BuiltinName, Labels: builtinLabels(), Subject: "the built-in registry", Holder: holder}
+	return kube.Claim{Lease: builtinName, Labels: builtinLabels(), Subject: "the built-in registry", Holder: holder}
 }
 
 // AwaitCollection is the builds' half of Prune. They call it when their pod exists, before they let it push.
 func AwaitCollection(ctx context.Context, cluster *kube.Cluster) error {
-	return cluster.AwaitUnlocked(ctx, BuiltinName)
+	return cluster.AwaitUnlocked(ctx, builtinName)
 }
 
 // DeleteRepository removes the image, and every other in its repository, which is one app's alone.

@@ -85,7 +85,7 @@ func tunnel(ctx context.Context, cluster *kube.Cluster) (string, error) {
 		return "", err
 	}
 	if !running {
-		return "", fault.Failed.Errorf("the built-in registry is not running").Advise("See why: kubectl describe deployment %s", BuiltinName)
+		return "", fault.Failed.Errorf("the built-in registry is not running").Advise("See why: kubectl describe deployment %s", builtinName)
 	}
 	ready, ended := make(chan string, 1), make(chan error, 1)
 	go func() {

@@ -28,7 +28,7 @@ type Target struct {
 // Secret names the credentials for the target itself.
 func (t Target) Secret() string {
 	if t.Builtin {
-		return BuiltinName
+		return builtinName
 	}
 	return t.Login.Secret
 }
@@ -95,7 +95,7 @@ func FindLogin(ctx context.Context, cluster *kube.Cluster, host, named string, p
 		} else if err != nil {
 			return Login{}, err
 		}
-		return NewLogin(secret, platform.RegistryCA)
+		return newLogin(secret, platform.RegistryCA)
 	}
 	account, err := cluster.CoreV1().ServiceAccounts(cluster.Namespace).Get(ctx, "default", metav1.GetOptions{})
 	if kube.Unavailable(err) {
@@ -105,7 +105,7 @@ func FindLogin(ctx context.Context, cluster *kube.Cluster, host, named string, p
 	}
 	for _, reference := range account.ImagePullSecrets {
 		if secret, err := secrets.Get(ctx, reference.Name, metav1.GetOptions{}); err == nil {
-			if login, err := NewLogin(secret, platform.RegistryCA); err == nil && login.Knows(host) {
+			if login, err := newLogin(secret, platform.RegistryCA); err == nil && login.Knows(host) {
 				return login, nil
 			}
 		}

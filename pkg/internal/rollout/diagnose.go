@@ -3,23 +3,15 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 )
-
-// hintAfter is how long something may take before we say what it is waiting for.
-const hintAfter = 10 * time.Second
 
 // passing matches the kubelet's complaints that a later attempt may not repeat. Before Kubernetes 1.32 a back-off
 // does not repeat its cause, and the next attempt has to tell.
@@ -90,78 +82,4 @@ func crashAdvice(code int32, log string) string {
 	default:
 		return "Those are the last lines of its log."
 	}
-}
-
-func warningEvents() metav1.ListOptions { return metav1.ListOptions{FieldSelector: "type=Warning"} }
-
-// refusal returns the API server's reason for not letting one of these controllers create pods.
-func refusal(events []*corev1.Event, owners []types.UID, since time.Time, kind fault.Kind) *fault.Error {
-	for _, event := range events {
-		if event.Reason == "FailedCreate" && slices.Contains(owners, event.InvolvedObject.UID) && !late(event.Message) && !event.LastTimestamp.Time.Before(since) {
-			return Refused(kind, "to create the pod", event.Message)
-		}
-	}
-	return nil
-}
-
-// late recognises a refusal that passes: a new namespace's service account, and a new quota's status, take a moment.
-func late(message string) bool {
-	return strings.Contains(message, `serviceaccount "default" not found`) || strings.Contains(message, "status unknown for quota")
-}
-
-var refusalWords = regexp.MustCompile(`(exceeded|failed) quota|denied (the )?request|is invalid`)
-
-// IsRefusal recognises the verdict of a quota or an admission policy, also where only its text was kept.
-func IsRefusal(err error) bool {
-	return err != nil && (apierrors.IsInvalid(err) || refusalWords.MatchString(err.Error()))
-}
-
-// Refused explains that the cluster refuses something, in the cluster's own words.
-func Refused(kind fault.Kind, what, words string) *fault.Error {
-	err := kind.Errorf("the cluster refuses %s", what).Showing(words)
-	if strings.Contains(words, "quota") {
-		return err.Advise("Free some of the namespace's quota (kubectl describe quota), ask for less, or have it raised.")
-	}
-	return err.Advise("Show this to whoever runs the cluster.")
-}
-
-// slowness says what a pod that has not started is waiting for. It is empty for a pod that runs.
-func slowness(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) string {
-	if pod.Status.Phase != corev1.PodPending {
-		return ""
-	}
-	for _, volume := range pod.Spec.Volumes {
-		if volume.PersistentVolumeClaim == nil {
-			continue
-		}
-		claim, err := cluster.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
-		if err != nil || claim.Status.Phase != corev1.ClaimPending {
-			continue
-		}
-		// A claim that waits for its pod to be scheduled is not the cause.
-		if event := lastEvent(ctx, cluster, claim.UID); event.Reason != "WaitForFirstConsumer" || len(pod.Status.Conditions) == 0 {
-			return fmt.Sprintf("the volume claim %s is not bound yet: %s. The cluster needs a default storage class, or the setting storageClass",
-				claim.Name, strings.TrimRight(cmp.Or(event.Message, "no volume was provisioned"), "."))
-		}
-	}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			hint := "no node can take the pod yet: " + condition.Message
-			if architecture := pod.Spec.NodeSelector[corev1.LabelArchStable]; architecture != "" && strings.Contains(hint, "affinity/selector") {
-				hint += " It needs the architecture " + architecture + ", as its image has no other."
-			}
-			return hint
-		}
-	}
-	return "the pod has not started yet: " + cmp.Or(lastEvent(ctx, cluster, pod.UID).Message, "the node has not said why")
-}
-
-func lastEvent(ctx context.Context, cluster *kube.Cluster, about types.UID) corev1.Event {
-	events, err := cluster.CoreV1().Events(cluster.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(about)})
-	if err != nil || len(events.Items) == 0 {
-		return corev1.Event{}
-	}
-	return slices.MaxFunc(events.Items, func(a, b corev1.Event) int {
-		return cmp.Or(a.LastTimestamp.Compare(b.LastTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
 }

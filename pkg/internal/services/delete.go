@@ -46,7 +46,7 @@ func (m Manager) PlanDeletion(ctx context.Context, name string, keepData bool) (
 		}
 		d.keepsake.remember(objects)
 	} else if !d.keepsake.exists && !i.WasCutShort(ctx) {
-		return d, i.notFound()
+		return d, i.NotFound()
 	}
 	claims, err := d.claims(ctx)
 	for _, claim := range claims {

@@ -54,21 +54,13 @@ func (m Manager) survey(ctx context.Context, name string) (*instance, error) {
 // load reads an instance that must exist.
 func (m Manager) load(ctx context.Context, name string) (*instance, error) {
 	i, err := m.instance(name)
+	if err == nil {
+		err = i.Load(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := i.Refresh(ctx); err != nil {
-		return nil, err
-	}
-	if !i.Exists() {
-		return nil, i.notFound()
-	}
 	return i, i.decode()
-}
-
-func (i *instance) notFound() error {
-	return fault.NotFound.Errorf("there is no service %q in namespace %q", i.Subject, i.Cluster.Namespace).
-		Advise("See those that there are: kubectl epinio service list")
 }
 
 func (i *instance) decode() (err error) {
@@ -137,7 +129,7 @@ func (m Manager) planOrder(ctx context.Context, i *instance, order Order) (*plan
 func (m Manager) Update(ctx context.Context, name string, edit Edit, wait bool) (Result, error) {
 	return m.apply(ctx, name, "service update", wait, func(i *instance) (*plan, error) {
 		if !i.Exists() {
-			return nil, i.notFound()
+			return nil, i.NotFound()
 		}
 		offered, err := catalog.Offered(ctx, i.Cluster, i.Settings, i.Policy)
 		if err != nil {

@@ -21,8 +21,8 @@ const (
 	PlatformNamespace = "epinio"
 )
 
-// FromEnvironment returns the user's own defaults, which give way to whatever Ops have set.
-func FromEnvironment() Layer {
+// fromEnvironment returns the user's own defaults, which give way to whatever Ops have set.
+func fromEnvironment() Layer {
 	layer := Layer{Source: "the environment", Values: map[string]string{}}
 	for key, variable := range map[string]string{"builder": "EPINIO_BUILDER", "imageMirror": "EPINIO_IMAGE_MIRROR"} {
 		if value := os.Getenv(variable); value != "" {
@@ -52,11 +52,11 @@ func Load(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) 
 		return Settings{}, err
 	}
 	for _, layer := range layers {
-		for _, unknown := range layer.Unknown() {
+		for _, unknown := range layer.unknown() {
 			report.Warnf("%s", unknown)
 		}
 	}
-	return Merge(append([]Layer{FromEnvironment()}, layers...)...)
+	return Merge(append([]Layer{fromEnvironment()}, layers...)...)
 }
 
 // SetByOps reports whether a setting has a value from a ConfigMap.

@@ -85,8 +85,8 @@ func Keys() []string {
 	return keys
 }
 
-// Unknown describes a layer's keys that mean nothing to this version.
-func (l Layer) Unknown() []string {
+// unknown describes a layer's keys that mean nothing to this version.
+func (l Layer) unknown() []string {
 	var unknown []string
 	for _, key := range slices.Sorted(maps.Keys(l.Values)) {
 		if !slices.Contains(Keys(), key) {
@@ -176,7 +176,7 @@ func (e Edit) Apply(values map[string]string) (map[string]string, error) {
 		delete(edited, key)
 	}
 	maps.Copy(edited, e.Set)
-	problems := fault.Problems(Layer{"what was given", e.Set}.Unknown())
+	problems := fault.Problems(Layer{"what was given", e.Set}.unknown())
 	_, err := Merge(Layer{"what was given", edited})
 	problems.Add(err)
 	return edited, problems.Err()

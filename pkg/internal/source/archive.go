@@ -36,7 +36,7 @@ func Extract(ctx context.Context, archive, into string) (string, error) {
 	}
 	defer root.Close()
 
-	x := extractor{ctx: ctx, name: archive, root: root, bytesLeft: MaxBytes}
+	x := extractor{ctx: ctx, name: archive, root: root, bytesLeft: maxBytes}
 	if err := x.extract(file); err != nil {
 		if fault.Explain(err).Kind != fault.Failed {
 			return "", err
@@ -138,7 +138,7 @@ func (x *extractor) unzip(file *os.File) error {
 }
 
 func (x *extractor) write(name string, mode fs.FileMode, content io.Reader) error {
-	if x.entries++; x.entries > MaxEntries {
+	if x.entries++; x.entries > maxEntries {
 		return tooLarge("what is in " + x.name)
 	}
 	if name = path.Clean(name); !filepath.IsLocal(name) {

@@ -34,7 +34,7 @@ func (s *scanner) hashFiles(ctx context.Context) error {
 				mu.Lock()
 				s.Index[s.files[i]] = entry
 				total += entry.Size
-				over := total > MaxBytes
+				over := total > maxBytes
 				mu.Unlock()
 				if over {
 					return tooLarge(s.Root)
@@ -56,7 +56,7 @@ func (s *scanner) hash(name string, buffer []byte) (Entry, error) {
 	if err != nil {
 		return Entry{}, unreadable(err)
 	}
-	if info.Size() > MaxBytes {
+	if info.Size() > maxBytes {
 		return Entry{}, tooLarge(s.Root)
 	}
 	entry := Entry{Mode: sentMode(info.Mode(), false, runtime.GOOS)}

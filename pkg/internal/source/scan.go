@@ -16,8 +16,8 @@ import (
 
 // The limits on a source, well above real use. They stop a push of the wrong folder, and an archive that is a bomb.
 const (
-	MaxEntries       = 500_000
-	MaxBytes   int64 = 4 << 30
+	maxEntries       = 500_000
+	maxBytes   int64 = 4 << 30
 )
 
 // Rules say which files of a folder are the source.
@@ -146,7 +146,7 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 }
 
 func (s *scanner) add(name string, entry fs.DirEntry) error {
-	if len(s.Index) >= MaxEntries {
+	if len(s.Index) >= maxEntries {
 		return tooLarge(s.Root)
 	}
 	switch entry.Type() {
@@ -181,6 +181,6 @@ func unreadable(err error) error {
 }
 
 func tooLarge(what string) error {
-	return fault.Invalid.Errorf("%s is over the limit of %d files and %d GiB", what, MaxEntries, MaxBytes>>30).
+	return fault.Invalid.Errorf("%s is over the limit of %d files and %d GiB", what, maxEntries, maxBytes>>30).
 		Advise("Check that it is what you meant to push, and list dependencies and build output in .epinioignore.")
 }

@@ -119,7 +119,7 @@ func TestUntidySources(t *testing.T) {
 	if err := tree.Pack(t.Context(), io.Discard, tree.Index); !errors.Is(err, ErrChanged) {
 		t.Errorf("a file that changed after the scan gives: %v", err)
 	}
-	must(t, os.Truncate(filepath.Join(root, "grows"), MaxBytes+1))
+	must(t, os.Truncate(filepath.Join(root, "grows"), maxBytes+1))
 	if _, err := Scan(t.Context(), root, Rules{}, nil); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("a source that is too large gives: %v", err)
 	}

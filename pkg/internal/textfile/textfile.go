@@ -15,8 +15,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
-// Limit is the size of the largest file that is read.
-const Limit = 1 << 20
+// limit is the size of the largest file that is read.
+const limit = 1 << 20
 
 // Read returns a file's text as UTF-8 with LF line ends. A missing file gives an error that is fs.ErrNotExist.
 func Read(path string) (string, error) {
@@ -27,18 +27,18 @@ func Read(path string) (string, error) {
 	return Decode(path, raw)
 }
 
-// ReadBytes returns a file as it is, if it is within the Limit.
+// ReadBytes returns a file as it is, if it is within the limit.
 func ReadBytes(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fault.Invalid.Errorf("cannot %w", err)
 	}
 	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, Limit+1))
+	raw, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
 		return nil, fault.Invalid.Errorf("cannot %w", err)
 	}
-	if len(raw) > Limit {
+	if len(raw) > limit {
 		return nil, fault.Invalid.Errorf("%s is larger than the limit of 1 MiB", path).Advise("Check that it is the file you meant.")
 	}
 	return raw, nil
