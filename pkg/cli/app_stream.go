@@ -124,7 +124,7 @@ func (s *session) appRunCommand() *cobra.Command {
 	var c console
 	cmd := &cobra.Command{
 		Use: "run NAME -- COMMAND...", Short: "Run a one-off command with the app's image and environment", Args: arguments(2, unlimited),
-		Long:    "Run a one-off command in a pod of its own, with the app's image, environment and\nbindings. The command's exit code becomes ours.",
+		Long:    "Run a one-off command in a pod of its own, with the app's image, environment and\nbindings. The command's exit code becomes ours.\n\nOutput is read from the pod's log, which merges the two streams and may turn CRLF\ninto LF. For exact bytes, use 'app exec'.",
 		Example: "  kubectl epinio app run shop -- rake db:seed\n  kubectl epinio app run shop -it -- rails console",
 		RunE: s.stream(func(ctx context.Context, args []string) error {
 			return s.attach(c, func(streams kube.Streams) error { return s.apps().Run(ctx, args[0], args[1:], streams) })
