@@ -60,7 +60,7 @@ the app as it runs. Secret values are left out, and the Secrets to create are li
 
 func (s *session) buildCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "build [MANIFEST]", Short: "Build as a push would, deploy nothing, and print the image's digest", Args: arguments(0, 1),
+		Use: "build [MANIFEST]", Short: "Build an image, print its digest, and deploy nothing", Args: arguments(0, 1),
 		Example: "  kubectl epinio build --registry example.com/team --registry-secret login",
 	}
 	flags := addPushFlags(cmd)

@@ -24,7 +24,7 @@ func (s *session) chartShelf() shelf[catalog.AppChart] {
 	type spec = catalog.AppChart
 	type entry = catalog.Entry[spec]
 	return shelf[spec]{
-		session: s, kind: catalog.AppCharts, path: "app chart", noun: "app chart", example: "--helm-repo oci://example.com/charts --helm-chart web:1.2.0",
+		session: s, kind: catalog.AppCharts, path: "app chart", noun: "app chart", example: "--helm-chart web:1.2.0 \\\n    --helm-repo oci://example.com/charts",
 		entries: func(ctx context.Context) ([]entry, error) { return catalog.AppCharts.List(ctx, s.cluster) },
 		flags: func(f *entryFlags[spec]) {
 			f.described(func(c *spec) *catalog.Described { return &c.Described })
@@ -133,7 +133,7 @@ func (s *session) offered(ctx context.Context) ([]catalog.Entry[catalog.Service]
 func (s *session) serviceShelf() shelf[catalog.Service] {
 	type entry = catalog.Entry[catalog.Service]
 	return shelf[catalog.Service]{
-		session: s, kind: catalog.Services, path: "service catalog", noun: "service offer", example: "--helm-repo-url https://example.com/charts --chart queue",
+		session: s, kind: catalog.Services, path: "service catalog", noun: "service offer", example: "--chart queue \\\n    --helm-repo-url https://example.com/charts",
 		entries: s.offered, flags: s.serviceEntryFlags,
 		columns: []ui.Column[entry]{
 			column("VERSION", func(e entry) string { return e.Spec.AppVersion }),

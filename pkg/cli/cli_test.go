@@ -97,6 +97,17 @@ func TestEveryExampleParses(t *testing.T) {
 	}
 }
 
+func TestHelpFitsEightyColumns(t *testing.T) {
+	for _, cmd := range visible(newRoot()) {
+		help, _ := run(t, append(strings.Fields(cmd.CommandPath())[2:], "--help")...)
+		for line := range strings.Lines(help) {
+			if len(line) > 81 {
+				t.Errorf("%s: %s", cmd.CommandPath(), line)
+			}
+		}
+	}
+}
+
 func TestCommandReference(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Commands\n\nGenerated from the help texts: `UPDATE=1 go test ./pkg/cli`. Every command also takes `--timeout`, `-n` and the rest of\nkubectl's connection flags.\n")
@@ -104,7 +115,7 @@ func TestCommandReference(t *testing.T) {
 		if cmd.HasSubCommands() && cmd.Name() != "catalog" {
 			continue
 		}
-		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n```\n%s\n\n%s\n", strings.TrimPrefix(cmd.CommandPath(), "kubectl epinio "), cmp.Or(cmd.Long, cmd.Short+"."), cmd.UseLine(), cmd.Example)
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n```\n%s\n\n%s\n", strings.TrimPrefix(cmd.CommandPath(), "kubectl epinio "), description(cmd), cmd.UseLine(), cmd.Example)
 		if flags := cmd.LocalFlags().FlagUsagesWrapped(110); flags != "" {
 			page.WriteString("\n" + flags)
 		}

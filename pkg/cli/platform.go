@@ -127,7 +127,7 @@ keep running. Entries that you have published stay, and with them their kinds.`,
 
 func (s *session) platformShowCommand() *cobra.Command {
 	return s.withOutput(&cobra.Command{
-		Use: "show", Short: "List the settings that apply in the namespace, and where each comes from", Example: "  kubectl epinio platform show", Args: arguments(0, 0),
+		Use: "show", Short: "List the settings that apply here, and where each comes from", Example: "  kubectl epinio platform show", Args: arguments(0, 0),
 		RunE: s.run(func(ctx context.Context, _ []string) error {
 			effective, err := settings.Load(ctx, s.cluster, s.report())
 			if err != nil {
@@ -152,7 +152,8 @@ func abridged(text string, whole bool) string {
 
 func (s *session) platformSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "set KEY=VALUE...", Short: "Override settings for one namespace; the platform need not be installed",
+		Use: "set KEY=VALUE...", Short: "Override settings for one namespace",
+		Long:    "Override settings for one namespace. The platform need not be installed.",
 		Example: "  kubectl epinio platform set -n shop domain=shop.example.com", Args: cobra.ArbitraryArgs,
 		ValidArgsFunction: cobra.FixedCompletions(assignable(settings.Keys()), cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp),
 	}

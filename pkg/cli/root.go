@@ -2,14 +2,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -65,8 +68,8 @@ func (s *session) rootCommand() *cobra.Command {
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "namespace" && flag.Name != "context" })
 	flags.Lookup("namespace").Usage, flags.Lookup("context").Usage = "the namespace to act on", "the kubeconfig context to use"
 	flags.DurationVar(&s.timeout, "timeout", 15*time.Minute, "how long to wait in all; 0 is for ever")
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 ") +
-		"Use \"kubectl epinio options\" for all of kubectl's connection flags.\n")
+	fit := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ", "for more information about a command", "for more on a command")
+	root.SetUsageTemplate(fit.Replace(root.UsageTemplate()) + "Use \"kubectl epinio options\" for all of kubectl's connection flags.\n")
 
 	for _, section := range []struct {
 		title    string
@@ -86,7 +89,21 @@ func (s *session) rootCommand() *cobra.Command {
 	root.AddCommand(s.versionCommand(), s.infoCommand(), s.completionCommand(), optionsCommand())
 	root.AddCommand(replacedCommands()...)
 	s.completeFlags(root)
+	root.SetHelpFunc(printHelp)
 	return root
+}
+
+func printHelp(cmd *cobra.Command, _ []string) {
+	fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n%s", description(cmd), cmd.UsageString())
+}
+
+// description is what a command's help begins with, with each paragraph wrapped anew.
+func description(cmd *cobra.Command) string {
+	paragraphs := strings.Split(cmp.Or(cmd.Long, cmd.Short+"."), "\n\n")
+	for i, paragraph := range paragraphs {
+		paragraphs[i] = wordwrap.WrapString(strings.Join(strings.Fields(paragraph), " "), 79)
+	}
+	return strings.Join(paragraphs, "\n\n")
 }
 
 // group returns a command that only holds others.

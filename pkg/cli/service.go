@@ -54,6 +54,9 @@ func (s *session) serviceCreateCommand() *cobra.Command {
 		if err == nil {
 			s.serviceChanged(args[1], "created", result)
 		}
+		if err == nil && result.Changed && !*wait && !s.dryRun {
+			s.report().Notef("It is starting. Binding waits until it is ready: kubectl epinio service bind %s APP%s", args[1], s.namespaceFlag())
+		}
 		return err
 	})
 	return s.withDryRun(cmd)
@@ -62,7 +65,7 @@ func (s *session) serviceCreateCommand() *cobra.Command {
 func (s *session) serviceUpdateCommand() *cobra.Command {
 	var noRestart bool
 	cmd := &cobra.Command{
-		Use: "update NAME", Short: "Change a service's settings, and move it to its entry's present chart",
+		Use: "update NAME", Short: "Change a service's settings, and move it to its newest chart",
 		Example: "  kubectl epinio service update db --set memory=1Gi --wait", Args: arguments(1, 1), ValidArgsFunction: s.complete(s.serviceNames),
 	}
 	set, unset := addSetAndUnset(cmd)

@@ -1,4 +1,4 @@
-# Every key is optional. "kubectl epinio init --schema" prints a schema for your editor.
+# Every key is optional. For your editor: kubectl epinio init --schema
 name: %q
 
 configuration:
@@ -6,11 +6,11 @@ configuration:
   # memory: 512Mi
   # healthcheck: /healthz
   # routes: [shop.example.com]
-  # environment:              # secrets belong in "app env set" or a configuration
+  # environment:              # secrets belong in "app env set"
   #   LOG_LEVEL: info
   # release: ./migrate        # must succeed before a new version is rolled out
   # processes:
   #   worker: {command: ./work}
 
-# services:                   # created if missing, and bound; see "service catalog"
+# services:                   # created and bound; see "service catalog"
 #   db: {catalog: postgresql}
