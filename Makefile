@@ -53,8 +53,9 @@ lint:
 	PATH=$$(test/cluster/tools.sh lint):$$PATH && golangci-lint run && \
 		shellcheck --external-sources --source-path=SCRIPTDIR $$(git ls-files '*.sh' .ci/run) && actionlint
 
+# DB is optional: the URL of a copy of the database.
 vulnerabilities:
-	go run golang.org/x/vuln/cmd/govulncheck@latest ./cmd/... ./pkg/...
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(if $(DB),-db '$(DB)') ./cmd/... ./pkg/... ./stagingjob/...
 
 cluster-up:
 	@test/cluster/cluster.sh up
