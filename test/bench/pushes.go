@@ -72,11 +72,11 @@ func (b bench) pushes() {
 	proxy := b.proxy()
 	defer proxy.Close()
 	proxy.Latency.Store(int64(latency))
-	for range 3 {
+	for range samples {
 		distant = append(distant, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
 	}
-	trips := (median(distant) - median(edits)) / latency.Seconds()
-	row(fmt.Sprintf("The edit with 50 ms added to each request: about %.0f round trips in sequence", trips), median(distant), "s", "with none", median(edits), 0)
+	trips := float64(proxy.RoundTrips.Load()) / samples
+	row(fmt.Sprintf("The edit with 50 ms added to each request: %.0f round trips in sequence, to the command's end", trips), median(distant), "s", "with none", median(edits), 0)
 }
 
 func (b bench) crowd() {

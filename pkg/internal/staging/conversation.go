@@ -13,7 +13,6 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
@@ -119,56 +118,20 @@ func (c *conversation) readChain() error {
 	}
 }
 
-// A receipt says what an upload amounted to.
-type receipt struct {
-	files int
-	bytes int64
-}
-
-// send makes the volume equal to the tree, or with no tree leaves it as it is, and starts the build.
-func (c *conversation) send(tree *packer, platform Platform, report progress.Reporter) (receipt, error) {
-	var p parcel
-	chain, delta := c.stored, source.Delta{}
-	if tree != nil {
-		chain, delta = c.stored.Extend(tree.Index)
-	}
-	var chainNames []string
-	for _, generation := range chain {
-		chainNames = append(chainNames, generation.Name)
-	}
-	if !delta.Empty() {
-		generation := source.Generation{Name: names.NewID(), Delta: delta}
-		chainNames = append(chainNames, generation.Name)
-		archive, err := tree.pack(delta.Changed)
-		if err != nil {
-			return receipt{}, err
-		}
-		if err := p.addGeneration(generation, archive); err != nil {
-			return receipt{}, err
-		}
-	}
-	if err := p.addPlatform(platform); err != nil {
-		return receipt{}, err
-	}
-	size, checksum, err := p.seal()
-	if err != nil {
-		return receipt{}, err
-	}
-
+// send has a parcel stored, which starts the build.
+func (c *conversation) send(p *parcel, report progress.Reporter) error {
 	c.watchdog.Reset(stallLimit)
-	header := strings.NewReader(fmt.Sprintln(size, checksum, strings.Join(chainNames, " ")))
-	content := c.watched(p.reader(), func(done int64) { report.Send(progress.Event{Kind: progress.Transfer, Done: done, Total: size}) })
+	header := strings.NewReader(fmt.Sprintln(p.size, p.checksum, strings.Join(p.chain, " ")))
+	content := c.watched(p.reader(), func(done int64) { report.Send(progress.Event{Kind: progress.Transfer, Done: done, Total: p.size}) })
 	if _, err := io.Copy(c.input, io.MultiReader(header, content)); err != nil {
-		return receipt{}, err
+		return err
 	}
-	files, _ := delta.Changed.Totals()
-	c.watchdog.Reset(c.unpackingTime(files))
-	if answer, err := c.output.ReadString('\n'); err != nil {
-		return receipt{}, err
-	} else if answer != "stored "+checksum+"\n" {
-		return receipt{}, fmt.Errorf("the receiver said %q", answer)
+	c.watchdog.Reset(c.unpackingTime(p.files))
+	answer, err := c.output.ReadString('\n')
+	if err == nil && answer != "stored "+p.checksum+"\n" {
+		return fmt.Errorf("the receiver said %q", answer)
 	}
-	return receipt{files, size}, nil
+	return err
 }
 
 // unpackingTime is generous: a slow disk must not be taken for a dead connection.

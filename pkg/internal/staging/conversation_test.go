@@ -68,7 +68,7 @@ func (v volume) cutAfter(bytes int64) volume {
 }
 
 // upload returns the workspace that a build would get in a new pod.
-func (v volume) upload(t tester, tree *source.Tree) (source.Index, receipt, error) {
+func (v volume) upload(t tester, tree *source.Tree) (source.Index, *parcel, error) {
 	for _, folder := range []string{"workspace", "handover", "platform"} {
 		must(t, os.RemoveAll(filepath.Join(v.root, folder)), os.MkdirAll(filepath.Join(v.root, folder), 0o755))
 	}
@@ -77,15 +77,18 @@ func (v volume) upload(t tester, tree *source.Tree) (source.Index, receipt, erro
 }
 
 // retry is upload in the same pod.
-func (v volume) retry(t tester, tree *source.Tree) (source.Index, receipt, error) {
+func (v volume) retry(t tester, tree *source.Tree) (source.Index, *parcel, error) {
 	c, err := converse(t.Context(), v.receive)
 	if err != nil {
-		return nil, receipt{}, err
+		return nil, nil, err
 	}
 	defer c.close()
-	packer := newPacker(t.Context(), tree)
+	packer := newPacker(t.Context(), tree, Platform{Environment: map[string]string{"A": "the value\n"}})
 	defer packer.close()
-	sent, err := c.send(packer, Platform{Environment: map[string]string{"A": "the value\n"}}, nil)
+	sent, err := packer.parcelFor(c.stored)
+	if err == nil {
+		err = c.send(sent, nil)
+	}
 	if err != nil {
 		return nil, sent, err
 	}
@@ -240,9 +243,11 @@ func TestAnUploadThatStopsMovingIsGivenUp(t *testing.T) {
 		})
 		must(t, err)
 		defer c.close()
-		packer := newPacker(t.Context(), tree)
+		packer := newPacker(t.Context(), tree, Platform{})
 		defer packer.close()
-		if _, err := c.send(packer, Platform{}, nil); !errors.Is(err, errStalled) || !retriable(err) {
+		whole, err := packer.whole()
+		must(t, err)
+		if err := c.send(whole, nil); !errors.Is(err, errStalled) || !retriable(err) {
 			t.Errorf("got %v", err)
 		}
 	})

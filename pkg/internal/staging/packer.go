@@ -9,14 +9,17 @@ import (
 	"sync"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
 
-// A packer makes archives of one tree, in temporary files that last until it is closed.
+// A packer makes the parcels for one build. Their archives are temporary files that last until it is closed.
 type packer struct {
-	*source.Tree
-	// whole is packed only once, and can be asked for ahead of time.
-	whole func() (*io.SectionReader, error)
+	// tree is nil for leaving the stored source as it is.
+	tree     *source.Tree
+	platform Platform
+	// whole is the parcel for an empty volume. It is made only once, and can be asked for ahead of time.
+	whole func() (*parcel, error)
 
 	ctx    context.Context
 	stop   context.CancelFunc
@@ -24,23 +27,40 @@ type packer struct {
 	spools []*os.File
 }
 
-// newPacker returns nil for no tree.
-func newPacker(ctx context.Context, tree *source.Tree) *packer {
-	if tree == nil {
-		return nil
-	}
-	p := &packer{Tree: tree}
+func newPacker(ctx context.Context, tree *source.Tree, platform Platform) *packer {
+	p := &packer{tree: tree, platform: platform}
 	p.ctx, p.stop = context.WithCancel(ctx)
-	p.whole = sync.OnceValues(func() (*io.SectionReader, error) { return p.spool(tree.Index) })
+	p.whole = sync.OnceValues(func() (*parcel, error) { return p.pack(nil, source.Delta{Changed: tree.Index}) })
 	return p
 }
 
-// pack returns an archive of some of the tree's entries.
-func (p *packer) pack(entries source.Index) (*io.SectionReader, error) {
-	if len(entries) == len(p.Index) {
+// parcelFor returns what makes a volume with this chain equal to the tree.
+func (p *packer) parcelFor(stored source.Chain) (*parcel, error) {
+	switch {
+	case p.tree == nil:
+		return p.pack(stored, source.Delta{})
+	case len(stored) == 0:
 		return p.whole()
+	default:
+		return p.pack(stored.Extend(p.tree.Index))
 	}
-	return p.spool(entries)
+}
+
+func (p *packer) pack(kept source.Chain, delta source.Delta) (*parcel, error) {
+	packed := &parcel{}
+	for _, generation := range kept {
+		packed.chain = append(packed.chain, generation.Name)
+	}
+	if !delta.Empty() {
+		archive, err := p.spool(delta.Changed)
+		if err != nil {
+			return nil, err
+		}
+		if err := packed.addGeneration(source.Generation{Name: names.NewID(), Delta: delta}, archive); err != nil {
+			return nil, err
+		}
+	}
+	return packed, errors.Join(packed.addPlatform(p.platform), packed.seal())
 }
 
 func (p *packer) spool(entries source.Index) (*io.SectionReader, error) {
@@ -56,7 +76,7 @@ func (p *packer) spool(entries source.Index) (*io.SectionReader, error) {
 	p.spools = append(p.spools, file)
 	_ = os.Remove(file.Name()) // where an open file can be removed, not even a kill leaves it behind
 	buffered := bufio.NewWriterSize(file, 1<<20)
-	packErr := p.Pack(p.ctx, buffered, entries)
+	packErr := p.tree.Pack(p.ctx, buffered, entries)
 	if err := buffered.Flush(); err != nil {
 		return nil, cannotSpool(err)
 	}
@@ -69,9 +89,6 @@ func cannotSpool(err error) error {
 }
 
 func (p *packer) close() {
-	if p == nil {
-		return
-	}
 	p.stop()
 	p.busy.Lock()
 	defer p.busy.Unlock()

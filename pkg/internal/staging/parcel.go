@@ -19,7 +19,15 @@ import (
 )
 
 // A parcel is the tar that an upload consists of. It is kept in pieces, so that the large one can stay in its file.
-type parcel struct{ pieces []*io.SectionReader }
+type parcel struct {
+	pieces []*io.SectionReader
+	// chain names the generations that the volume is to have, and files counts those that the parcel brings.
+	chain []string
+	files int
+	// These are known once it is sealed.
+	size     int64
+	checksum string
+}
 
 // Platform is what buildpacks get besides the source. It travels with the upload, so no Secret or pod spec holds it.
 type Platform struct {
@@ -53,6 +61,8 @@ func (p *parcel) addPlatform(platform Platform) error {
 }
 
 func (p *parcel) addGeneration(generation source.Generation, archive *io.SectionReader) error {
+	p.chain = append(p.chain, generation.Name)
+	p.files, _ = generation.Delta.Changed.Totals()
 	var index, removed bytes.Buffer
 	encodeErr := generation.Delta.Encode(&index)
 	for _, name := range generation.Delta.Removed {
@@ -87,12 +97,13 @@ func (p *parcel) addBytes(content []byte) {
 	p.pieces = append(p.pieces, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
 }
 
-// seal ends the archive, and returns its size and checksum.
-func (p *parcel) seal() (size int64, checksum string, err error) {
+// seal ends the archive.
+func (p *parcel) seal() (err error) {
 	p.addBytes(make([]byte, 2*tarBlock))
 	hash := sha256.New()
-	size, err = io.Copy(hash, p.reader())
-	return size, hex.EncodeToString(hash.Sum(nil)), err
+	p.size, err = io.Copy(hash, p.reader())
+	p.checksum = hex.EncodeToString(hash.Sum(nil))
+	return err
 }
 
 func (p *parcel) reader() io.Reader {

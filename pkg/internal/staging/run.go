@@ -40,10 +40,10 @@ type Run struct {
 // Finish uploads the input and waits for the image. The Job may go on for a while to save its cache.
 func (r *Run) Finish(ctx context.Context, input Input) (_ app.Image, err error) {
 	defer func() { r.conclude(ctx, err) }()
-	u := upload{Run: r, Input: input, tree: newPacker(ctx, input.Tree)}
-	defer func() { u.tree.close() }()
-	if r.blank && u.tree != nil {
-		go u.tree.whole() //nolint:errcheck // the upload asks for the result
+	u := upload{Run: r, Input: input, packer: newPacker(ctx, input.Tree, input.Platform)}
+	defer func() { u.packer.close() }()
+	if r.blank && input.Tree != nil {
+		go u.packer.whole() //nolint:errcheck // the upload asks for the result
 	}
 	if err := r.awaitPod(ctx); err != nil {
 		return app.Image{}, err

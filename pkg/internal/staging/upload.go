@@ -20,7 +20,7 @@ const uploadAttempts = 4
 type upload struct {
 	*Run
 	Input
-	tree *packer
+	packer *packer
 	// digest is that of the source that the build got.
 	digest string
 	// cramped means that the volume has been found full, and its cache was dropped.
@@ -33,12 +33,12 @@ func (u *upload) run(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
 		sent, err := u.try(ctx)
 		switch {
-		case err == nil && u.tree == nil:
+		case err == nil && u.Tree == nil:
 			step.Endf("Using the stored source")
 			return nil
 		case err == nil:
-			files, _ := u.tree.Index.Totals()
-			step.Endf("Uploaded %d of %s, %s", sent.files, progress.Count(files, "file"), progress.Bytes(sent.bytes))
+			files, _ := u.Tree.Index.Totals()
+			step.Endf("Uploaded %d of %s, %s", sent.files, progress.Count(files, "file"), progress.Bytes(sent.size))
 			return nil
 		case errors.Is(err, errAlreadyStarted): // only the confirmation was lost
 			step.Endf("Uploaded")
@@ -72,32 +72,39 @@ func retriable(err error) bool {
 	return !explained && kube.Transient(err)
 }
 
-func (u *upload) try(ctx context.Context) (receipt, error) {
+func (u *upload) try(ctx context.Context) (*parcel, error) {
 	c, err := converse(ctx, func(ctx context.Context, streams kube.Streams) error {
 		return u.cluster.Exec(ctx, u.builder(), stagingjob.ReceiveCommand(), streams)
 	})
 	if err != nil {
-		return receipt{}, err
+		return nil, err
 	}
 	defer c.close()
 	switch {
-	case u.tree != nil:
-		u.digest = u.tree.Digest()
+	case u.Tree != nil:
+		u.digest = u.Tree.Digest()
 	case len(c.stored) == 0:
-		return receipt{}, ErrNoSource
+		return nil, ErrNoSource
 	default:
 		if u.digest = c.stored.Index().Digest(); u.Stored != "" && u.digest != u.Stored {
-			return receipt{}, ErrOtherSource
+			return nil, ErrOtherSource
 		}
 	}
-	return c.send(u.tree, u.Platform, u.report)
+	p, err := u.packer.parcelFor(c.stored)
+	if err != nil {
+		return nil, err
+	}
+	return p, c.send(p, u.report)
 }
 
 func (u *upload) rescan(ctx context.Context) error {
-	tree, err := source.Scan(ctx, u.tree.Root, u.tree.Rules, nil)
-	u.tree.close()
-	u.tree = newPacker(ctx, tree)
-	return err
+	tree, err := source.Scan(ctx, u.Tree.Root, u.Tree.Rules, nil)
+	if err != nil {
+		return err
+	}
+	u.packer.close()
+	u.Tree, u.packer = tree, newPacker(ctx, tree, u.Platform)
+	return nil
 }
 
 // dropCache removes all from the volume that is not the source. It reports whether that was worth doing.

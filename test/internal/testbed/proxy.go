@@ -32,6 +32,10 @@ type Proxy struct {
 	// Uplink limits the bytes that clients send in a second.
 	Uplink *rate.Limiter
 
+	// RoundTrips counts requests in sequence: those that overlap in their Latency count once.
+	RoundTrips atomic.Int64
+
+	tripEnds    atomic.Int64
 	stalled     sync.RWMutex
 	connections sync.Map
 }
@@ -52,7 +56,7 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 
 	p := &Proxy{Uplink: rate.NewLimiter(rate.Inf, 1<<18)}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		time.Sleep(time.Duration(p.Latency.Load()))
+		p.delay()
 		switch status := int(p.Status.Load()); {
 		case status != 0:
 			w.Header().Set("Retry-After", "1")
@@ -70,6 +74,14 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 	p.server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	p.server.StartTLS()
 	return p, nil
+}
+
+func (p *Proxy) delay() {
+	now, latency := time.Now().UnixNano(), p.Latency.Load()
+	if ends := p.tripEnds.Load(); now >= ends && p.tripEnds.CompareAndSwap(ends, now+latency) {
+		p.RoundTrips.Add(1)
+	}
+	time.Sleep(time.Duration(latency))
 }
 
 // Redirect is an edit for WriteKubeconfig.
