@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -13,7 +14,8 @@ import (
 	"time"
 )
 
-const samples = 5
+// The kubelet works in ticks of a second, so single times scatter by that much, and a median needs many.
+const samples = 15
 
 // rest lets the last run's pods end, and keeps runs out of step with the kubelet's one-second cycle.
 func rest() { time.Sleep(2*time.Second + rand.N(time.Second)) }
@@ -33,7 +35,7 @@ func (b bench) edit(app string, push func()) float64 {
 
 func (b bench) pushes() {
 	var firstFloors, firsts, floors, rollouts, edits, sets, watched, distant []float64
-	for i := range 3 {
+	for i := range 5 {
 		rest()
 		whole, _ := b.floor(fmt.Sprint("bare", i), true)
 		app := fmt.Sprint("site", i)
@@ -46,6 +48,7 @@ func (b bench) pushes() {
 		rest()
 		sets = append(sets, timed(func() { b.epinio("app", "env", "set", "site1", fmt.Sprint("RUN=", i)) }))
 	}
+	log.Printf("seconds\nfloor:   %.1f\nedit:    %.1f\nrollout: %.1f\nenv set: %.1f", floors, edits, rollouts, sets)
 	floor := median(floors)
 	row("Push after a one-line edit, until served", median(edits), "s", "the floor", floor, 1.25)
 	row("First push, until served", median(firsts), "s", "the floor with a new volume", median(firstFloors), 1.25)
@@ -72,10 +75,10 @@ func (b bench) pushes() {
 	proxy := b.proxy()
 	defer proxy.Close()
 	proxy.Latency.Store(int64(latency))
-	for range samples {
+	for range 5 {
 		distant = append(distant, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
 	}
-	trips := float64(proxy.RoundTrips.Load()) / samples
+	trips := float64(proxy.RoundTrips.Load()) / float64(len(distant))
 	row(fmt.Sprintf("The edit with 50 ms added to each request: %.0f round trips in sequence, to the command's end", trips), median(distant), "s", "with none", median(edits), 0)
 }
 
