@@ -162,6 +162,7 @@ func TestExitCodesWithNoCluster(t *testing.T) {
 	for line, want := range map[string]int{
 		"version --client": 0, "app": 0, "app list": 1, "app diff shop": 2, "nonsense": 2, "app show": 2, "app list -o xml": 2,
 		"app delete a --all": 2, "app list -v a=b": 2, "push -e novalue": 2, "app scale a many": 2,
+		"app render -f testdata/everything.yml --image example.com/shop:1": 2, // allow, and no ingressNamespace
 	} {
 		if _, code := run(t, strings.Fields(line)...); code != want {
 			t.Errorf("%s: got %d, want %d", line, code, want)
