@@ -37,11 +37,7 @@ func (i Inspector) probeBuilder(ctx context.Context, image string) (app.Builder,
 	job := registry.ProbeJob(i.App, i.Login.Secret, i.Policy, corev1.Container{Name: "probe", Image: image, Command: kube.Verbatim(command...)})
 	facts := builderFacts{buildpacks: map[string]string{}}
 	var machine string
-	ended := func(pod *corev1.Pod) bool {
-		status := kube.Status(pod, "probe")
-		return status.State.Terminated != nil || telling(status)
-	}
-	pinned, err := i.probe(ctx, job, i.Settings.BuildPlacement, fault.BuildFailed, ended, func(pod *corev1.Pod) error {
+	pinned, err := i.probe(ctx, job, i.Settings.BuildPlacement, fault.BuildFailed, func(pod *corev1.Pod) error {
 		return i.Cluster.Log(ctx, kube.Container{Pod: pod.Name, Name: "probe"}, kube.LogOptions{}, func(line kube.Line) bool {
 			switch key, value, _ := strings.Cut(line.Text, " "); key {
 			case "user":
@@ -78,14 +74,8 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 	pod.SecurityContext.RunAsGroup = nil // a runtime refuses a group without a user
 
 	found := app.Image{PullSecret: i.Login.Secret}
-	answered := func(pod *corev1.Pod) bool {
-		return !slices.ContainsFunc([]string{"probe", "user"}, func(container string) bool {
-			status := kube.Status(pod, container)
-			return status.State.Terminated == nil && !telling(status)
-		})
-	}
 	var err error
-	found.Reference, err = i.probe(ctx, job, i.Settings.AppPlacement, kind, answered, func(pod *corev1.Pod) error {
+	found.Reference, err = i.probe(ctx, job, i.Settings.AppPlacement, kind, func(pod *corev1.Pod) error {
 		found.Launcher = !kube.LacksProgram(kube.Status(pod, "probe"))
 		if user := kube.Status(pod, "user"); user.State.Waiting == nil || kube.LacksProgram(user) {
 			found.User = app.SomeNumericUser
@@ -103,9 +93,9 @@ func telling(status corev1.ContainerStatus) bool {
 	return kube.LacksProgram(status) || status.Name == "user" && waiting != nil && waiting.Reason == "CreateContainerConfigError"
 }
 
-// probe runs a Job until it has answered, lets the caller read the pod, and returns the image by digest.
+// probe runs a Job until each of its containers has answered, lets the caller read the pod, and returns the image by digest.
 func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement settings.Placement, kind fault.Kind,
-	answered func(*corev1.Pod) bool, read func(*corev1.Pod) error,
+	read func(*corev1.Pod) error,
 ) (string, error) {
 	if i.ReadOnly {
 		return "", ErrNeedsProbe
@@ -120,7 +110,12 @@ func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement setti
 	}
 	defer job.Delete(ctx)
 	job.Expected = telling
-	pod, err := job.Await(ctx, answered)
+	pod, err := job.Await(ctx, func(pod *corev1.Pod) bool {
+		return !slices.ContainsFunc(template.Containers, func(container corev1.Container) bool {
+			status := kube.Status(pod, container.Name)
+			return status.State.Terminated == nil && !telling(status)
+		})
+	})
 	if err != nil {
 		return "", err
 	}
