@@ -58,7 +58,7 @@ func (s *session) appListCommand() *cobra.Command {
 			}
 			return printList(s, "apps", apps, func(a view.App) view.Meta { return a.Meta },
 				column("STATUS", func(a view.App) string { return string(a.State) }),
-				column("READY", readiness),
+				column("READY", readyCount),
 				column("ROUTES", func(a view.App) string { return commas(a.Configuration.Routes) }),
 				column("AGE", func(a view.App) string { return ui.Age(a.Meta.CreatedAt) }),
 				wide("BOUND", func(a view.App) string {
@@ -71,7 +71,7 @@ func (s *session) appListCommand() *cobra.Command {
 	})
 }
 
-func readiness(a view.App) string {
+func readyCount(a view.App) string {
 	if a.Deployment == nil {
 		return "-"
 	}
@@ -103,7 +103,7 @@ func (s *session) describeApp(a view.App) {
 	}
 	ui.Fields(s.Out,
 		"Name", a.Meta.Name, "Namespace", a.Meta.Namespace, "Age", ui.Age(a.Meta.CreatedAt),
-		"Status", strings.TrimSuffix(string(a.State)+": "+a.StatusMessage, ": "), "Ready", readiness(a),
+		"Status", strings.TrimSuffix(string(a.State)+": "+a.StatusMessage, ": "), "Ready", readyCount(a),
 		"Instances", strconv.Itoa(int(c.Instances)),
 		"URL", lines(a.URLs), "Routes", lines(c.Routes), "Internal URL", a.InternalURL,
 		"Origin", a.Origin.String(), "Builder", a.Staging.Builder, "Last build", a.StagingStatus, "Image", a.ImageURL,

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
@@ -103,17 +103,17 @@ func (s *session) appScaleCommand() *cobra.Command {
 		Use: "scale NAME COUNT", Short: "Set how many instances run", Args: arguments(1, 2),
 		Example: "  kubectl epinio app scale shop 3\n  kubectl epinio app scale shop 2 --process worker",
 	}
-	process := cmd.Flags().String("process", app.Web, "the `process` to scale")
+	process := cmd.Flags().String("process", appspec.Web, "the `process` to scale")
 	flagged := cmd.Flags().StringP("instances", "i", "", "the `count`, in place of the argument")
 	cmd.RunE = s.run(func(ctx context.Context, args []string) error {
 		count, err := strconv.ParseUint(append(args, *flagged)[1], 10, 31)
 		if err != nil {
 			return usageError(cmd, errors.New("the count must be a whole number, 0 or more"))
 		}
-		if *process != app.Web {
+		if *process != appspec.Web {
 			return s.changed(s.apps().ScaleProcess(ctx, args[0], *process, int32(count)))
 		}
-		return s.changed(s.apps().Update(ctx, args[0], apps.Update{Action: "scale", Change: app.Change{Instances: new(int32(count)), Start: true}}))
+		return s.changed(s.apps().Update(ctx, args[0], apps.Update{Action: "scale", Change: appspec.Change{Instances: new(int32(count)), Start: true}}))
 	})
 	return s.changing(cmd)
 }

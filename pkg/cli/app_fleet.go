@@ -37,12 +37,12 @@ func (s *session) appSBOMCommand() *cobra.Command {
 		Long:    "Print the bill of materials of an app's image. With -o json it prints the\nbuildpacks' own documents: CycloneDX, SPDX and Syft.",
 		Example: "  kubectl epinio app sbom shop -o json",
 		RunE: s.run(func(ctx context.Context, args []string) error {
-			bills, err := s.apps().Bills(ctx, args[0])
+			sboms, err := s.apps().SBOMs(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return s.printOne(view.List(bills), args[0], func() {
-				components := image.Components(bills)
+			return s.printOne(view.List(sboms), args[0], func() {
+				components := image.Components(sboms)
 				if len(components) == 0 {
 					s.report().Notef("The buildpacks of %s have listed no component.", args[0])
 					return

@@ -150,7 +150,7 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 	}
 	for _, value := range []any{
 		view.App{}, view.Revision{}, view.Variable{}, view.ConfigurationSet{}, view.Namespace{}, view.Service{}, view.Item{}, view.Failure{},
-		apps.Preview{}, doctor.Finding{}, settings.Entry{}, image.Bill{}, versions{},
+		apps.Preview{}, doctor.Finding{}, settings.Entry{}, image.SBOM{}, versions{},
 	} {
 		walk(reflect.TypeOf(value).Name(), reflect.TypeOf(value))
 	}

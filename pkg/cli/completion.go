@@ -22,7 +22,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/project"
+	"github.com/epinio/kubectl-epinio/pkg/internal/namespaces"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -136,7 +136,7 @@ func (s *session) configurationNames(ctx context.Context, _ []string) ([]string,
 }
 
 func (s *session) namespaceNames(ctx context.Context, _ []string) ([]string, error) {
-	all, err := project.List(ctx, s.cluster)
+	all, err := namespaces.List(ctx, s.cluster)
 	return namesOf(all, func(n view.Namespace) string { return n.Meta.Name }), err
 }
 

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/doctor"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
 func (s *session) doctorCommand() *cobra.Command {
-	var wish app.Staging
+	var wish appspec.Staging
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check that pushing will work here, by trying each part", Example: "  kubectl epinio doctor", Args: arguments(0, 0),
 		RunE: s.run(func(ctx context.Context, _ []string) error {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/project"
+	"github.com/epinio/kubectl-epinio/pkg/internal/namespaces"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -20,7 +20,7 @@ func (s *session) namespaceCommand() *cobra.Command {
 }
 
 func (s *session) namespaceCreateCommand() *cobra.Command {
-	var p project.Project
+	var p namespaces.Spec
 	cmd := &cobra.Command{
 		Use: "create NAME", Short: "Create a namespace, with its guard rails and its members", Args: arguments(1, 1),
 		Example: "  kubectl epinio namespace create shop --developer-group shop-team \\\n      --quota requests.cpu=4,requests.memory=8Gi",
@@ -47,7 +47,7 @@ func (s *session) namespaceListCommand() *cobra.Command {
 	return s.asList(&cobra.Command{
 		Use: "list", Short: "List the namespaces that are in use", Example: "  kubectl epinio namespace list",
 		RunE: s.run(func(ctx context.Context, _ []string) error {
-			all, err := project.List(ctx, s.cluster)
+			all, err := namespaces.List(ctx, s.cluster)
 			if err != nil {
 				return err
 			}
@@ -65,7 +65,7 @@ func (s *session) namespaceShowCommand() *cobra.Command {
 		Use: "show NAME", Short: "Say what a namespace holds", Example: "  kubectl epinio namespace show shop",
 		Args: arguments(1, 1), ValidArgsFunction: s.complete(s.namespaceNames),
 		RunE: s.run(func(ctx context.Context, args []string) error {
-			n, err := project.Show(ctx, s.cluster, args[0])
+			n, err := namespaces.Show(ctx, s.cluster, args[0])
 			if err != nil {
 				return err
 			}
@@ -82,7 +82,7 @@ func (s *session) namespaceDeleteCommand() *cobra.Command {
 		Use: "delete NAME...", Short: "Delete namespaces, with their apps, services and data",
 		Example: "  kubectl epinio namespace delete shop", ValidArgsFunction: s.completeEach(s.namespaceNames),
 		RunE: s.run(func(ctx context.Context, args []string) error {
-			names, err := project.Deletable(ctx, s.cluster, args)
+			names, err := namespaces.Deletable(ctx, s.cluster, args)
 			if err != nil || len(names) == 0 {
 				return err
 			}
@@ -91,7 +91,7 @@ func (s *session) namespaceDeleteCommand() *cobra.Command {
 			}
 			return s.each(ctx, names, func(name string) error {
 				step := s.report().Beginf("Deleting %s", name)
-				err := project.Delete(ctx, s.cluster, name)
+				err := namespaces.Delete(ctx, s.cluster, name)
 				if err == nil {
 					step.Endf("Removed all that it held")
 					s.done(name, "deleted")
@@ -113,7 +113,7 @@ func (s *session) targetCommand() *cobra.Command {
 				s.printLine("%s", s.cluster.Namespace)
 				return nil
 			}
-			if _, err := project.Get(ctx, s.cluster, args[0]); err != nil {
+			if _, err := namespaces.Get(ctx, s.cluster, args[0]); err != nil {
 				return err
 			}
 			access := s.kubeconfig.ToRawKubeConfigLoader().ConfigAccess()

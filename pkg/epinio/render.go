@@ -40,7 +40,7 @@ func Render(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, 
 		return Rendering{}, err
 	}
 	if blueprint.Running = blueprint.Running.Portable(); !options.IncludeSecrets {
-		blueprint.Running = blueprint.Running.Concealed()
+		blueprint.Running = blueprint.Running.Redacted()
 	}
 	rendering := Rendering{Name: blueprint.Record.Name}
 	for _, secret := range blueprint.Running.NeededSecrets() {

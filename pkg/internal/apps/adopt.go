@@ -7,11 +7,11 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 )
@@ -20,13 +20,13 @@ import (
 type Arrival struct {
 	Action string
 	// Edit is given the target's spec, and whether the app exists there.
-	Edit func(spec app.Spec, place app.Place, exists bool) app.Spec
+	Edit func(spec appspec.Spec, place appspec.Place, exists bool) appspec.Spec
 	// Image says how to run Content. If Content is nil, its Reference is used as it is.
-	Image   app.Image
+	Image   appspec.Image
 	Content v1.Image
 	// Chart is nil where the target's own applies.
-	Chart    *release.Chart
-	ChartRef app.ChartRef
+	Chart    *helm.Chart
+	ChartRef appspec.ChartRef
 }
 
 // Adopt copies an image into the namespace's registry and deploys it. Nothing is built.
@@ -50,7 +50,7 @@ func (p *plan) receive(ctx context.Context, arrival Arrival) error {
 	if arrival.Content == nil {
 		login, err := registry.FindLogin(ctx, p.Cluster, registry.HostOfImage(image.Reference), p.next.Spec.Staging.RegistrySecret, p.Settings)
 		image.PullSecret = login.Secret
-		p.next.Image, p.next.Spec.Origin = image, app.Origin{Container: image.Reference}
+		p.next.Image, p.next.Spec.Origin = image, appspec.Origin{Container: image.Reference}
 		return err
 	}
 	target, err := registry.Choose(ctx, p.Cluster, p.next.Spec.Staging, p.Settings)
@@ -63,16 +63,16 @@ func (p *plan) receive(ctx context.Context, arrival Arrival) error {
 	}
 	p.next.Image.Reference = cmp.Or(p.next.Image.Reference, unbuilt)
 	p.steps = append(p.steps, func(ctx context.Context) (err error) {
-		p.next.Image, err = p.withRegistry(ctx, staging.Build{Target: target}, func(ctx context.Context, b staging.Build) (app.Image, error) {
+		p.next.Image, err = p.withRegistry(ctx, staging.Build{Target: target}, func(ctx context.Context, b staging.Build) (appspec.Image, error) {
 			return p.copyImage(ctx, b.Target, image, arrival.Content)
 		})
-		p.next.Spec.Origin = app.Origin{Container: p.next.Image.Reference}
+		p.next.Spec.Origin = appspec.Origin{Container: p.next.Image.Reference}
 		return err
 	})
 	return nil
 }
 
-func (p *plan) copyImage(ctx context.Context, target registry.Target, image app.Image, content v1.Image) (app.Image, error) {
+func (p *plan) copyImage(ctx context.Context, target registry.Target, image appspec.Image, content v1.Image) (appspec.Image, error) {
 	step := p.Report.Beginf("Copying the image")
 	ctx, closeTunnel := context.WithCancel(ctx)
 	defer closeTunnel()
@@ -103,7 +103,7 @@ func (p *plan) copyImage(ctx context.Context, target registry.Target, image app.
 }
 
 // OpenImage reaches an app's image from this machine, for as long as the context lasts.
-func (m Manager) OpenImage(ctx context.Context, image app.Image) (v1.Image, error) {
+func (m Manager) OpenImage(ctx context.Context, image appspec.Image) (v1.Image, error) {
 	platform, err := settings.Load(ctx, m.Cluster, nil)
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (m Manager) Promote(ctx context.Context, name string, target Manager) (Resu
 		return Result{}, err
 	}
 	from := b.Record.Spec
-	arrival := Arrival{Action: "promote from " + m.Cluster.Namespace, Image: b.Record.Image, Edit: func(spec app.Spec, _ app.Place, exists bool) app.Spec {
+	arrival := Arrival{Action: "promote from " + m.Cluster.Namespace, Image: b.Record.Image, Edit: func(spec appspec.Spec, _ appspec.Place, exists bool) appspec.Spec {
 		own := spec.Runtime
 		if spec.Runtime = from.Runtime; exists {
 			spec.Runtime.Memory, spec.Runtime.CPU, spec.Runtime.Autoscale, spec.Runtime.Allow = own.Memory, own.CPU, own.Autoscale, own.Allow
@@ -154,8 +154,8 @@ func (m Manager) Promote(ctx context.Context, name string, target Manager) (Resu
 	return target.Adopt(ctx, name, arrival)
 }
 
-func keepSizes(arriving, own map[string]app.Process) map[string]app.Process {
-	merged := map[string]app.Process{}
+func keepSizes(arriving, own map[string]appspec.Process) map[string]appspec.Process {
+	merged := map[string]appspec.Process{}
 	for name, process := range arriving {
 		if sized, ok := own[name]; ok {
 			sized.Command = process.Command

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
-	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
@@ -53,7 +53,7 @@ const (
 // A Result is an app after a change.
 type Result struct {
 	Effect Effect
-	Values app.Values
+	Values appspec.Values
 	// Preview is set in a dry run.
 	Preview *Preview
 }
@@ -69,7 +69,7 @@ func (m Manager) apply(ctx context.Context, name string, r request) (_ Result, e
 		return Result{}, err
 	case m.DryRun:
 		return p.preview(ctx)
-	case p.moot, p.idle(ctx) && app.Same(p.unsigned(), s.record()):
+	case p.moot, p.idle(ctx) && appspec.Same(p.unsigned(), s.record()):
 		return Result{Effect: Unchanged, Values: s.stored.Values}, nil
 	}
 
@@ -108,14 +108,14 @@ func (s *subject) catchUp(ctx context.Context, planned int) (moved bool, err err
 		}
 		return true, s.decode()
 	}
-	return s.Head().Number != planned || !app.Same(before, s.record()), nil
+	return s.Head().Number != planned || !appspec.Same(before, s.record()), nil
 }
 
 func (m Manager) permissions(r request) []kube.Permission {
 	if m.DryRun {
 		return kube.Permissions("secrets", "get", "list")
 	}
-	needed := deploy.Permissions()
+	needed := release.Permissions()
 	if r.image != nil {
 		needed = slices.Concat(needed, kube.Permissions("jobs.batch", "create", "patch", "delete", "deletecollection"))
 	}
@@ -138,7 +138,7 @@ func (p *plan) carryOut(ctx context.Context) (Result, error) {
 	}
 	p.steps = nil
 	if p.buildOnly && p.running().Deployed() { // saving the image would have the next restart deploy it
-		return Result{Effect: Unchanged, Values: app.Values{Record: p.next}}, nil
+		return Result{Effect: Unchanged, Values: appspec.Values{Record: p.next}}, nil
 	}
 	var err error
 	switch {
@@ -162,9 +162,9 @@ func (p *plan) create(ctx context.Context) error {
 		return err
 	}
 	record := p.next
-	record.Image, record.Chart.Digest = app.Image{}, ""
-	values := app.Values{Running: app.Generate(record, p.around), Record: record}
-	if err := p.Apply(ctx, release.Change{Chart: blank, Values: values, Description: "create", Outcome: release.Verified}); err != nil {
+	record.Image, record.Chart.Digest = appspec.Image{}, ""
+	values := appspec.Values{Running: appspec.Generate(record, p.around), Record: record}
+	if err := p.Apply(ctx, helm.Change{Chart: blank, Values: values, Description: "create", Outcome: helm.Verified}); err != nil {
 		return err
 	}
 	return p.decode()
@@ -172,10 +172,10 @@ func (p *plan) create(ctx context.Context) error {
 
 func (p *plan) amend(ctx context.Context) error {
 	record := p.unsigned()
-	if app.Same(record, p.record()) {
+	if appspec.Same(record, p.record()) {
 		return nil
 	}
-	amended, err := p.Amend(ctx, p.Head(), app.Values{Running: p.running(), Record: record})
+	amended, err := p.Amend(ctx, p.Head(), appspec.Values{Running: p.running(), Record: record})
 	if err == nil {
 		p.History[len(p.History)-1] = amended
 	}
@@ -183,7 +183,7 @@ func (p *plan) amend(ctx context.Context) error {
 }
 
 func (p *plan) save(ctx context.Context) error {
-	saved, err := p.Save(ctx, p.Head(), app.Values{Running: p.running(), Record: p.saved()}, p.action)
+	saved, err := p.Save(ctx, p.Head(), appspec.Values{Running: p.running(), Record: p.saved()}, p.action)
 	if err == nil {
 		p.History = append(p.History, saved)
 	}
@@ -212,10 +212,10 @@ func (p *plan) deploy(ctx context.Context) error {
 
 // isNewImage also counts the image of a first version that failed, since its release command may have been the cause.
 func (p *plan) isNewImage() bool {
-	return p.next.Image.Reference != p.running().Epinio.ImageURL || p.Head().Outcome != release.Verified
+	return p.next.Image.Reference != p.running().Epinio.ImageURL || p.Head().Outcome != helm.Verified
 }
 
-func describeScale(running app.Running) string {
+func describeScale(running appspec.Running) string {
 	if a := running.Workload.Autoscale; a != nil {
 		return fmt.Sprintf("%d to %d instances", a.Min, a.Max)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
@@ -17,8 +17,8 @@ import (
 
 // bindings reads all that a spec is bound to, and names the services that have no details yet.
 // On an error it still returns those that it could read.
-func (m Manager) bindings(ctx context.Context, spec app.Spec) (_ []app.Binding, late []string, err error) {
-	configurations, instances := make([]app.Binding, len(spec.Configurations)), make([]app.Binding, len(spec.Services))
+func (m Manager) bindings(ctx context.Context, spec appspec.Spec) (_ []appspec.Binding, late []string, err error) {
+	configurations, instances := make([]appspec.Binding, len(spec.Configurations)), make([]appspec.Binding, len(spec.Services))
 	var group errgroup.Group
 	for i, name := range spec.Configurations {
 		group.Go(func() error {
@@ -43,12 +43,12 @@ func (m Manager) bindings(ctx context.Context, spec app.Spec) (_ []app.Binding, 
 			late = append(late, name)
 		}
 	}
-	return slices.DeleteFunc(slices.Concat(configurations, instances), func(b app.Binding) bool { return b.Name == "" }), late, err
+	return slices.DeleteFunc(slices.Concat(configurations, instances), func(b appspec.Binding) bool { return b.Name == "" }), late, err
 }
 
 func (p *plan) findBindings(ctx context.Context) (err error) {
 	spec := p.next.Spec
-	spec.Services = app.Without(spec.Services, p.ordered...)
+	spec.Services = appspec.Without(spec.Services, p.ordered...)
 	var late []string
 	if p.around.Bindings, late, err = p.manager.bindings(ctx, spec); fault.Is(err, fault.NotFound) && p.unchangedBindings() {
 		return fault.Explain(fmt.Errorf("%s is bound to something that is gone: %w", p.Subject, err)).
@@ -58,8 +58,8 @@ func (p *plan) findBindings(ctx context.Context) (err error) {
 	}
 	// A service that the pods do not have yet has to be ready first, or they would crash on it.
 	fresh := slices.DeleteFunc(slices.Clone(p.next.Spec.Services), func(name string) bool { return slices.Contains(p.running().Workload.Services, name) })
-	p.awaited = app.Set(p.ordered, late, fresh)
-	if clashes := app.Clashes(p.around.Bindings, p.next.Spec.Environment); len(clashes) > 0 {
+	p.awaited = appspec.Set(p.ordered, late, fresh)
+	if clashes := appspec.Clashes(p.around.Bindings, p.next.Spec.Environment); len(clashes) > 0 {
 		p.Report.Warnf("several bindings could give %s, so none does; use the variables that start with a binding's name (app env list)",
 			strings.Join(clashes, " and "))
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -36,7 +36,7 @@ func (p *plan) useImage(ctx context.Context) error {
 	}
 	p.next.Image, err = p.inspector(login).Given(ctx, given)
 	if errors.Is(err, image.ErrNeedsProbe) {
-		p.next.Image, err = app.Image{Reference: given}, nil
+		p.next.Image, err = appspec.Image{Reference: given}, nil
 	} else if err == nil && p.next.Image.Identity(p.Policy).UID != 0 {
 		p.Report.Warnf("%s runs as %s, which this namespace does not allow; it is run as uid %d instead",
 			given, cmp.Or(p.next.Image.User, "root"), kube.Nobody)
@@ -49,16 +49,16 @@ type recipe struct {
 	staging.Build
 	platform staging.Platform
 	// bound is what the build's bindings hold.
-	bound []app.Binding
+	bound []appspec.Binding
 }
 
 // inputs is the one digest by which a push knows that it has nothing to build.
 func (r recipe) inputs(source string) string {
-	return app.Digest(source, r.Builder.Reference, r.Builder.RunImage, r.platform, r.bound, r.Target.Push, r.Target.Secret(), r.Settings.RegistryPull)
+	return appspec.Digest(source, r.Builder.Reference, r.Builder.RunImage, r.platform, r.bound, r.Target.Push, r.Target.Secret(), r.Settings.RegistryPull)
 }
 
 // recipe works out how to build. What is known of the builder saves asking again.
-func (p *plan) recipe(ctx context.Context, known app.Builder) (r recipe, err error) {
+func (p *plan) recipe(ctx context.Context, known appspec.Builder) (r recipe, err error) {
 	spec := p.next.Spec
 	r.Build = staging.Build{
 		App: p.Subject, Namespace: p.Cluster.Namespace, Previous: p.next.Image, Bindings: spec.Staging.Bindings, Settings: p.Settings, Policy: p.Policy,
@@ -106,7 +106,7 @@ func buildPermissions(b staging.Build) []kube.Permission {
 }
 
 // withVersions completes a group, as the lifecycle wants a version for each buildpack.
-func withVersions(group []app.Buildpack, builder app.Builder) ([]app.Buildpack, error) {
+func withVersions(group []appspec.Buildpack, builder appspec.Builder) ([]appspec.Buildpack, error) {
 	group = slices.Clone(group)
 	for i, buildpack := range group {
 		version, ok := builder.Buildpacks[buildpack.ID]
@@ -143,23 +143,23 @@ func (p *plan) willBuild(step func(context.Context) error) {
 }
 
 func (p *plan) build(ctx context.Context, r recipe, input staging.Input, clearCache bool) error {
-	built, err := p.withRegistry(ctx, r.Build, func(ctx context.Context, b staging.Build) (app.Image, error) {
+	built, err := p.withRegistry(ctx, r.Build, func(ctx context.Context, b staging.Build) (appspec.Image, error) {
 		p.standby.remember(b)
 		standby := p.standby.take(ctx, b, !clearCache)
 		if err := staging.Clear(ctx, p.Cluster, p.Subject, b.Previous.StageID, standby); err != nil {
-			return app.Image{}, err
+			return appspec.Image{}, err
 		}
 		if standby != nil {
 			return standby.Finish(ctx, input)
 		}
 		if clearCache {
 			if err := staging.RemoveVolume(ctx, p.Cluster, p.Subject); err != nil {
-				return app.Image{}, err
+				return appspec.Image{}, err
 			}
 		}
 		run, err := b.Start(ctx, p.Cluster, p.Report)
 		if err != nil {
-			return app.Image{}, err
+			return appspec.Image{}, err
 		}
 		return run.Finish(ctx, input)
 	})
@@ -173,13 +173,13 @@ func (p *plan) build(ctx context.Context, r recipe, input staging.Input, clearCa
 }
 
 // withRegistry runs work that pushes an image. A new built-in registry starts, and is tested, alongside it.
-func (p *plan) withRegistry(ctx context.Context, b staging.Build, work func(context.Context, staging.Build) (app.Image, error)) (made app.Image, err error) {
+func (p *plan) withRegistry(ctx context.Context, b staging.Build, work func(context.Context, staging.Build) (appspec.Image, error)) (made appspec.Image, err error) {
 	if !b.Target.Builtin {
 		return work(ctx, b)
 	}
 	builtin := registry.Builtin{Cluster: p.Cluster, Settings: p.Settings, Policy: p.Policy, Report: p.Report}
 	if b.Target.Pull, err = builtin.Start(ctx); err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	if builtin.Proven() {
 		return work(ctx, b)
@@ -208,10 +208,10 @@ func (m Manager) Restage(ctx context.Context, name string, options Restage) (Res
 		switch origin := p.next.Spec.Origin; {
 		case origin.Container != "":
 			return fault.Invalid.Errorf("%s was pushed as an image, so it has no source and cannot be restaged", name).Advise("Push a new image instead.")
-		case origin == app.Origin{}:
+		case origin == appspec.Origin{}:
 			return fault.Invalid.Errorf("%s has never been pushed, so it cannot be restaged", name).Advise("Push it: kubectl epinio push --name %s", name)
 		}
-		r, err := p.recipe(ctx, app.Builder{})
+		r, err := p.recipe(ctx, appspec.Builder{})
 		input := staging.Input{Platform: r.platform}
 		if !options.Latest {
 			input.Stored = p.next.Image.Source

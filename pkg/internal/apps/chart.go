@@ -9,12 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
 // chooseChart keeps an app on the chart that it was deployed with, until it is pushed, upgraded or given another.
@@ -38,12 +38,12 @@ func (p *plan) chooseChart(ctx context.Context) (err error) {
 	return err
 }
 
-func fetchChart(ctx context.Context, fetcher chartrepo.Fetcher, entry catalog.Entry[catalog.AppChart]) (*release.Chart, app.ChartRef, error) {
+func fetchChart(ctx context.Context, fetcher chartrepo.Fetcher, entry catalog.Entry[catalog.AppChart]) (*helm.Chart, appspec.ChartRef, error) {
 	chart, err := fetcher.Fetch(ctx, entry.Spec.Source(), entry.Namespace)
 	if err != nil {
-		return nil, app.ChartRef{}, err
+		return nil, appspec.ChartRef{}, err
 	}
-	return chart, app.ChartRef{
+	return chart, appspec.ChartRef{
 		Name: entry.Name, Version: chart.Version(), Digest: chart.Digest(), Declared: entry.Spec.Settings, Config: entry.Spec.Values,
 	}, nil
 }
@@ -55,7 +55,7 @@ func (m Manager) Upgrade(ctx context.Context, name string) (Result, error) {
 
 // adapt gives someone else's chart what upstream's server would have provided around it, and what a restricted
 // namespace demands. It only ever fills in what the chart leaves open.
-func adapt(chart *release.Chart, running app.Running, policy kube.Policy) release.Adjuster {
+func adapt(chart *helm.Chart, running appspec.Running, policy kube.Policy) helm.Adjuster {
 	if chart.Digest() == "" {
 		return nil
 	}
@@ -74,7 +74,7 @@ func adapt(chart *release.Chart, running app.Running, policy kube.Policy) releas
 	}
 }
 
-func adaptPod(pod map[string]any, running app.Running, policy kube.Policy) {
+func adaptPod(pod map[string]any, running appspec.Running, policy kube.Policy) {
 	fill := func(object map[string]any, value any, path ...string) {
 		for _, key := range path[:len(path)-1] {
 			inner, ok := object[key].(map[string]any)
@@ -107,7 +107,7 @@ func adaptPod(pod map[string]any, running app.Running, policy kube.Policy) {
 }
 
 // provideAccount makes the ServiceAccount, named after the namespace, that upstream's charts expect.
-func (p *plan) provideAccount(ctx context.Context, values app.Values) error {
+func (p *plan) provideAccount(ctx context.Context, values appspec.Values) error {
 	if p.chart.Digest() == "" {
 		return nil
 	}

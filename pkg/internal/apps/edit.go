@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
 // editSpec is the request for a change that needs nothing but the spec.
-func editSpec(action string, edit func(app.Spec, app.Place) (app.Spec, error)) request {
+func editSpec(action string, edit func(appspec.Spec, appspec.Place) (appspec.Spec, error)) request {
 	return request{action: action, edit: func(_ context.Context, p *plan) (err error) {
 		p.next.Spec, err = edit(p.next.Spec, p.place())
 		return err
@@ -19,7 +19,7 @@ func editSpec(action string, edit func(app.Spec, app.Place) (app.Spec, error)) r
 }
 
 // Create records an app that has no code yet.
-func (m Manager) Create(ctx context.Context, name string, change app.Change) (Result, error) {
+func (m Manager) Create(ctx context.Context, name string, change appspec.Change) (Result, error) {
 	return m.apply(ctx, name, request{action: "create", mayCreate: true, edit: func(_ context.Context, p *plan) error {
 		if p.Exists() {
 			return fault.InUse.Errorf("the app %s already exists", name).Advise("Change it: kubectl epinio app update %s", name)
@@ -33,14 +33,14 @@ func (m Manager) Create(ctx context.Context, name string, change app.Change) (Re
 type Update struct {
 	// Action is the command, for the app's history.
 	Action    string
-	Change    app.Change
+	Change    appspec.Change
 	Unset     []string
 	NoRestart bool
 }
 
 // Update merges a change into an app and rolls it out.
 func (m Manager) Update(ctx context.Context, name string, update Update) (Result, error) {
-	r := editSpec(update.Action, func(spec app.Spec, place app.Place) (app.Spec, error) {
+	r := editSpec(update.Action, func(spec appspec.Spec, place appspec.Place) (appspec.Spec, error) {
 		if count := update.Change.Instances; count != nil && *count > 0 && spec.Instances > 0 && spec.Runtime.Autoscale != nil {
 			return spec, fault.Invalid.Errorf("%s is autoscaled, so its number of instances cannot be set", name).
 				Advise("Change or remove configuration.autoscale in its manifest, and push.")
@@ -58,7 +58,7 @@ func (m Manager) Update(ctx context.Context, name string, update Update) (Result
 
 // Stop ends all of an app's processes, and remembers how many there were.
 func (m Manager) Stop(ctx context.Context, name string) (Result, error) {
-	return m.apply(ctx, name, editSpec("stop", func(spec app.Spec, _ app.Place) (app.Spec, error) {
+	return m.apply(ctx, name, editSpec("stop", func(spec appspec.Spec, _ appspec.Place) (appspec.Spec, error) {
 		spec.Stopped = true
 		return spec, nil
 	}))
@@ -66,7 +66,7 @@ func (m Manager) Stop(ctx context.Context, name string) (Result, error) {
 
 // Start undoes Stop, or a scale to zero.
 func (m Manager) Start(ctx context.Context, name string) (Result, error) {
-	return m.apply(ctx, name, editSpec("start", func(spec app.Spec, _ app.Place) (app.Spec, error) {
+	return m.apply(ctx, name, editSpec("start", func(spec appspec.Spec, _ appspec.Place) (appspec.Spec, error) {
 		if spec.Stopped = false; len(spec.Runtime.Processes) == 0 { // with workers, no web instance may be just what is wanted
 			spec.Instances = max(spec.Instances, 1)
 		}
@@ -76,7 +76,7 @@ func (m Manager) Start(ctx context.Context, name string) (Result, error) {
 
 // ScaleProcess sets the instances of a process other than web, until the manifest is pushed again.
 func (m Manager) ScaleProcess(ctx context.Context, name, process string, instances int32) (Result, error) {
-	return m.apply(ctx, name, editSpec("scale", func(spec app.Spec, _ app.Place) (app.Spec, error) {
+	return m.apply(ctx, name, editSpec("scale", func(spec appspec.Spec, _ appspec.Place) (appspec.Spec, error) {
 		scaled, ok := spec.Runtime.Processes[process]
 		if !ok {
 			return spec, fault.NotFound.Errorf("%s has no process %q", name, process).Advise("Declare it under configuration.processes in the manifest.")
@@ -119,8 +119,8 @@ func (b Bindings) String() string {
 
 // Bind adds bindings to an app, in one rollout.
 func (m Manager) Bind(ctx context.Context, name string, b Bindings) (Result, error) {
-	return m.apply(ctx, name, editSpec("bind", func(spec app.Spec, _ app.Place) (app.Spec, error) {
-		spec.Configurations, spec.Services = app.Set(spec.Configurations, b.Configurations), app.Set(spec.Services, b.Services)
+	return m.apply(ctx, name, editSpec("bind", func(spec appspec.Spec, _ appspec.Place) (appspec.Spec, error) {
+		spec.Configurations, spec.Services = appspec.Set(spec.Configurations, b.Configurations), appspec.Set(spec.Services, b.Services)
 		return spec, nil
 	}))
 }
@@ -132,19 +132,19 @@ func (m Manager) Unbind(ctx context.Context, name string, b Bindings) (Result, e
 			return fault.NotFound.Errorf("%s is not bound to %s", name, b).Advise("See what it is bound to: kubectl epinio app show %s", name)
 		}
 		spec := &p.next.Spec
-		spec.Configurations = app.Without(spec.Configurations, b.Configurations...)
-		spec.Staging.Bindings = app.Without(spec.Staging.Bindings, b.Configurations...)
-		spec.Services = app.Without(spec.Services, b.Services...)
+		spec.Configurations = appspec.Without(spec.Configurations, b.Configurations...)
+		spec.Staging.Bindings = appspec.Without(spec.Staging.Bindings, b.Configurations...)
+		spec.Services = appspec.Without(spec.Services, b.Services...)
 		return nil
 	}})
 }
 
 // anyIn also counts a binding that was dropped with --no-restart, since the pods still have it.
-func (b Bindings) anyIn(values app.Values) bool {
+func (b Bindings) anyIn(values appspec.Values) bool {
 	spec := values.Record.Spec
 	return slices.ContainsFunc(b.Configurations, func(name string) bool {
 		return slices.Contains(spec.Configurations, name) || slices.Contains(spec.Staging.Bindings, name) ||
-			slices.Contains(values.Epinio.ConfigPaths, app.ConfigPath{Name: name, Path: name})
+			slices.Contains(values.Epinio.ConfigPaths, appspec.ConfigPath{Name: name, Path: name})
 	}) || slices.ContainsFunc(b.Services, func(name string) bool {
 		return slices.Contains(spec.Services, name) || slices.Contains(values.Workload.Services, name)
 	})

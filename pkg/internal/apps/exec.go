@@ -11,7 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -30,7 +30,7 @@ func (m Manager) instance(ctx context.Context, name, wanted string) (*corev1.Pod
 	var fitting []*corev1.Pod
 	for i := range list.Items {
 		pod := &list.Items[i]
-		if pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && (pod.Name == wanted || view.Process(pod) == cmp.Or(wanted, app.Web)) {
+		if pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && (pod.Name == wanted || view.Process(pod) == cmp.Or(wanted, appspec.Web)) {
 			fitting = append(fitting, pod)
 		}
 	}

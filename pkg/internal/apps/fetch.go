@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
@@ -16,9 +16,9 @@ import (
 
 // fetched is an origin made ready for a build. An image has no tree.
 type fetched struct {
-	origin  app.Origin
+	origin  appspec.Origin
 	tree    *source.Tree
-	project app.Project
+	project appspec.Project
 	scratch string
 }
 
@@ -29,7 +29,7 @@ func (f fetched) remove() {
 }
 
 // fetch returns something to remove even when it fails.
-func (m Manager) fetch(ctx context.Context, origin app.Origin, rules source.Rules) (fetched, error) {
+func (m Manager) fetch(ctx context.Context, origin appspec.Origin, rules source.Rules) (fetched, error) {
 	f := fetched{origin: origin}
 	if origin.Container != "" {
 		return f, nil

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/golden"
@@ -19,7 +19,7 @@ import (
 
 // The file is as a release stored it, and is never rewritten.
 func TestValuesInTheFirstFormatOpen(t *testing.T) {
-	values := golden.Stored[app.Values](t, "testdata/format-1.values.json")
+	values := golden.Stored[appspec.Values](t, "testdata/format-1.values.json")
 	record := values.Record
 	chart, err := charts.App()
 	if err := errors.Join(err, record.Spec.Validate()); err != nil {
@@ -38,14 +38,14 @@ func TestValuesInTheFirstFormatOpen(t *testing.T) {
 	npmrc := configuration.Configuration{Secret: &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "npmrc"}, Data: map[string][]byte{"type": []byte("npmrc")}}}
 	r := recipe{
 		Build:    staging.Build{Builder: record.Image.Builder, Target: registry.Target{Push: settings.Prefix{Host: "registry.localhost:25642", Path: "apps"}}},
-		platform: staging.Platform{Environment: record.Spec.BuildEnvironment(), Group: []app.Buildpack{{ID: "test/procfile", Version: "1.0.0"}}},
-		bound:    []app.Binding{npmrc.Binding()},
+		platform: staging.Platform{Environment: record.Spec.BuildEnvironment(), Group: []appspec.Buildpack{{ID: "test/procfile", Version: "1.0.0"}}},
+		bound:    []appspec.Binding{npmrc.Binding()},
 	}
 	if got := r.inputs(record.Image.Source); got != record.Image.Inputs {
 		t.Errorf("the build's inputs now have the digest %s", got)
 	}
-	now := app.Generate(record, app.Surroundings{Namespace: "shop"}).Workload
-	if now.EnvironmentSecret != values.Workload.EnvironmentSecret || !app.Same(now.Processes, values.Workload.Processes) {
+	now := appspec.Generate(record, appspec.Surroundings{Namespace: "shop"}).Workload
+	if now.EnvironmentSecret != values.Workload.EnvironmentSecret || !appspec.Same(now.Processes, values.Workload.Processes) {
 		t.Errorf("the record now generates %+v", now)
 	}
 }

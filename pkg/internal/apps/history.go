@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
 // A version is a revision with its content.
 type version struct {
-	release.Revision
-	release.Content[app.Values]
+	helm.Revision
+	helm.Content[appspec.Values]
 }
 
 // ran reports whether the revision's record is one that was seen to run.
 func (v version) ran() bool {
-	return v.Settled() && v.Outcome == release.Verified && v.Values.Deployed() && !v.Values.Record.Waiting
+	return v.Settled() && v.Outcome == helm.Verified && v.Values.Deployed() && !v.Values.Record.Waiting
 }
 
 func (s *subject) versions() ([]version, error) {
@@ -58,7 +58,7 @@ func (m Manager) History(ctx context.Context, name string) ([]view.Revision, err
 			entry.Action, entry.User = "undo", versions[max(i-1, 0)].Values.Record.User
 		}
 		switch {
-		case v.Outcome == release.Failed:
+		case v.Outcome == helm.Failed:
 			entry.Outcome, entry.Message = "failed", v.Description
 		case !v.Settled():
 			entry.Outcome = "unfinished"

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -22,7 +22,7 @@ func (m Manager) Inventory(ctx context.Context) ([]view.Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(roster, func(_ id, values app.Values) bool { return !values.Deployed() })
+	maps.DeleteFunc(roster, func(_ id, values appspec.Values) bool { return !values.Deployed() })
 	items := make([]view.Item, len(roster))
 	var group errgroup.Group
 	group.SetLimit(8)
@@ -55,7 +55,7 @@ func (m Manager) Inventory(ctx context.Context) ([]view.Item, error) {
 	return items, err
 }
 
-func (m Manager) addProvenance(ctx context.Context, item *view.Item, running app.Image) error {
+func (m Manager) addProvenance(ctx context.Context, item *view.Item, running appspec.Image) error {
 	if !running.Launcher {
 		return image.ErrNotBuilt
 	}
@@ -79,7 +79,7 @@ func (m Manager) addProvenance(ctx context.Context, item *view.Item, running app
 	if err != nil {
 		return err
 	}
-	newest := app.Image{Reference: image.Inspector{Settings: platform}.RunImage(running.Builder.OwnRunImage), Architecture: running.Architecture, PullSecret: running.PullSecret}
+	newest := appspec.Image{Reference: image.Inspector{Settings: platform}.RunImage(running.Builder.OwnRunImage), Architecture: running.Architecture, PullSecret: running.PullSecret}
 	base, err := m.OpenImage(ctx, newest)
 	if err != nil {
 		return err
@@ -91,8 +91,8 @@ func (m Manager) addProvenance(ctx context.Context, item *view.Item, running app
 	return err
 }
 
-// Bills returns the bills of materials of the image that an app runs.
-func (m Manager) Bills(ctx context.Context, name string) ([]image.Bill, error) {
+// SBOMs returns the bills of materials of the image that an app runs.
+func (m Manager) SBOMs(ctx context.Context, name string) ([]image.SBOM, error) {
 	s, err := m.load(ctx, name)
 	if err != nil {
 		return nil, err
@@ -106,9 +106,9 @@ func (m Manager) Bills(ctx context.Context, name string) ([]image.Bill, error) {
 	if err != nil {
 		return nil, err
 	}
-	bills, err := image.Bills(content)
+	sboms, err := image.SBOMs(content)
 	if errors.Is(err, image.ErrNotBuilt) {
 		return nil, fault.NotFound.Errorf("%s has no bill of materials: %w", name, err)
 	}
-	return bills, err
+	return sboms, err
 }

@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -41,10 +41,10 @@ type live struct {
 
 // List describes every app of the namespace, or with the empty namespace of the cluster, in a fixed number of requests.
 func (m Manager) List(ctx context.Context) ([]view.App, error) {
-	return m.describe(ctx, names.Component.OfAll, func() ([]release.Revision, error) { return release.List(ctx, m.Cluster, release.App) })
+	return m.describe(ctx, names.Component.OfAll, func() ([]helm.Revision, error) { return helm.List(ctx, m.Cluster, helm.App) })
 }
 
-func (m Manager) describe(ctx context.Context, selector func(names.Component) metav1.ListOptions, heads func() ([]release.Revision, error)) ([]view.App, error) {
+func (m Manager) describe(ctx context.Context, selector func(names.Component) metav1.ListOptions, heads func() ([]helm.Revision, error)) ([]view.App, error) {
 	var now live
 	var group errgroup.Group
 	now.read(ctx, &group, m, selector)
@@ -70,7 +70,7 @@ func (m Manager) describe(ctx context.Context, selector func(names.Component) me
 			continue
 		}
 		facts := view.Facts{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace, CreatedAt: content.Created.UTC()}, Values: content.Values, Revision: head.Number}
-		if head.Outcome == release.Failed {
+		if head.Outcome == helm.Failed {
 			facts.Failure = content.Description
 		}
 		all = append(all, facts)
@@ -94,7 +94,7 @@ func (l *live) read(ctx context.Context, group *errgroup.Group, m Manager, selec
 			return err
 		}
 		for i := range list.Items {
-			if d := &list.Items[i]; cmp.Or(d.Spec.Template.Labels[names.ProcessLabel], app.Web) == app.Web {
+			if d := &list.Items[i]; cmp.Or(d.Spec.Template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web {
 				l.web[idOf(d)] = d
 			}
 		}
@@ -139,12 +139,12 @@ func (m Manager) infer(ctx context.Context, now live) ([]view.Facts, error) {
 		record, contract := &facts.Values.Record, &facts.Values.Epinio
 		contract.ImageURL, contract.StageID = web.Spec.Template.Spec.Containers[0].Image, web.Spec.Template.Labels[names.StageLabel]
 		for _, claim := range claims {
-			if route, err := app.ParseRoute(claim.route); err == nil && (id{claim.namespace, claim.app}) == key {
+			if route, err := appspec.ParseRoute(claim.route); err == nil && (id{claim.namespace, claim.app}) == key {
 				contract.Routes = append(contract.Routes, route)
 			}
 		}
-		record.Image = app.Image{Reference: contract.ImageURL, StageID: contract.StageID}
-		record.Spec = app.Spec{Instances: ptr.Deref(web.Spec.Replicas, 1), Routes: new(facts.Values.RouteNames())}
+		record.Image = appspec.Image{Reference: contract.ImageURL, StageID: contract.StageID}
+		record.Spec = appspec.Spec{Instances: ptr.Deref(web.Spec.Replicas, 1), Routes: new(facts.Values.RouteNames())}
 		all = append(all, facts)
 	}
 	return all, nil
@@ -152,5 +152,5 @@ func (m Manager) infer(ctx context.Context, now live) ([]view.Facts, error) {
 
 // Names lists the namespace's apps without reading them.
 func (m Manager) Names(ctx context.Context) ([]string, error) {
-	return release.Subjects(ctx, m.Cluster, release.App)
+	return helm.Subjects(ctx, m.Cluster, helm.App)
 }

@@ -7,8 +7,8 @@ import (
 	"context"
 	"crypto/rand"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
-	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -25,15 +25,15 @@ type Manager struct {
 
 // A subject is one app as it is stored.
 type subject struct {
-	deploy.Release
-	deploy.Survey
+	release.Release
+	release.Survey
 	// stored is the head's content, or for a new app a blank record.
-	stored release.Content[app.Values]
+	stored helm.Content[appspec.Values]
 }
 
 func (m Manager) subject(name string) (*subject, error) {
-	store := release.Store{Cluster: m.Cluster, Kind: release.App, Name: names.AppRelease(name), Subject: name}
-	return &subject{Release: deploy.Release{Store: store, Report: m.Report}}, names.Check("app", name)
+	store := helm.Store{Cluster: m.Cluster, Kind: helm.App, Name: names.AppRelease(name), Subject: name}
+	return &subject{Release: release.Release{Store: store, Report: m.Report}}, names.Check("app", name)
 }
 
 // survey reads an app, which need not exist, and all that decides a change to it.
@@ -65,18 +65,18 @@ func (s *subject) decode() (err error) {
 		s.stored, err = read(s.Head())
 		return err
 	}
-	s.stored = release.Content[app.Values]{}
-	s.stored.Values.Record = app.Record{Name: s.Subject, Spec: app.NewSpec(), Salt: rand.Text()}
+	s.stored = helm.Content[appspec.Values]{}
+	s.stored.Values.Record = appspec.Record{Name: s.Subject, Spec: appspec.NewSpec(), Salt: rand.Text()}
 	return nil
 }
 
-func read(revision release.Revision) (release.Content[app.Values], error) {
-	return release.Read[app.Values](revision, app.Format)
+func read(revision helm.Revision) (helm.Content[appspec.Values], error) {
+	return helm.Read[appspec.Values](revision, appspec.Format)
 }
 
-func (s *subject) record() app.Record   { return s.stored.Values.Record }
-func (s *subject) running() app.Running { return s.stored.Values.Running }
+func (s *subject) record() appspec.Record   { return s.stored.Values.Record }
+func (s *subject) running() appspec.Running { return s.stored.Values.Running }
 
-func (s *subject) place() app.Place {
-	return app.Place{Name: s.Subject, Namespace: s.Cluster.Namespace, Domain: s.Settings.Domain}
+func (s *subject) place() appspec.Place {
+	return appspec.Place{Name: s.Subject, Namespace: s.Cluster.Namespace, Domain: s.Settings.Domain}
 }

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
 
@@ -21,9 +21,9 @@ type plan struct {
 	*subject
 	manager Manager
 
-	next   app.Record
-	around app.Surroundings
-	chart  *release.Chart
+	next   appspec.Record
+	around appspec.Surroundings
+	chart  *helm.Chart
 	// steps come between recording a new app and deploying it: the build, above all.
 	steps []func(context.Context) error
 	// source is what a build would upload, and building says that there will be one.
@@ -44,9 +44,9 @@ func (m Manager) plan(ctx context.Context, s *subject, r request) (*plan, error)
 		return nil, s.NotFound()
 	}
 	p := &plan{request: r, subject: s, manager: m, next: s.record()}
-	p.next.Format, p.next.User, p.next.Action, p.next.Waiting = app.Format, s.User, r.action, false
+	p.next.Format, p.next.User, p.next.Action, p.next.Waiting = appspec.Format, s.User, r.action, false
 	p.next.DefaultRoute = s.place().DefaultRoute()
-	p.around = app.Surroundings{Namespace: s.Cluster.Namespace, Settings: s.Settings, Policy: s.Policy, Start: s.running().Epinio.Start}
+	p.around = appspec.Surroundings{Namespace: s.Cluster.Namespace, Settings: s.Settings, Policy: s.Policy, Start: s.running().Epinio.Start}
 	// An image that was built and never deployed is not deployed by a mere edit.
 	p.saveOnly = r.saveOnly || !s.running().Deployed() && r.image == nil && !r.restart
 	if r.restart {
@@ -92,23 +92,23 @@ const unbuilt = "image-to-be-built"
 func (p *plan) rehearse(ctx context.Context) error {
 	record := p.next
 	record.Image.Reference = cmp.Or(record.Image.Reference, unbuilt)
-	rendering, err := p.render(app.Values{Running: app.Generate(record, p.around), Record: record})
+	rendering, err := p.render(appspec.Values{Running: appspec.Generate(record, p.around), Record: record})
 	if err != nil || p.manager.DryRun {
 		return err
 	}
 	return p.CanApply(ctx, p.Access, slices.Concat(rendering.Objects, rendering.Hooks))
 }
 
-func (p *plan) render(values app.Values) (release.Rendering, error) {
+func (p *plan) render(values appspec.Values) (helm.Rendering, error) {
 	return p.change(values).Render(p.Cluster, p.Name, p.Cluster.Namespace)
 }
 
-func (p *plan) change(values app.Values) release.Change {
-	return release.Change{Chart: p.chart, Values: values, Overwrite: p.overwrite, Adjust: adapt(p.chart, values.Running, p.Policy)}
+func (p *plan) change(values appspec.Values) helm.Change {
+	return helm.Change{Chart: p.chart, Values: values, Overwrite: p.overwrite, Adjust: adapt(p.chart, values.Running, p.Policy)}
 }
 
-func (p *plan) values() app.Values {
-	return app.Values{Running: app.Generate(p.next, p.around), Record: p.next}
+func (p *plan) values() appspec.Values {
+	return appspec.Values{Running: appspec.Generate(p.next, p.around), Record: p.next}
 }
 
 // runsAlready reports whether deploying would render what is rendered now.
@@ -118,7 +118,7 @@ func (p *plan) runsAlready() bool {
 	if !running.Deployed() {
 		return true
 	}
-	if !app.Same(running, p.running()) || p.next.Chart.Digest != p.record().Chart.Digest {
+	if !appspec.Same(running, p.running()) || p.next.Chart.Digest != p.record().Chart.Digest {
 		return false
 	}
 	stored, err := p.Head().Chart()
@@ -131,7 +131,7 @@ func (p *plan) isHealthy(ctx context.Context) bool {
 		wait, err := p.Wait(p.Head(), nil)
 		pending := ""
 		if err == nil {
-			pending, err = rollout.Check(ctx, p.Cluster, wait)
+			pending, err = readiness.Check(ctx, p.Cluster, wait)
 		}
 		p.healthy = new(err == nil && pending == "")
 	}
@@ -141,7 +141,7 @@ func (p *plan) isHealthy(ctx context.Context) bool {
 // onlyRecordChanges reports whether the objects in the cluster can be left alone.
 func (p *plan) onlyRecordChanges(ctx context.Context) bool {
 	return p.saveOnly || p.next.Image.Reference == "" ||
-		!p.overwrite && p.Head().Outcome == release.Verified && p.runsAlready() && p.isHealthy(ctx)
+		!p.overwrite && p.Head().Outcome == helm.Verified && p.runsAlready() && p.isHealthy(ctx)
 }
 
 // idle reports whether the plan deserves no revision.
@@ -154,7 +154,7 @@ func (p *plan) idle(ctx context.Context) bool {
 }
 
 // saved returns the record for a revision that leaves the objects, and so the chart, as they are.
-func (p *plan) saved() app.Record {
+func (p *plan) saved() appspec.Record {
 	record := p.next
 	record.Waiting = !p.runsAlready()
 	if p.running().Deployed() {
@@ -166,7 +166,7 @@ func (p *plan) saved() app.Record {
 }
 
 // unsigned is saved, with the head's author: bookkeeping is nobody's change.
-func (p *plan) unsigned() app.Record {
+func (p *plan) unsigned() appspec.Record {
 	record := p.saved()
 	record.User, record.Action = p.record().User, p.record().Action
 	return record

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
-	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
 
@@ -36,7 +36,7 @@ func (p *plan) preview(ctx context.Context) (Result, error) {
 		preview.Source = &SourceSummary{Largest: p.source.Index.Largest(5)}
 		preview.Source.Files, preview.Source.Bytes = p.source.Index.Totals()
 	}
-	result := Result{Effect: Planned, Values: app.Values{Record: p.next}, Preview: preview}
+	result := Result{Effect: Planned, Values: appspec.Values{Record: p.next}, Preview: preview}
 	if p.moot || p.saveOnly || p.idle(ctx) {
 		return result, nil
 	}
@@ -47,12 +47,12 @@ func (p *plan) preview(ctx context.Context) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	preview.Diff, err = p.Diff(ctx, deploy.Comparison{Wanted: rendering.Objects, HandMade: p.overwrite, Variables: p.variables(p.next)})
+	preview.Diff, err = p.Diff(ctx, release.Comparison{Wanted: rendering.Objects, HandMade: p.overwrite, Variables: p.variables(p.next)})
 	return result, err
 }
 
 // variables names those of the app before and after a change.
-func (s *subject) variables(next app.Record) []string {
+func (s *subject) variables(next appspec.Record) []string {
 	all := slices.Collect(maps.Keys(next.Spec.Environment))
 	for _, variable := range s.running().Epinio.Env {
 		all = append(all, variable.Name)
@@ -61,7 +61,7 @@ func (s *subject) variables(next app.Record) []string {
 }
 
 func (s *subject) previewDeletion(ctx context.Context) (Result, error) {
-	diff, err := s.Diff(ctx, deploy.Comparison{Variables: s.variables(s.record())})
+	diff, err := s.Diff(ctx, release.Comparison{Variables: s.variables(s.record())})
 	return Result{Effect: Planned, Values: s.stored.Values, Preview: &Preview{Changes: []string{"deleted, with its source, cache and history"}, Diff: diff}}, err
 }
 

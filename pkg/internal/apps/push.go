@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -37,12 +37,12 @@ type Push struct {
 }
 
 // Change returns what the overrides ask for. A nil list leaves the stored one alone, and an empty one clears it.
-func (push Push) Change() app.Change {
-	change := app.Change{
+func (push Push) Change() appspec.Change {
+	change := appspec.Change{
 		Instances: push.Instances, Start: push.Instances != nil, Environment: push.Environment, ReplaceEnvironment: push.ReplaceEnvironment,
 		Chart: push.Chart, Settings: push.ChartValues, Builder: push.Builder, Registry: push.Registry, RegistrySecret: push.RegistrySecret,
 		ResetStaging: push.ResetStaging,
-		Origin:       app.Origin{Path: push.Path, Container: push.Image, Git: app.Git{URL: push.GitURL, Revision: push.GitRevision}},
+		Origin:       appspec.Origin{Path: push.Path, Container: push.Image, Git: appspec.Git{URL: push.GitURL, Revision: push.GitRevision}},
 	}
 	if push.Routes != nil {
 		change.Routes = &push.Routes
@@ -57,11 +57,11 @@ func (push Push) Change() app.Change {
 type order struct {
 	name     string
 	manifest manifest.Manifest
-	change   app.Change
+	change   appspec.Change
 }
 
 func (push Push) resolve(report progress.Reporter) (o order, err error) {
-	if len(app.Without([]string{push.Path, push.GitURL, push.Image}, "")) > 1 {
+	if len(appspec.Without([]string{push.Path, push.GitURL, push.Image}, "")) > 1 {
 		return o, fault.Invalid.Errorf("the code can have only one origin").Advise("Give one of --path, --git and --container-image-url.")
 	}
 	if o.manifest, err = manifest.Load(push.Manifest, report); err != nil {
@@ -80,20 +80,20 @@ func (push Push) resolve(report progress.Reporter) (o order, err error) {
 	return o, names.Check("app", o.name)
 }
 
-// editorLitter are the files that editors keep beside those that are open.
-var editorLitter = []string{"*~", ".*.sw[a-p]", ".*.swx", "4913", ".#*", `\#*#`, "*___jb_tmp___", "*___jb_old___", ".goutputstream-*", "*.crswap", "*.kate-swp"}
+// editorTempFiles are the files that editors keep beside those that are open.
+var editorTempFiles = []string{"*~", ".*.sw[a-p]", ".*.swx", "4913", ".#*", `\#*#`, "*___jb_tmp___", "*___jb_old___", ".goutputstream-*", "*.crswap", "*.kate-swp"}
 
 func (o order) rules(watching bool) source.Rules {
 	rules := source.Rules{Ignore: o.manifest.Configuration.Ignore, Manifests: []string{o.manifest.Path}}
 	if watching {
-		rules.Exclude = editorLitter
+		rules.Exclude = editorTempFiles
 	}
 	return rules
 }
 
 var extension = regexp.MustCompile(`(?i)(\.tar)?\.(git|zip|jar|war|tar|tgz|tbz2?|txz|gz|bz2|xz)$`)
 
-func defaultName(origin app.Origin) string {
+func defaultName(origin appspec.Origin) string {
 	if origin.Container != "" {
 		repository, _, _ := strings.Cut(origin.Container, "@")
 		name, _, _ := strings.Cut(path.Base(repository), ":")
@@ -154,7 +154,7 @@ func (m Manager) push(ctx context.Context, push Push, r request) (Result, error)
 	return m.apply(ctx, o.name, r)
 }
 
-func (m Manager) warnAboutManifest(file manifest.Manifest, origin app.Origin) {
+func (m Manager) warnAboutManifest(file manifest.Manifest, origin appspec.Origin) {
 	if file.Namespace != "" && file.Namespace != m.Cluster.Namespace {
 		m.Report.Warnf("the manifest names the namespace %s, which a push ignores; to push there, pass -n %[1]s", file.Namespace)
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
@@ -38,7 +38,7 @@ func (m Manager) Rebase(ctx context.Context, name string, lenient bool) (Result,
 		b.Builder.Architecture = cmp.Or(b.Builder.Architecture, previous.Architecture)
 		p.wasReleased = true
 		p.willBuild(func(ctx context.Context) error {
-			rebased, err := p.withRegistry(ctx, b, func(ctx context.Context, b staging.Build) (app.Image, error) {
+			rebased, err := p.withRegistry(ctx, b, func(ctx context.Context, b staging.Build) (appspec.Image, error) {
 				return b.Rebase(ctx, p.Cluster, p.Report)
 			})
 			if err == nil && rebased.Reference != previous.Reference {

@@ -9,29 +9,29 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
 // A Blueprint is an app as a chart and values, which any tool can render.
 type Blueprint struct {
-	Record    app.Record
+	Record    appspec.Record
 	Namespace string
-	Chart     *release.Chart
-	Running   app.Running
+	Chart     *helm.Chart
+	Running   appspec.Running
 	Policy    kube.Policy
 }
 
 // Objects renders the blueprint. The same blueprint gives the same objects.
 func (b Blueprint) Objects() ([]*unstructured.Unstructured, error) {
-	change := release.Change{Chart: b.Chart, Values: b.Running, Adjust: adapt(b.Chart, b.Running, b.Policy)}
+	change := helm.Change{Chart: b.Chart, Values: b.Running, Adjust: adapt(b.Chart, b.Running, b.Policy)}
 	rendering, err := change.Render(nil, names.AppRelease(b.Record.Name), b.Namespace)
 	return rendering.Objects, err
 }
@@ -79,15 +79,15 @@ func Draft(ctx context.Context, push Push, namespace string, given map[string]st
 	if err != nil {
 		return Blueprint{}, err
 	}
-	o.change.Origin = app.Origin{Container: cmp.Or(image, o.change.Origin.Container)}
-	place := app.Place{Name: o.name, Namespace: namespace, Domain: platform.Domain}
-	spec := app.NewSpec().Apply(o.change, place)
-	b := Blueprint{Namespace: namespace, Record: app.Record{Name: o.name, Spec: spec}}
+	o.change.Origin = appspec.Origin{Container: cmp.Or(image, o.change.Origin.Container)}
+	place := appspec.Place{Name: o.name, Namespace: namespace, Domain: platform.Domain}
+	spec := appspec.NewSpec().Apply(o.change, place)
+	b := Blueprint{Namespace: namespace, Record: appspec.Record{Name: o.name, Spec: spec}}
 	if err := cmp.Or(spec.Validate(), checkAllow(spec, place, platform)); err != nil {
 		return b, err
 	}
 	// Without reading the image, it is taken to be one that buildpacks made, and whose user is a number.
-	b.Record.Image = app.Image{Reference: spec.Origin.Container, Launcher: true, User: app.SomeNumericUser, PullSecret: cmp.Or(spec.Staging.RegistrySecret, platform.RegistrySecret)}
+	b.Record.Image = appspec.Image{Reference: spec.Origin.Container, Launcher: true, User: appspec.SomeNumericUser, PullSecret: cmp.Or(spec.Staging.RegistrySecret, platform.RegistrySecret)}
 
 	entry, err := catalog.AppCharts.BuiltIn(cmp.Or(spec.Chart, platform.AppChart))
 	if err != nil {
@@ -96,17 +96,17 @@ func Draft(ctx context.Context, push Push, namespace string, given map[string]st
 	if b.Chart, b.Record.Chart, err = fetchChart(ctx, chartrepo.Fetcher{}, entry); err != nil {
 		return b, err
 	}
-	around := app.Surroundings{Namespace: namespace, Settings: platform}
+	around := appspec.Surroundings{Namespace: namespace, Settings: platform}
 	if around.UserConfig, err = entry.Spec.Settings.Parse(spec.Settings); err != nil {
 		return b, err
 	}
 	for _, name := range spec.Configurations {
-		around.Bindings = append(around.Bindings, app.Binding{Name: name, Secrets: []string{name}})
+		around.Bindings = append(around.Bindings, appspec.Binding{Name: name, Secrets: []string{name}})
 	}
-	if declared := app.Set(o.manifest.Configuration.Services, slices.Collect(maps.Keys(o.manifest.Services))); len(declared) > 0 {
+	if declared := appspec.Set(o.manifest.Configuration.Services, slices.Collect(maps.Keys(o.manifest.Services))); len(declared) > 0 {
 		report.Warnf("the services %s are left out, since their details are known only to a cluster", strings.Join(declared, ", "))
 	}
-	b.Running = app.Generate(b.Record, around)
+	b.Running = appspec.Generate(b.Record, around)
 	return b, nil
 }
 

@@ -5,16 +5,16 @@ import (
 	"context"
 	"slices"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 )
 
 // A roster is the stored values of every app, for questions about what is bound to what.
-type roster map[id]app.Values
+type roster map[id]appspec.Values
 
 // roster reads all apps' releases. What keeps one from being read is returned beside the rest.
 func (m Manager) roster(ctx context.Context) (_ roster, unreadable []error, err error) {
-	heads, err := release.List(ctx, m.Cluster, release.App)
+	heads, err := helm.List(ctx, m.Cluster, helm.App)
 	all := roster{}
 	for _, head := range heads {
 		if content, err := read(head); err != nil {

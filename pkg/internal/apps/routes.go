@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -36,14 +36,14 @@ func (p *plan) findCertificates(ctx context.Context) error {
 			p.Report.Warnf("the Secret %s has the label %s, but no certificate in %s", secret.Name, routingLabel, corev1.TLSCertKey)
 			continue
 		}
-		p.around.Certificates = append(p.around.Certificates, app.Certificate{Secret: secret.Name, DNSNames: certificate.DNSNames})
+		p.around.Certificates = append(p.around.Certificates, appspec.Certificate{Secret: secret.Name, DNSNames: certificate.DNSNames})
 	}
 	return nil
 }
 
 // checkRoutes refuses a new route that something else has: in the whole cluster if the user may look there.
 func (p *plan) checkRoutes(ctx context.Context) error {
-	wanted := app.Without(p.next.Spec.RoutesAt(p.place()), p.running().RouteNames()...)
+	wanted := appspec.Without(p.next.Spec.RoutesAt(p.place()), p.running().RouteNames()...)
 	if len(wanted) > 0 {
 		claims, err := routeClaims(ctx, p.Cluster.In(metav1.NamespaceAll), p.Cluster.Namespace)
 		if err != nil {
@@ -59,8 +59,8 @@ func (p *plan) checkRoutes(ctx context.Context) error {
 	return checkAllow(p.next.Spec, p.place(), p.Settings)
 }
 
-func checkAllow(spec app.Spec, place app.Place, platform settings.Settings) error {
-	if spec.Runtime.Allow != nil && len(spec.RoutesAt(place)) > 0 && app.IngressNamespace(platform) == "" {
+func checkAllow(spec appspec.Spec, place appspec.Place, platform settings.Settings) error {
+	if spec.Runtime.Allow != nil && len(spec.RoutesAt(place)) > 0 && appspec.IngressNamespace(platform) == "" {
 		return fault.Invalid.Errorf("allow would cut the app's routes off, because it is not known where the ingress controller runs").
 			Advise("Ask Ops for the setting ingressNamespace, or give the app no routes (routes: []).")
 	}
@@ -114,7 +114,7 @@ func routeClaims(ctx context.Context, cluster *kube.Cluster, fallback string) ([
 }
 
 func claim(object metav1.Object, kind, host, path string) routeClaim {
-	c := routeClaim{route: app.NewRoute(host, path).String(), namespace: object.GetNamespace(), object: kind + " " + object.GetName()}
+	c := routeClaim{route: appspec.NewRoute(host, path).String(), namespace: object.GetNamespace(), object: kind + " " + object.GetName()}
 	if labels := object.GetLabels(); labels[names.ComponentLabel] == string(names.Application) {
 		c.app = labels[names.NameLabel]
 	}

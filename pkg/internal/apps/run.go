@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 )
 
 // Run runs a command once, in a pod of its own with the app's image, environment and bindings.
@@ -46,7 +46,7 @@ func (m Manager) Run(ctx context.Context, name string, command []string, streams
 }
 
 // runRelease runs the release command with the new image and environment, before any instance has them.
-func (p *plan) runRelease(ctx context.Context, values app.Values, command app.Command) error {
+func (p *plan) runRelease(ctx context.Context, values appspec.Values, command appspec.Command) error {
 	step := p.Report.Beginf("Running the release command")
 	rendering, err := p.render(values)
 	if err != nil {
@@ -125,7 +125,7 @@ func webTemplate(objects []*unstructured.Unstructured) (corev1.PodTemplateSpec, 
 		var template corev1.PodTemplateSpec
 		content, found, _ := unstructured.NestedMap(object.Object, "spec", "template")
 		if found && runtime.DefaultUnstructuredConverter.FromUnstructured(content, &template) == nil && len(template.Spec.Containers) > 0 &&
-			template.Labels[names.ComponentLabel] == string(names.Application) && cmp.Or(template.Labels[names.ProcessLabel], app.Web) == app.Web {
+			template.Labels[names.ComponentLabel] == string(names.Application) && cmp.Or(template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web {
 			return template, nil
 		}
 	}
@@ -134,7 +134,7 @@ func webTemplate(objects []*unstructured.Unstructured) (corev1.PodTemplateSpec, 
 
 // runCommand reads output from the log, which unlike attaching misses nothing. Only a terminal has to attach.
 func (s *subject) runCommand(ctx context.Context, spec *batchv1.Job, kind fault.Kind, streams kube.Streams, emit func(kube.Line)) error {
-	job, err := rollout.StartJob(ctx, s.Cluster, spec, "the command", kind, s.Report)
+	job, err := readiness.StartJob(ctx, s.Cluster, spec, "the command", kind, s.Report)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
@@ -21,7 +21,7 @@ func (m Manager) services() services.Manager {
 // needServices binds the services that a manifest names, and plans to create those that it declares and that are missing.
 // A push never changes, unbinds or deletes one.
 func (p *plan) needServices(ctx context.Context, file manifest.Manifest) error {
-	for _, name := range app.Set(file.Configuration.Services, slices.Collect(maps.Keys(file.Services))) {
+	for _, name := range appspec.Set(file.Configuration.Services, slices.Collect(maps.Keys(file.Services))) {
 		declared, isDeclared := file.Services[name]
 		existing, err := p.manager.services().Record(ctx, name)
 		switch missing := fault.Is(err, fault.NotFound); {
@@ -36,7 +36,7 @@ func (p *plan) needServices(ctx context.Context, file manifest.Manifest) error {
 		if err != nil {
 			return fmt.Errorf("service %s: %w", name, err)
 		}
-		p.next.Spec.Services = app.Set(p.next.Spec.Services, []string{name})
+		p.next.Spec.Services = appspec.Set(p.next.Spec.Services, []string{name})
 	}
 	return nil
 }

@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
@@ -25,11 +25,11 @@ func (m Manager) Get(ctx context.Context, name string) (view.App, error) {
 	if err != nil {
 		return view.App{}, err
 	}
-	found, err := m.describe(ctx, func(c names.Component) metav1.ListOptions { return c.Of(name) }, func() ([]release.Revision, error) {
+	found, err := m.describe(ctx, func(c names.Component) metav1.ListOptions { return c.Of(name) }, func() ([]helm.Revision, error) {
 		if err := s.Load(ctx); err != nil {
 			return nil, err
 		}
-		return []release.Revision{s.Head()}, nil
+		return []helm.Revision{s.Head()}, nil
 	})
 	if err != nil {
 		return view.App{}, err
@@ -117,10 +117,10 @@ func (m Manager) Variables(ctx context.Context, name string) ([]view.Variable, e
 	if err != nil {
 		m.Report.Warnf("%v", err)
 	}
-	bound := app.BoundVariables(bindings, spec.Environment)
+	bound := appspec.BoundVariables(bindings, spec.Environment)
 	for _, key := range slices.Sorted(maps.Keys(bound)) {
 		from := bound[key]
-		binding := bindings[slices.IndexFunc(bindings, func(b app.Binding) bool { return b.Name == from.Binding })]
+		binding := bindings[slices.IndexFunc(bindings, func(b appspec.Binding) bool { return b.Name == from.Binding })]
 		variables = append(variables, view.Variable{Name: key, Value: binding.Details[from.Key].Value, Source: "binding " + from.Binding})
 	}
 	return variables, nil

@@ -3,7 +3,7 @@ package apps
 import (
 	"context"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 )
 
@@ -23,7 +23,7 @@ func (s *standby) remember(b staging.Build) {
 	}
 }
 
-func (s *standby) built(image app.Image) {
+func (s *standby) built(image appspec.Image) {
 	if s != nil && s.build != nil {
 		s.build.Previous = image
 	}

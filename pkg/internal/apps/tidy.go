@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
@@ -55,11 +55,11 @@ func (s *subject) pruneHistory(ctx context.Context, revisionBefore int) (err err
 			}
 		}
 	}
-	return errors.Join(s.PruneArchives(ctx, charts...), registry.Prune(ctx, s.Cluster, s.Subject, app.Set(images)))
+	return errors.Join(s.PruneArchives(ctx, charts...), registry.Prune(ctx, s.Cluster, s.Subject, appspec.Set(images)))
 }
 
 // pruneSecrets deletes the environments of earlier revisions, unless a pod may still start a container with one.
-func (s *subject) pruneSecrets(ctx context.Context, current app.Workload) error {
+func (s *subject) pruneSecrets(ctx context.Context, current appspec.Workload) error {
 	secrets := s.Cluster.CoreV1().Secrets(s.Cluster.Namespace)
 	list, err := secrets.List(ctx, names.Environment.Of(s.Subject))
 	if err != nil {

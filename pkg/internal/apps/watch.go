@@ -11,7 +11,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 )
@@ -97,7 +97,7 @@ func (m Manager) lookAt(ctx context.Context, push Push, notifier *fsnotify.Watch
 	defer code.remove()
 	state := fmt.Sprint(err)
 	if code.tree != nil {
-		state = app.Digest(o.change, o.manifest.Services, code.project, code.tree.Digest())
+		state = appspec.Digest(o.change, o.manifest.Services, code.project, code.tree.Digest())
 		for _, folder := range code.tree.Folders {
 			folders = append(folders, filepath.Join(code.tree.Root, folder))
 		}

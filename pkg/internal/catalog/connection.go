@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
@@ -55,7 +55,7 @@ func (c Connection) check() error {
 	if problems.Add(err); err == nil && secret == "" {
 		problems.Addf("the entry's connection names no secret")
 	}
-	for _, key := range app.Set(slices.Collect(maps.Keys(c.Values)), slices.Collect(maps.Keys(c.Keys))) {
+	for _, key := range appspec.Set(slices.Collect(maps.Keys(c.Values)), slices.Collect(maps.Keys(c.Keys))) {
 		_, err := parse(key, c.Values[key])
 		if problems.Add(err); len(validation.IsConfigMapKey(key)) > 0 {
 			problems.Addf("the entry's connection: %q cannot be a file's name", key)
@@ -76,7 +76,7 @@ func (c Connection) Names(release, namespace string) (secret, service string, er
 }
 
 // Complete adds Keys and Values to the details that the Secret and the Service give by themselves.
-func (c Connection) Complete(given map[string]app.Detail) (map[string]app.Detail, error) {
+func (c Connection) Complete(given map[string]appspec.Detail) (map[string]appspec.Detail, error) {
 	details := maps.Clone(given)
 	for name, key := range c.Keys {
 		found, ok := given[key]
@@ -91,7 +91,7 @@ func (c Connection) Complete(given map[string]app.Detail) (map[string]app.Detail
 		values[name] = detail.Value
 	}
 	// The uri is made of the others, so it comes last.
-	for _, name := range append(app.Without(slices.Sorted(maps.Keys(c.Values)), "uri"), "uri") {
+	for _, name := range append(appspec.Without(slices.Sorted(maps.Keys(c.Values)), "uri"), "uri") {
 		text, wanted := c.Values[name]
 		if !wanted {
 			continue
@@ -100,7 +100,7 @@ func (c Connection) Complete(given map[string]app.Detail) (map[string]app.Detail
 		if err != nil {
 			return nil, err
 		}
-		values[name], details[name] = value, app.Detail{Value: value}
+		values[name], details[name] = value, appspec.Detail{Value: value}
 	}
 	return details, nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
 const indexLimit = 100 << 20
@@ -23,7 +23,7 @@ const indexLimit = 100 << 20
 func download(ctx context.Context, source Source, login registry.Login) ([]byte, error) {
 	switch {
 	case source.Repository == "":
-		return get(ctx, source.Chart, login, release.ChartLimit)
+		return get(ctx, source.Chart, login, helm.ChartLimit)
 	case strings.HasPrefix(source.Repository, "oci://"):
 		return pull(ctx, source, login)
 	default:
@@ -93,7 +93,7 @@ func fromIndex(ctx context.Context, source Source, login registry.Login) ([]byte
 	if address.Scheme == "oci" {
 		return pull(ctx, Locate("", address.String(), entry.Version, ""), login)
 	}
-	archive, err := get(ctx, address.String(), login, release.ChartLimit)
+	archive, err := get(ctx, address.String(), login, helm.ChartLimit)
 	if err == nil && entry.Digest != "" && fmt.Sprintf("%x", sha256.Sum256(archive)) != strings.TrimPrefix(entry.Digest, "sha256:") {
 		return nil, errors.New("the archive is not the one that the index describes")
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
 // The media types of a chart in a registry.
@@ -69,11 +69,11 @@ func pull(ctx context.Context, source Source, login registry.Login) ([]byte, err
 		return nil, err
 	}
 	defer content.Close()
-	return readAtMost(content, release.ChartLimit)
+	return readAtMost(content, helm.ChartLimit)
 }
 
 // Push publishes a chart as "helm push" does, under its version.
-func Push(repository name.Repository, chart *release.Chart, options ...remote.Option) (name.Tag, error) {
+func Push(repository name.Repository, chart *helm.Chart, options ...remote.Option) (name.Tag, error) {
 	tag := repository.Tag(tagOf(chart.Version()))
 	archive, err := chart.Archive()
 	if err != nil {

@@ -16,13 +16,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
 const builtinPrefix = "builtin:"
@@ -80,7 +80,7 @@ type Fetcher struct {
 }
 
 // Fetch returns a chart. Its Secret is looked for in the user's namespace, and then in the entry's.
-func (f Fetcher) Fetch(ctx context.Context, source Source, entryNamespace string) (*release.Chart, error) {
+func (f Fetcher) Fetch(ctx context.Context, source Source, entryNamespace string) (*helm.Chart, error) {
 	if err := source.Check(); err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (f Fetcher) Fetch(ctx context.Context, source Source, entryNamespace string
 	// A published version never changes, so one that is cached needs no request. Any other address may lead elsewhere by now.
 	cached, _ := os.ReadFile(source.cacheFile())
 	if _, err := semver.StrictNewVersion(strings.TrimPrefix(source.Version, "v")); err == nil {
-		if chart, err := release.FromArchive(cached); err == nil {
+		if chart, err := helm.FromArchive(cached); err == nil {
 			return chart, nil
 		}
 	}
@@ -106,7 +106,7 @@ func (f Fetcher) Fetch(ctx context.Context, source Source, entryNamespace string
 	if err != nil {
 		return nil, explain(ctx, source, err)
 	}
-	chart, err := release.FromArchive(archive)
+	chart, err := helm.FromArchive(archive)
 	if err == nil {
 		source.cache(archive)
 	}
@@ -154,7 +154,7 @@ func (s Source) cacheFile() string {
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(folder, "kubectl-epinio", "charts", app.Digest(s.Repository, s.Chart, s.Version)+".tgz")
+	return filepath.Join(folder, "kubectl-epinio", "charts", appspec.Digest(s.Repository, s.Chart, s.Version)+".tgz")
 }
 
 // cache may fail without harm. A file that is cut short is no chart, and is fetched again.

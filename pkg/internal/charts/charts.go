@@ -7,20 +7,20 @@ import (
 	"io/fs"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 )
 
 //go:embed all:app all:platform all:service engines
 var files embed.FS
 
 // App returns the chart that runs apps unless Ops publish another.
-func App() (*release.Chart, error) { return load("app", nil) }
+func App() (*helm.Chart, error) { return load("app", nil) }
 
 // Platform returns the chart that Ops install.
-func Platform() (*release.Chart, error) { return load("platform", nil) }
+func Platform() (*helm.Chart, error) { return load("platform", nil) }
 
 // Named returns what the catalog calls builtin:NAME. The services share their templates, and differ in their values.
-func Named(name string) (*release.Chart, error) {
+func Named(name string) (*helm.Chart, error) {
 	if name == "app" {
 		return App()
 	}
@@ -34,10 +34,10 @@ func Named(name string) (*release.Chart, error) {
 	})
 }
 
-func load(name string, added map[string][]byte) (*release.Chart, error) {
+func load(name string, added map[string][]byte) (*helm.Chart, error) {
 	folder, err := fs.Sub(files, name)
 	if err != nil {
 		return nil, err
 	}
-	return release.Embedded(folder, added)
+	return helm.Embedded(folder, added)
 }

@@ -127,8 +127,8 @@ func (d Declared) Check() error {
 	return problems.Err()
 }
 
-// Sparing returns the settings without the rules that would refuse values which can no longer change.
-func (d Declared) Sparing(fixed map[string]string) Declared {
+// RelaxedFor returns the settings without the rules that would refuse values which can no longer change.
+func (d Declared) RelaxedFor(fixed map[string]string) Declared {
 	spared := maps.Clone(d)
 	for key, value := range fixed {
 		if s := d[key]; s.Immutable {

@@ -59,7 +59,7 @@ func TestFixes(t *testing.T) {
 func TestAValueThatCannotChangeOutlivesATighterRule(t *testing.T) {
 	tighter := Declared{"size": {Type: Quantity, Maximum: "10Gi", Immutable: true}, "memory": {Type: Quantity, Maximum: "1Gi"}}
 	fixed := map[string]string{"size": "20Gi", "memory": "2Gi"}
-	if _, err := tighter.Sparing(fixed).Parse(fixed); err == nil || err.Error() != `setting memory: "2Gi" is above the maximum of 1Gi` {
+	if _, err := tighter.RelaxedFor(fixed).Parse(fixed); err == nil || err.Error() != `setting memory: "2Gi" is above the maximum of 1Gi` {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -34,10 +34,10 @@ type Configuration struct{ *corev1.Secret }
 func (c Configuration) Creator() string { return c.Annotations[creatorNote] }
 
 // Binding returns it as an app gets it.
-func (c Configuration) Binding() app.Binding {
-	binding := app.Binding{Name: c.Name, Secrets: []string{c.Name}, Details: map[string]app.Detail{}}
+func (c Configuration) Binding() appspec.Binding {
+	binding := appspec.Binding{Name: c.Name, Secrets: []string{c.Name}, Details: map[string]appspec.Detail{}}
 	for key, value := range c.Data {
-		binding.Details[key] = app.Detail{Secret: c.Name, Key: key, Value: string(value)}
+		binding.Details[key] = appspec.Detail{Secret: c.Name, Key: key, Value: string(value)}
 	}
 	return binding
 }

@@ -12,18 +12,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 )
 
-func (d *doctor) checkBuild(ctx context.Context, wish app.Staging) {
+func (d *doctor) checkBuild(ctx context.Context, wish appspec.Staging) {
 	target, targetErr := registry.Choose(ctx, d.cluster, wish, d.settings)
 	d.failed("push", targetErr)
 	builder, ok := d.checkBuilder(ctx, wish.Builder, target.Login)
@@ -37,7 +37,7 @@ func (d *doctor) checkBuild(ctx context.Context, wish app.Staging) {
 		return
 	}
 	// The build takes no volume, so that a problem with storage does not hide one with the registry.
-	b := staging.Build{App: d.patient, Namespace: d.cluster.Namespace, Builder: builder, Target: target, Settings: d.settings, Policy: d.policy}
+	b := staging.Build{App: d.testApp, Namespace: d.cluster.Namespace, Builder: builder, Target: target, Settings: d.settings, Policy: d.policy}
 	b.Settings.Storage = false
 	if target.Builtin {
 		storage.Wait()
@@ -48,7 +48,7 @@ func (d *doctor) checkBuild(ctx context.Context, wish app.Staging) {
 		var err error
 		b.Target.Pull, err = builtin.Start(ctx)
 		defer builtin.RemoveIfUnused(ctx)
-		if d.failed("push", err) || !builtin.Proven() && d.failed("pull", builtin.Prove(ctx, d.patient)) {
+		if d.failed("push", err) || !builtin.Proven() && d.failed("pull", builtin.Prove(ctx, d.testApp)) {
 			return
 		}
 	}
@@ -58,13 +58,13 @@ func (d *doctor) checkBuild(ctx context.Context, wish app.Staging) {
 // storagePatience is how long a new volume may take, a cloud's included.
 const storagePatience = 90 * time.Second
 
-func (d *doctor) checkStorage(ctx context.Context, builder app.Builder, login registry.Login) bool {
+func (d *doctor) checkStorage(ctx context.Context, builder appspec.Builder, login registry.Login) bool {
 	if !d.settings.Storage {
 		d.note("storage", OK, "it is turned off, so there is no cache and no restage")
 		return false
 	}
 	const remedy = "Make a storage class the default, name one in the setting storageClass, or set storage to false."
-	meta := metav1.ObjectMeta{Name: names.Volume(d.patient), Labels: names.Probe.Labels(d.patient)}
+	meta := metav1.ObjectMeta{Name: names.Volume(d.testApp), Labels: names.Probe.Labels(d.testApp)}
 	claim, err := kube.Ensure(ctx, d.cluster.CoreV1().PersistentVolumeClaims(d.cluster.Namespace), kube.NewClaim(meta, d.settings.StorageClass, d.settings.StorageSize))
 	if d.failed("storage", err) {
 		return false
@@ -75,7 +75,7 @@ func (d *doctor) checkStorage(ctx context.Context, builder app.Builder, login re
 	if builder.Reference == "" {
 		return false
 	}
-	probe := registry.ProbeJob(d.patient, login.Secret, d.policy, corev1.Container{
+	probe := registry.ProbeJob(d.testApp, login.Secret, d.policy, corev1.Container{
 		Name: "write", Image: builder.Reference, Command: []string{"touch", "/volume/probe"}, VolumeMounts: []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}},
 	})
 	probe.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "volume", VolumeSource: corev1.VolumeSource{
@@ -85,7 +85,7 @@ func (d *doctor) checkStorage(ctx context.Context, builder app.Builder, login re
 	waiting, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	began := time.Now()
-	job, err := rollout.StartJob(ctx, d.cluster, probe, "a volume", fault.Failed, func(hint progress.Event) {
+	job, err := readiness.StartJob(ctx, d.cluster, probe, "a volume", fault.Failed, func(hint progress.Event) {
 		if strings.Contains(hint.Text, "volume claim") && (strings.Contains(hint.Text, "not found") || time.Since(began) > storagePatience) {
 			giveUp(fault.Failed.Errorf("there is no storage class %q that gives a volume", *claim.Spec.StorageClassName).Showing(hint.Text).Advise(remedy))
 		}
@@ -107,7 +107,7 @@ func (d *doctor) checkStorage(ctx context.Context, builder app.Builder, login re
 
 func (d *doctor) checkRegistry(ctx context.Context, b staging.Build) {
 	// Without an image of our own, asking for one that is absent still shows whether the node gets through.
-	pulled, proof := b.Target.Pull.Join(names.Repository(d.patient, d.cluster.Namespace))+":absent", "a node reaches "
+	pulled, proof := b.Target.Pull.Join(names.Repository(d.testApp, d.cluster.Namespace))+":absent", "a node reaches "
 	if built, err := d.build(ctx, b); fault.Is(err, fault.Forbidden) {
 		d.note("push", Unknown, "a pod may write to %s, but nothing could be uploaded to build an image of: %v", b.Target.Push.Host, err)
 	} else if !d.failed("push", err) {
@@ -115,8 +115,8 @@ func (d *doctor) checkRegistry(ctx context.Context, b staging.Build) {
 		pulled, proof = built.Reference, "a node pulled that image from "
 		defer d.removeImage(ctx, built)
 	}
-	err := registry.ProvePull(ctx, d.cluster, d.patient, pulled, b.Target.Secret(), d.policy)
-	if refusal, ok := errors.AsType[*rollout.PullError](err); ok {
+	err := registry.ProvePull(ctx, d.cluster, d.testApp, pulled, b.Target.Secret(), d.policy)
+	if refusal, ok := errors.AsType[*readiness.PullError](err); ok {
 		err = fault.Failed.Errorf("a node cannot pull from the registry %s", b.Target.Pull.Host).Showing(refusal.Message).
 			Advise("Nodes do not know cluster names, and need the registry's CA and login too. If they know it by another address, set registryPull.")
 	}
@@ -132,45 +132,45 @@ var sample = map[string]string{
 	"bin/build":      "#!/bin/sh\n",
 }
 
-func (d *doctor) build(ctx context.Context, b staging.Build) (app.Image, error) {
+func (d *doctor) build(ctx context.Context, b staging.Build) (appspec.Image, error) {
 	folder, err := os.MkdirTemp("", "epinio-doctor-")
 	if err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	defer os.RemoveAll(folder)
 	for name, text := range sample {
 		path := filepath.Join(folder, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755)); err != nil {
-			return app.Image{}, err
+			return appspec.Image{}, err
 		}
 	}
 	tree, err := source.Scan(ctx, folder, source.Rules{Everything: true}, nil)
 	if err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	run, err := b.Start(ctx, d.cluster, nil)
 	if err == nil {
 		err = run.CheckRegistry(ctx)
 	}
 	if err != nil {
-		return app.Image{}, fault.Failed.Errorf("%s", err).Showing(fault.Explain(err).Evidence...).Advise("%s", fault.Explain(err).Advice)
+		return appspec.Image{}, fault.Failed.Errorf("%s", err).Showing(fault.Explain(err).Evidence...).Advise("%s", fault.Explain(err).Advice)
 	}
 	access, err := d.cluster.Access(ctx)
 	if err == nil {
 		err = access.Require(ctx, kube.Permissions("pods/exec", "create"))
 	}
 	if err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
-	return run.Finish(ctx, staging.Input{Tree: tree, Platform: staging.Platform{Group: []app.Buildpack{{ID: "epinio/doctor", Version: "1", Folder: "."}}}})
+	return run.Finish(ctx, staging.Input{Tree: tree, Platform: staging.Platform{Group: []appspec.Buildpack{{ID: "epinio/doctor", Version: "1", Folder: "."}}}})
 }
 
-func (d *doctor) removeImage(ctx context.Context, built app.Image) {
-	ctx, cancel := kube.Afterwards(ctx)
+func (d *doctor) removeImage(ctx context.Context, built appspec.Image) {
+	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
 	var err error
 	if registry.IsBuiltin(built.Pushed, d.cluster.Namespace) {
-		err = registry.Prune(ctx, d.cluster, d.patient, nil)
+		err = registry.Prune(ctx, d.cluster, d.testApp, nil)
 	} else if remote, reachErr := registry.Reach(ctx, d.cluster, built, d.settings); reachErr != nil {
 		err = reachErr
 	} else {
@@ -184,10 +184,10 @@ func (d *doctor) removeImage(ctx context.Context, built app.Image) {
 func (d *doctor) cleanUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	core, namespace, ours := d.cluster.CoreV1(), d.cluster.Namespace, names.Everything(d.patient)
+	core, namespace, ours := d.cluster.CoreV1(), d.cluster.Namespace, names.Everything(d.testApp)
 	err := errors.Join(
 		d.cluster.BatchV1().Jobs(namespace).DeleteCollection(ctx, kube.Cascade(), ours),
-		staging.RemoveVolume(ctx, d.cluster, d.patient))
+		staging.RemoveVolume(ctx, d.cluster, d.testApp))
 	if err == nil {
 		err = errors.Join(kube.AwaitGone(ctx, core.Pods(namespace), ours), kube.AwaitGone(ctx, core.PersistentVolumeClaims(namespace), ours))
 	}

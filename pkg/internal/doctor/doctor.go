@@ -15,15 +15,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
-	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -51,7 +51,7 @@ var order = []string{"cluster", "permissions", "settings", "ingress", "builder",
 type doctor struct {
 	cluster  *kube.Cluster
 	report   progress.Reporter
-	patient  string // the name under which test objects are made
+	testApp  string // the name under which test objects are made
 	settings settings.Settings
 	policy   kube.Policy
 
@@ -79,8 +79,8 @@ func (d *doctor) add(finding Finding) {
 }
 
 // Examine runs every check that can be run, and removes what it has made. The wish is as for a push.
-func Examine(ctx context.Context, cluster *kube.Cluster, wish app.Staging, report progress.Reporter) []Finding {
-	d := &doctor{cluster: cluster, report: report, patient: "epinio-doctor-" + names.NewID()[:6]}
+func Examine(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, report progress.Reporter) []Finding {
+	d := &doctor{cluster: cluster, report: report, testApp: "epinio-doctor-" + names.NewID()[:6]}
 	step := report.Beginf("Examining namespace %s (context %s)", cluster.Namespace, cluster.Context)
 	if d.checkCluster(ctx) {
 		d.checkPermissions(ctx)
@@ -128,7 +128,7 @@ func (d *doctor) checkPermissions(ctx context.Context) {
 	}
 	access, err := d.cluster.Access(ctx)
 	if err == nil {
-		err = access.Require(ctx, slices.Concat(deploy.Permissions(),
+		err = access.Require(ctx, slices.Concat(release.Permissions(),
 			kube.Permissions("pods/exec", "create"), kube.Permissions("pods/portforward", "create"),
 			kube.Permissions("jobs.batch", "list", "create", "patch", "delete", "deletecollection"),
 			kube.Permissions("persistentvolumeclaims", "get", "list", "watch", "create", "delete"),
@@ -140,7 +140,7 @@ func (d *doctor) checkPermissions(ctx context.Context) {
 }
 
 func (d *doctor) checkIngress(ctx context.Context) {
-	if gateway := app.ParseGateway(d.settings.Gateway); gateway != nil {
+	if gateway := appspec.ParseGateway(d.settings.Gateway); gateway != nil {
 		gateways := schema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "gateways"}
 		switch _, err := d.cluster.Dynamic.Resource(gateways).Namespace(gateway.Namespace).Get(ctx, gateway.Name, metav1.GetOptions{}); {
 		case apierrors.IsForbidden(err):
@@ -171,12 +171,12 @@ func (d *doctor) checkIngress(ctx context.Context) {
 		Advise("Install an ingress controller, or set ingressClass to one of those that there are: %s.", cmp.Or(strings.Join(known, ", "), "none")))
 }
 
-func (d *doctor) checkBuilder(ctx context.Context, wish string, login registry.Login) (app.Builder, bool) {
+func (d *doctor) checkBuilder(ctx context.Context, wish string, login registry.Login) (appspec.Builder, bool) {
 	name, err := catalog.Builder(ctx, d.cluster, wish, d.settings)
 	if d.failed("builder", err) {
-		return app.Builder{}, false
+		return appspec.Builder{}, false
 	}
-	builder, err := image.Inspector{Cluster: d.cluster, App: d.patient, Login: login, Settings: d.settings, Policy: d.policy}.Builder(ctx, name, app.Builder{})
+	builder, err := image.Inspector{Cluster: d.cluster, App: d.testApp, Login: login, Settings: d.settings, Policy: d.policy}.Builder(ctx, name, appspec.Builder{})
 	if d.failed("builder", err) {
 		return builder, false
 	}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 )
 
@@ -97,7 +97,7 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 		return err
 	}
 	if b.Running = b.Running.Portable(); !b.IncludeSecrets {
-		b.Running = b.Running.Concealed()
+		b.Running = b.Running.Redacted()
 	}
 	if b.Image != "" || registry.IsBuiltin(b.Record.Image.Pushed, b.Namespace) {
 		b.Running.Workload.PullSecrets = nil // it is the login for a place that the image leaves
@@ -131,7 +131,7 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 }
 
 func (b *bundle) serviceObjects(service services.Portable) ([]*unstructured.Unstructured, error) {
-	rendering, err := release.Change{Chart: service.Chart, Values: service.Values}.Render(nil, service.Release, b.Namespace)
+	rendering, err := helm.Change{Chart: service.Chart, Values: service.Values}.Render(nil, service.Release, b.Namespace)
 	return slices.DeleteFunc(rendering.Objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Secret" && !b.IncludeSecrets }), err
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 )
@@ -49,7 +49,7 @@ func WriteObjects(folder, owner string, objects []*unstructured.Unstructured) (w
 			return nil, err
 		}
 	}
-	for _, name := range app.Without(ours, written...) {
+	for _, name := range appspec.Without(ours, written...) {
 		if err := os.Remove(filepath.Join(folder, name)); err != nil {
 			return nil, err
 		}

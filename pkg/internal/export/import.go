@@ -19,18 +19,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
 )
 
 // Import makes an export, ours or upstream's, an ordinary app. The name may be empty, and the change overrides what was exported.
-func Import(ctx context.Context, manager apps.Manager, folder, name string, change app.Change) (apps.Result, error) {
+func Import(ctx context.Context, manager apps.Manager, folder, name string, change appspec.Change) (apps.Result, error) {
 	record, err := readRecord(folder)
 	if err != nil {
 		return apps.Result{}, err
@@ -44,7 +44,7 @@ func Import(ctx context.Context, manager apps.Manager, folder, name string, chan
 		if err != nil {
 			return apps.Result{}, err
 		}
-		if arrival.Chart, err = release.FromArchive(archive); err != nil {
+		if arrival.Chart, err = helm.FromArchive(archive); err != nil {
 			return apps.Result{}, err
 		}
 		arrival.ChartRef = record.Chart
@@ -53,32 +53,32 @@ func Import(ctx context.Context, manager apps.Manager, folder, name string, chan
 	if err := createConfigurations(ctx, manager, folder, &record.Spec); err != nil {
 		return apps.Result{}, err
 	}
-	arrival.Edit = func(target app.Spec, place app.Place, exists bool) app.Spec {
+	arrival.Edit = func(target appspec.Spec, place appspec.Place, exists bool) appspec.Spec {
 		spec := record.Spec
-		spec.Staging, spec.Services, spec.Environment = target.Staging, app.Set(spec.Services, target.Services), map[string]string{}
+		spec.Staging, spec.Services, spec.Environment = target.Staging, appspec.Set(spec.Services, target.Services), map[string]string{}
 		maps.Copy(spec.Environment, target.Environment)
-		if spec.Configurations = app.Set(spec.Configurations, target.Configurations); exists {
+		if spec.Configurations = appspec.Set(spec.Configurations, target.Configurations); exists {
 			spec.Routes = target.Routes
 		}
 		var missing []string
 		for key, value := range record.Spec.Environment {
 			_, given := change.Environment[key]
-			if _, has := spec.Environment[key]; value != app.Placeholder {
+			if _, has := spec.Environment[key]; value != appspec.Placeholder {
 				spec.Environment[key] = value
 			} else if !has && !given {
 				missing = append(missing, key)
 			}
 		}
 		if len(missing) > 0 {
-			manager.Report.Warnf("the export has no values for %s, so they are not set; give them with -e or --env-file", strings.Join(app.Set(missing), ", "))
+			manager.Report.Warnf("the export has no values for %s, so they are not set; give them with -e or --env-file", strings.Join(appspec.Set(missing), ", "))
 		}
 		return spec.Apply(change, place)
 	}
 	return manager.Adopt(ctx, cmp.Or(name, record.Name), arrival)
 }
 
-func readRecord(folder string) (app.Record, error) {
-	var record app.Record
+func readRecord(folder string) (appspec.Record, error) {
+	var record appspec.Record
 	text, err := textfile.Read(filepath.Join(folder, recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fromUpstream(folder)
@@ -88,24 +88,24 @@ func readRecord(folder string) (app.Record, error) {
 	if err := json.Unmarshal([]byte(text), &record); err != nil {
 		return record, fault.Invalid.Errorf("%s is damaged: %w", recordFile, err).Advise("Export the app again.")
 	}
-	if record.Format > app.Format {
-		return record, fault.Newer("the export", record.Format, app.Format)
+	if record.Format > appspec.Format {
+		return record, fault.Newer("the export", record.Format, appspec.Format)
 	}
 	return record, nil
 }
 
 // fromUpstream reads what upstream's values tell. The app then gets the target's chart.
-func fromUpstream(folder string) (app.Record, error) {
+func fromUpstream(folder string) (appspec.Record, error) {
 	text, err := textfile.Read(filepath.Join(folder, valuesFile))
-	var values app.Running
+	var values appspec.Running
 	if err == nil {
 		err = yaml.Unmarshal([]byte(text), &values)
 	}
 	if err != nil || values.Epinio.AppName == "" {
-		return app.Record{}, fault.Invalid.Errorf("%s is not an export: %w", folder, cmp.Or(err, errors.New("its values name no app"))).
+		return appspec.Record{}, fault.Invalid.Errorf("%s is not an export: %w", folder, cmp.Or(err, errors.New("its values name no app"))).
 			Advise("Give the folder that 'app export' wrote.")
 	}
-	spec := app.Spec{Instances: values.Epinio.ReplicaCount, Environment: map[string]string{}, Settings: map[string]string{}, Routes: new(values.RouteNames())}
+	spec := appspec.Spec{Instances: values.Epinio.ReplicaCount, Environment: map[string]string{}, Settings: map[string]string{}, Routes: new(values.RouteNames())}
 	for _, variable := range values.Epinio.Env {
 		spec.Environment[variable.Name] = variable.Value
 	}
@@ -120,7 +120,7 @@ func fromUpstream(folder string) (app.Record, error) {
 			spec.Configurations = append(spec.Configurations, bound.Name)
 		}
 	}
-	return app.Record{Name: values.Epinio.AppName, Spec: spec, Image: app.Image{StageID: values.Epinio.StageID}}, nil
+	return appspec.Record{Name: values.Epinio.AppName, Spec: spec, Image: appspec.Image{StageID: values.Epinio.StageID}}, nil
 }
 
 func readImage(folder string, arrival *apps.Arrival) (err error) {
@@ -138,7 +138,7 @@ func readImage(folder string, arrival *apps.Arrival) (err error) {
 }
 
 // createConfigurations creates the exported ones that are missing. Those that exist are the target's own, and stay.
-func createConfigurations(ctx context.Context, manager apps.Manager, folder string, spec *app.Spec) error {
+func createConfigurations(ctx context.Context, manager apps.Manager, folder string, spec *appspec.Spec) error {
 	text, err := os.ReadFile(filepath.Join(folder, secretsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -162,7 +162,7 @@ func createConfigurations(ctx context.Context, manager apps.Manager, folder stri
 		}
 		if manager.DryRun {
 			manager.Report.Notef("The configuration %s would be created and bound.", secret.Name)
-			spec.Configurations = app.Without(spec.Configurations, secret.Name)
+			spec.Configurations = appspec.Without(spec.Configurations, secret.Name)
 		} else if err := configuration.Create(ctx, manager.Cluster, secret.Name, data); err != nil {
 			return err
 		}

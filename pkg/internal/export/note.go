@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
@@ -54,8 +54,8 @@ func (b *bundle) note() string {
 	return text.String()
 }
 
-func (b *bundle) missingSecrets() []app.NeededSecret {
-	return slices.DeleteFunc(b.Running.NeededSecrets(), func(secret app.NeededSecret) bool {
+func (b *bundle) missingSecrets() []appspec.NeededSecret {
+	return slices.DeleteFunc(b.Running.NeededSecrets(), func(secret appspec.NeededSecret) bool {
 		return b.IncludeSecrets && slices.Contains(b.Running.Epinio.Configurations, secret.Name)
 	})
 }

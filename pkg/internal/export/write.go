@@ -16,12 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
 func (b *bundle) path(parts ...string) string {
@@ -84,7 +84,7 @@ func (b *bundle) removeEarlier() error {
 	return err
 }
 
-func writeRelease(folder, archiveName string, chart *release.Chart, values any) error {
+func writeRelease(folder, archiveName string, chart *helm.Chart, values any) error {
 	archive, archiveErr := chart.Archive()
 	text, valuesErr := yaml.Marshal(values)
 	if err := errors.Join(archiveErr, valuesErr); err != nil {
@@ -97,7 +97,7 @@ func writeRelease(folder, archiveName string, chart *release.Chart, values any) 
 func (b *bundle) writeRecord() error {
 	record := b.Record
 	record.Salt, record.User, record.Action, record.DefaultRoute = "", "", "", ""
-	record.Spec.Origin, record.Spec.Staging, record.Spec.Project, record.Spec.Ignore = app.Origin{}, app.Staging{}, app.Project{}, nil
+	record.Spec.Origin, record.Spec.Staging, record.Spec.Project, record.Spec.Ignore = appspec.Origin{}, appspec.Staging{}, appspec.Project{}, nil
 	record.Image.Source, record.Image.Inputs = "", ""
 	record.Spec.Environment = map[string]string{}
 	for _, variable := range b.Running.Epinio.Env {

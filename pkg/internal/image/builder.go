@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -38,11 +38,11 @@ func Architectures(ctx context.Context, cluster *kube.Cluster) []string {
 	} else if version, err := cluster.Discovery().ServerVersion(); err == nil {
 		found = append(found, strings.TrimPrefix(version.Platform, "linux/"))
 	}
-	return app.Set(found)
+	return appspec.Set(found)
 }
 
 // Builder describes a builder. What is known of it stands as long as its digest does, or cannot be had.
-func (i Inspector) Builder(ctx context.Context, builder string, known app.Builder) (app.Builder, error) {
+func (i Inspector) Builder(ctx context.Context, builder string, known appspec.Builder) (appspec.Builder, error) {
 	mirrored := i.Settings.Mirrored(builder)
 	same := known.Name == builder && known.RunImage == i.RunImage(known.OwnRunImage)
 	if same {
@@ -50,7 +50,7 @@ func (i Inspector) Builder(ctx context.Context, builder string, known app.Builde
 			return known, nil //nolint:nilerr // only a probe could tell, and "app restage" asks for one
 		}
 	}
-	var b app.Builder
+	var b appspec.Builder
 	found, err := i.read(ctx, mirrored)
 	if err == nil {
 		b, err = fromConfig(found, i.Report)
@@ -58,7 +58,7 @@ func (i Inspector) Builder(ctx context.Context, builder string, known app.Builde
 		b, err = i.probeBuilder(ctx, mirrored)
 	}
 	if err != nil {
-		return app.Builder{}, err
+		return appspec.Builder{}, err
 	}
 	b.Name, b.RunImage = builder, i.RunImage(b.OwnRunImage)
 	run, err := i.inspect(ctx, b.RunImage, fault.BuildFailed)
@@ -82,10 +82,10 @@ type builderMetadata struct {
 	}
 }
 
-func fromConfig(c config, report progress.Reporter) (app.Builder, error) {
+func fromConfig(c config, report progress.Reporter) (appspec.Builder, error) {
 	var metadata builderMetadata
 	if err := json.Unmarshal([]byte(c.Labels[builderLabel]), &metadata); err != nil {
-		return app.Builder{}, notBuilder(c.pinned, "it has no label "+builderLabel)
+		return appspec.Builder{}, notBuilder(c.pinned, "it has no label "+builderLabel)
 	}
 	if len(metadata.Extensions) > 0 {
 		report.Warnf("the builder's image extensions, such as %s, need root and are not applied; an app that relies on them will not build", metadata.Extensions[0].ID)
@@ -115,16 +115,16 @@ type builderFacts struct {
 	buildpacks         map[string]string
 }
 
-func (f builderFacts) builder(pinned, architecture string) (app.Builder, error) {
-	b := app.Builder{Reference: pinned, Architecture: architecture, OwnRunImage: f.runImage, Buildpacks: f.buildpacks}
+func (f builderFacts) builder(pinned, architecture string) (appspec.Builder, error) {
+	b := appspec.Builder{Reference: pinned, Architecture: architecture, OwnRunImage: f.runImage, Buildpacks: f.buildpacks}
 	var uidErr, gidErr error
 	b.UID, uidErr = strconv.ParseInt(f.uid, 10, 32)
 	b.GID, gidErr = strconv.ParseInt(f.gid, 10, 32)
 	if uidErr != nil || gidErr != nil || b.UID <= 0 {
-		return app.Builder{}, notBuilder(pinned, "it names no user other than root in CNB_USER_ID and CNB_GROUP_ID")
+		return appspec.Builder{}, notBuilder(pinned, "it names no user other than root in CNB_USER_ID and CNB_GROUP_ID")
 	}
 	if b.OwnRunImage == "" {
-		return app.Builder{}, notBuilder(pinned, "it names no run image")
+		return appspec.Builder{}, notBuilder(pinned, "it names no run image")
 	}
 	for _, version := range api.Platform.Supported { // oldest first
 		if slices.Contains(f.platformAPIs, version.String()) {
@@ -132,7 +132,7 @@ func (f builderFacts) builder(pinned, architecture string) (app.Builder, error) 
 		}
 	}
 	if b.PlatformAPI == "" {
-		return app.Builder{}, notBuilder(pinned, "its lifecycle has none of the Platform APIs "+api.Platform.Supported.String())
+		return appspec.Builder{}, notBuilder(pinned, "its lifecycle has none of the Platform APIs "+api.Platform.Supported.String())
 	}
 	return b, nil
 }

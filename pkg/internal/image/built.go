@@ -56,8 +56,8 @@ func (p Provenance) IsOn(run v1.Image) (bool, error) {
 	return len(layers) > 0 && layers[len(layers)-1].String() == p.RunImage.TopLayer, nil
 }
 
-// A Bill is one buildpack's bill of materials, for itself or for one layer, in one format.
-type Bill struct {
+// A SBOM is one buildpack's bill of materials, for itself or for one layer, in one format.
+type SBOM struct {
 	// Source is BUILDPACK or BUILDPACK/LAYER.
 	Source string `json:"source"`
 	// Format is cdx, spdx or syft.
@@ -65,10 +65,10 @@ type Bill struct {
 	Document json.RawMessage `json:"document"`
 }
 
-const billLimit = 256 << 20
+const sbomLimit = 256 << 20
 
-// Bills returns those that the buildpacks have left in an image for what runs.
-func Bills(image v1.Image) ([]Bill, error) {
+// SBOMs returns those that the buildpacks have left in an image for what runs.
+func SBOMs(image v1.Image) ([]SBOM, error) {
 	provenance, err := ProvenanceOf(image)
 	if err != nil || provenance.SBOM.SHA == "" {
 		return nil, err
@@ -86,11 +86,11 @@ func Bills(image v1.Image) ([]Bill, error) {
 		return nil, err
 	}
 	defer content.Close()
-	var bills []Bill
-	for archive := tar.NewReader(io.LimitReader(content, billLimit)); ; {
+	var sboms []SBOM
+	for archive := tar.NewReader(io.LimitReader(content, sbomLimit)); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return bills, nil
+			return sboms, nil
 		} else if err != nil {
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func Bills(image v1.Image) ([]Bill, error) {
 			return nil, err
 		}
 		if json.Valid(document) {
-			bills = append(bills, Bill{source, format, document})
+			sboms = append(sboms, SBOM{source, format, document})
 		}
 	}
 }
@@ -113,9 +113,9 @@ func Bills(image v1.Image) ([]Bill, error) {
 type Component struct{ Name, Version, Source string }
 
 // Components lists what the bills name, once each, whichever format they are in.
-func Components(bills []Bill) []Component {
+func Components(sboms []SBOM) []Component {
 	var all []Component
-	for _, bill := range bills {
+	for _, bill := range sboms {
 		type item struct{ Name, Version, VersionInfo string }
 		var document struct{ Components, Packages, Artifacts []item }
 		if json.Unmarshal(bill.Document, &document) != nil {

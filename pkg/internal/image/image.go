@@ -13,7 +13,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -44,16 +44,16 @@ type Inspector struct {
 }
 
 // Given describes an image that the user named, pinned to the digest that it has now.
-func (i Inspector) Given(ctx context.Context, image string) (app.Image, error) {
+func (i Inspector) Given(ctx context.Context, image string) (appspec.Image, error) {
 	return i.inspect(ctx, i.Settings.Mirrored(image), fault.RolloutFailed)
 }
 
-func (i Inspector) inspect(ctx context.Context, image string, kind fault.Kind) (app.Image, error) {
+func (i Inspector) inspect(ctx context.Context, image string, kind fault.Kind) (appspec.Image, error) {
 	found, err := i.read(ctx, image)
 	if err != nil {
 		return i.probeImage(ctx, image, kind)
 	}
-	return app.Image{
+	return appspec.Image{
 		Reference: found.pinned, PullSecret: i.Login.Secret, Architecture: found.architecture,
 		User: found.User, Launcher: found.Labels[LifecycleLabel] != "",
 	}, nil

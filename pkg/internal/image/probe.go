@@ -13,11 +13,11 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -29,7 +29,7 @@ func Architecture(machine string) string {
 	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[machine], machine)
 }
 
-func (i Inspector) probeBuilder(ctx context.Context, image string) (app.Builder, error) {
+func (i Inspector) probeBuilder(ctx context.Context, image string) (appspec.Builder, error) {
 	command := []string{"/bin/sh", "-c", probeScript, "probe"}
 	for _, version := range api.Platform.Supported {
 		command = append(command, version.String())
@@ -56,7 +56,7 @@ func (i Inspector) probeBuilder(ctx context.Context, image string) (app.Builder,
 		})
 	})
 	if err != nil {
-		return app.Builder{}, err
+		return appspec.Builder{}, err
 	}
 	return facts.builder(pinned, Architecture(machine))
 }
@@ -65,20 +65,20 @@ var namedUser = regexp.MustCompile(`non-numeric user \((.*?)\)`)
 
 // probeImage needs nothing in the image, not even a shell. One container shows whether the launcher can be started.
 // The other names no uid, so that the kubelet has to say whom the image runs as.
-func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind) (app.Image, error) {
+func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind) (appspec.Image, error) {
 	job := registry.ProbeJob(i.App, i.Login.Secret, i.Policy,
-		corev1.Container{Name: "probe", Image: image, Command: []string{app.Launcher, "--", "/absent"}},
+		corev1.Container{Name: "probe", Image: image, Command: []string{appspec.Launcher, "--", "/absent"}},
 		corev1.Container{Name: "user", Image: image, Command: []string{"/absent"}})
 	pod := &job.Spec.Template.Spec
 	pod.Containers[0].SecurityContext.RunAsUser, pod.SecurityContext.RunAsUser = pod.SecurityContext.RunAsUser, nil
 	pod.SecurityContext.RunAsGroup = nil // a runtime refuses a group without a user
 
-	found := app.Image{PullSecret: i.Login.Secret}
+	found := appspec.Image{PullSecret: i.Login.Secret}
 	var err error
 	found.Reference, err = i.probe(ctx, job, i.Settings.AppPlacement, kind, func(pod *corev1.Pod) error {
 		found.Launcher = !kube.LacksProgram(kube.Status(pod, "probe"))
 		if user := kube.Status(pod, "user"); user.State.Waiting == nil || kube.LacksProgram(user) {
-			found.User = app.SomeNumericUser
+			found.User = appspec.SomeNumericUser
 		} else if match := namedUser.FindStringSubmatch(user.State.Waiting.Message); match != nil {
 			found.User = match[1]
 		}
@@ -87,8 +87,8 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 	return found, err
 }
 
-// telling reports whether the node's refusal to start a container is what probeImage wants to know.
-func telling(status corev1.ContainerStatus) bool {
+// isProbeAnswer reports whether the node's refusal to start a container is what probeImage wants to know.
+func isProbeAnswer(status corev1.ContainerStatus) bool {
 	waiting := status.State.Waiting
 	return kube.LacksProgram(status) || status.Name == "user" && waiting != nil && waiting.Reason == "CreateContainerConfigError"
 }
@@ -104,16 +104,16 @@ func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement setti
 	template.NodeSelector, template.Tolerations, template.Affinity = placement.NodeSelector, placement.Tolerations, placement.Affinity
 	image := template.Containers[0].Image
 	step := i.Report.Beginf("Asking a node about %s, which this machine cannot read", image)
-	job, err := rollout.StartJob(ctx, i.Cluster, spec, "a node to pull "+image, kind, i.Report)
+	job, err := readiness.StartJob(ctx, i.Cluster, spec, "a node to pull "+image, kind, i.Report)
 	if err != nil {
 		return "", err
 	}
 	defer job.Delete(ctx)
-	job.Expected = telling
+	job.Expected = isProbeAnswer
 	pod, err := job.Await(ctx, func(pod *corev1.Pod) bool {
 		return !slices.ContainsFunc(template.Containers, func(container corev1.Container) bool {
 			status := kube.Status(pod, container.Name)
-			return status.State.Terminated == nil && !telling(status)
+			return status.State.Terminated == nil && !isProbeAnswer(status)
 		})
 	})
 	if err != nil {

@@ -172,7 +172,7 @@ func (l *Lock) renew(ctx context.Context) {
 // Release gives the Lease up. If that fails, it expires.
 func (l *Lock) Release(ctx context.Context) {
 	l.stop()
-	ctx, cancel := Afterwards(ctx)
+	ctx, cancel := CleanupContext(ctx)
 	defer cancel()
 	_ = l.leases.Delete(ctx, l.lease.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &l.lease.UID}})
 }

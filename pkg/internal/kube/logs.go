@@ -54,15 +54,15 @@ func (c *Cluster) Log(ctx context.Context, of Container, options LogOptions, emi
 		}
 		// The end of a stream is not the end of the container. If that has come, one last read gets the rest.
 		Pause(ctx, 200*time.Millisecond)
-		request.Follow, request.Previous = c.whereabouts(ctx, of, options.Run)
+		request.Follow, request.Previous = c.runState(ctx, of, options.Run)
 		if !seen.time.IsZero() {
 			request.SinceSeconds, request.TailLines, request.SinceTime = nil, nil, &metav1.Time{Time: seen.time}
 		}
 	}
 }
 
-// whereabouts reports whether a run of a container may print more, and whether another has taken its place.
-func (c *Cluster) whereabouts(ctx context.Context, container Container, run string) (running, replaced bool) {
+// runState reports whether a run of a container may print more, and whether another has taken its place.
+func (c *Cluster) runState(ctx context.Context, container Container, run string) (running, replaced bool) {
 	pod, err := c.CoreV1().Pods(c.Namespace).Get(ctx, container.Pod, metav1.GetOptions{})
 	if err != nil {
 		return Transient(err), false

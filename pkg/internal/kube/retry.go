@@ -27,7 +27,7 @@ func Pause(ctx context.Context, duration time.Duration) {
 	}
 }
 
-// Afterwards returns a context for cleaning up, which outlives an interrupt or a timeout by a few seconds.
-func Afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+// CleanupContext returns a context for cleaning up, which outlives an interrupt or a timeout by a few seconds.
+func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 }

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -78,8 +78,8 @@ func (c *conformer) mismatch(node *yaml.Node, path, wanted string) *yaml.Node {
 func (c *conformer) sequence(node *yaml.Node, t reflect.Type, path string) *yaml.Node {
 	list := &yaml.Node{Kind: yaml.SequenceNode}
 	switch {
-	case node.Kind == yaml.ScalarNode && t == reflect.TypeFor[app.Command]():
-		for _, word := range app.ParseCommand(node.Value) {
+	case node.Kind == yaml.ScalarNode && t == reflect.TypeFor[appspec.Command]():
+		for _, word := range appspec.ParseCommand(node.Value) {
 			list.Content = append(list.Content, scalar("!!str", word))
 		}
 	case node.Kind == yaml.ScalarNode:

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
@@ -68,7 +68,7 @@ func schemaOf(t reflect.Type) *schema {
 		return &schema{Type: []string{"object", "null"}, AdditionalProperties: schemaOf(t.Elem())}
 	case reflect.Slice:
 		list := &schema{Type: []string{"array", "string", "null"}, Items: schemaOf(t.Elem())}
-		if t == reflect.TypeFor[app.Command]() {
+		if t == reflect.TypeFor[appspec.Command]() {
 			list.Description = "A command line, or a list of a program and its arguments"
 		}
 		return list

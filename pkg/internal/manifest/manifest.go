@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
@@ -26,7 +26,7 @@ type Manifest struct {
 	Namespace     string             `yaml:"namespace,omitempty"`
 	Configuration Configuration      `yaml:"configuration,omitempty"`
 	Services      map[string]Service `yaml:"services,omitempty"`
-	Staging       app.Staging        `yaml:"staging,omitempty"`
+	Staging       appspec.Staging    `yaml:"staging,omitempty"`
 	Origin        Origin             `yaml:"origin,omitempty"`
 
 	// Path is the absolute path of the file, and empty if there was none.
@@ -35,16 +35,16 @@ type Manifest struct {
 
 // Configuration is how the app runs.
 type Configuration struct {
-	Instances      *int32            `yaml:"instances,omitempty"`
-	Configurations *[]string         `yaml:"configurations,omitempty"`
-	Services       []string          `yaml:"services,omitempty"`
-	Environment    map[string]string `yaml:"environment,omitempty"`
-	ReplaceEnv     bool              `yaml:"replace_env,omitempty"`
-	Routes         *[]string         `yaml:"routes,omitempty"`
-	AppChart       string            `yaml:"appchart,omitempty"`
-	Settings       map[string]string `yaml:"settings,omitempty"`
-	Ignore         []string          `yaml:"ignore,omitempty"`
-	app.Runtime    `yaml:",inline"`
+	Instances       *int32            `yaml:"instances,omitempty"`
+	Configurations  *[]string         `yaml:"configurations,omitempty"`
+	Services        []string          `yaml:"services,omitempty"`
+	Environment     map[string]string `yaml:"environment,omitempty"`
+	ReplaceEnv      bool              `yaml:"replace_env,omitempty"`
+	Routes          *[]string         `yaml:"routes,omitempty"`
+	AppChart        string            `yaml:"appchart,omitempty"`
+	Settings        map[string]string `yaml:"settings,omitempty"`
+	Ignore          []string          `yaml:"ignore,omitempty"`
+	appspec.Runtime `yaml:",inline"`
 
 	// Grouped is written by upstream and read by nobody.
 	Grouped map[string]map[string]string `yaml:"environment_grouped,omitempty"`
@@ -113,7 +113,7 @@ func Parse(name, text string, report progress.Reporter) (Manifest, error) {
 	if err := decodeYAML(name, text, &m, report); err != nil {
 		return Manifest{}, err
 	}
-	if origins := app.Without([]string{m.Origin.Path, m.Origin.Container, m.Origin.Git.URL}, ""); len(origins) > 1 {
+	if origins := appspec.Without([]string{m.Origin.Path, m.Origin.Container, m.Origin.Git.URL}, ""); len(origins) > 1 {
 		return Manifest{}, fault.Invalid.Errorf("%s has more than one origin", name).Advise("Keep one of path, container and git.")
 	}
 	if m.Origin.Git.GitConfig != "" {
@@ -135,34 +135,34 @@ func Parse(name, text string, report progress.Reporter) (Manifest, error) {
 func (m Manifest) Folder() string { return filepath.Dir(cmp.Or(m.Path, "epinio.yml")) }
 
 // Change returns what the manifest asks for. Services are left to the caller, which knows the ones that exist.
-func (m Manifest) Change() app.Change {
+func (m Manifest) Change() appspec.Change {
 	c := m.Configuration
-	change := app.Change{
+	change := appspec.Change{
 		Instances: c.Instances, ReplaceEnvironment: c.ReplaceEnv, Routes: c.Routes, Configurations: c.Configurations,
 		Chart: c.AppChart, Settings: c.Settings, Origin: m.origin(),
 		Builder: m.Staging.Builder, Registry: m.Staging.Registry, RegistrySecret: m.Staging.RegistrySecret,
 	}
 	if m.Path != "" {
-		change.Declared = &app.Declared{Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings}
+		change.Declared = &appspec.Declared{Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings}
 	}
 	return change
 }
 
-func (m Manifest) origin() app.Origin {
+func (m Manifest) origin() appspec.Origin {
 	switch o := m.Origin; {
 	case o.Container != "":
-		return app.Origin{Container: o.Container}
+		return appspec.Origin{Container: o.Container}
 	case o.Git.URL != "":
-		return app.Origin{Git: app.Git{URL: o.Git.URL, Revision: cmp.Or(o.Git.Revision, o.Git.Branch)}}
+		return appspec.Origin{Git: appspec.Git{URL: o.Git.URL, Revision: cmp.Or(o.Git.Revision, o.Git.Branch)}}
 	case filepath.IsAbs(o.Path):
-		return app.Origin{Path: o.Path}
+		return appspec.Origin{Path: o.Path}
 	default:
-		return app.Origin{Path: filepath.Join(m.Folder(), filepath.FromSlash(o.Path))}
+		return appspec.Origin{Path: filepath.Join(m.Folder(), filepath.FromSlash(o.Path))}
 	}
 }
 
 // Describe returns the manifest for a stored app, to be saved in folder. Pushing it changes nothing.
-func Describe(record app.Record, place app.Place, folder string) Manifest {
+func Describe(record appspec.Record, place appspec.Place, folder string) Manifest {
 	spec := record.Spec
 	m := Manifest{
 		Name: record.Name, Namespace: place.Namespace, Staging: spec.Staging,

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile/saved"
@@ -123,22 +123,22 @@ staging: {builder: example.com/builder}
 }
 
 func TestPushingTheWrittenManifestChangesNothing(t *testing.T) {
-	place, folder := app.Place{Name: "shop", Namespace: "team", Domain: "example.com"}, t.TempDir()
-	text := rapid.OneOf(rapid.String().Filter(app.IsText), rapid.SampledFrom([]string{"", "no", "007", "1.10", "~", "null", " a", "a\n", "\n\ta: b\n", "<<", "{{ x }}", "\r\n", "\u0085"}))
+	place, folder := appspec.Place{Name: "shop", Namespace: "team", Domain: "example.com"}, t.TempDir()
+	text := rapid.OneOf(rapid.String().Filter(appspec.IsText), rapid.SampledFrom([]string{"", "no", "007", "1.10", "~", "null", " a", "a\n", "\n\ta: b\n", "<<", "{{ x }}", "\r\n", "\u0085"}))
 	word := rapid.StringMatching(`[a-z0-9]{1,3}`)
 	rapid.Check(t, func(t *rapid.T) {
-		change := app.Change{
+		change := appspec.Change{
 			Instances:      rapid.Ptr(rapid.Int32Range(0, 9), true).Draw(t, "instances"),
 			Environment:    rapid.MapOf(rapid.StringMatching(`[A-Za-z_]{1,4}`), text).Draw(t, "env"),
 			Routes:         rapid.Ptr(rapid.SliceOf(rapid.StringMatching(`[a-z]{1,3}\.test(/[a-z])?`)), true).Draw(t, "routes"),
 			Configurations: rapid.Ptr(rapid.SliceOf(word), true).Draw(t, "configurations"), Settings: rapid.MapOf(word, text).Draw(t, "settings"),
-			Origin: rapid.SampledFrom([]app.Origin{{Path: folder}, {Container: "example.com/i"}, {Git: app.Git{URL: "u", Revision: "1.10"}}}).Draw(t, "origin"),
-			Declared: &app.Declared{BuildBindings: rapid.SliceOf(word).Draw(t, "bindings"), Runtime: app.Runtime{
+			Origin: rapid.SampledFrom([]appspec.Origin{{Path: folder}, {Container: "example.com/i"}, {Git: appspec.Git{URL: "u", Revision: "1.10"}}}).Draw(t, "origin"),
+			Declared: &appspec.Declared{BuildBindings: rapid.SliceOf(word).Draw(t, "bindings"), Runtime: appspec.Runtime{
 				Command: rapid.SliceOf(text).Draw(t, "command"), Allow: rapid.Ptr(rapid.SliceOf(word), true).Draw(t, "allow"),
-				Processes: rapid.MapOf(word, rapid.Just(app.Process{})).Draw(t, "processes"),
+				Processes: rapid.MapOf(word, rapid.Just(appspec.Process{})).Draw(t, "processes"),
 			}},
 		}
-		stored := app.Record{Name: "shop", Spec: app.NewSpec().Apply(change, place)}
+		stored := appspec.Record{Name: "shop", Spec: appspec.NewSpec().Apply(change, place)}
 		stored.Spec.Stopped, stored.Spec.Services = rapid.Bool().Draw(t, "stopped"), rapid.SliceOf(word).Draw(t, "services")
 		written, err := Describe(stored, place, folder).Text()
 		if err != nil {
@@ -152,7 +152,7 @@ func TestPushingTheWrittenManifestChangesNothing(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, written)
 		}
-		pushed := app.Record{Spec: stored.Spec.Apply(m.Change(), place)}
+		pushed := appspec.Record{Spec: stored.Spec.Apply(m.Change(), place)}
 		if differences := pushed.Differences(stored); len(differences) > 0 || pushed.Spec.Origin != stored.Spec.Origin {
 			t.Fatalf("it changes %v\n%s", differences, written)
 		}

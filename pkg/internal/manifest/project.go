@@ -12,7 +12,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
@@ -20,7 +20,7 @@ import (
 
 // A Descriptor is a project.toml. The lifecycle never reads that file: applying it is the platform's work.
 type Descriptor struct {
-	app.Project
+	appspec.Project
 	Include, Exclude []string
 }
 
@@ -65,7 +65,7 @@ func LoadProject(folder string, report progress.Reporter) (Descriptor, error) {
 
 	current, old := file.IO.Buildpacks, file.Build
 	d := Descriptor{
-		Project: app.Project{Builder: cmp.Or(current.Builder, old.Builder), Environment: map[string]string{}},
+		Project: appspec.Project{Builder: cmp.Or(current.Builder, old.Builder), Environment: map[string]string{}},
 		Include: slices.Concat(current.Include, old.Include), Exclude: slices.Concat(current.Exclude, old.Exclude),
 	}
 	if len(d.Include) > 0 && len(d.Exclude) > 0 {
@@ -138,13 +138,13 @@ func unhonoured(keys toml.MetaData) []string {
 	return found
 }
 
-func (b projectBuildpack) resolve(folder string) (app.Buildpack, error) {
+func (b projectBuildpack) resolve(folder string) (appspec.Buildpack, error) {
 	if reference, ok := strings.CutPrefix(b.URI, "urn:cnb:builder:"); ok {
 		b.ID, b.Version, _ = strings.Cut(reference, "@")
 		b.URI = ""
 	}
 	if b.URI == "" && b.ID != "" {
-		return app.Buildpack{ID: b.ID, Version: b.Version}, nil
+		return appspec.Buildpack{ID: b.ID, Version: b.Version}, nil
 	}
 	local := path.Clean(strings.TrimPrefix(b.URI, "file://"))
 	var descriptor struct{ Buildpack struct{ ID, Version string } }
@@ -154,8 +154,8 @@ func (b projectBuildpack) resolve(folder string) (app.Buildpack, error) {
 	}
 	own := descriptor.Buildpack
 	if errors.Is(err, fs.ErrNotExist) || err == nil && (!filepath.IsLocal(own.ID) || !filepath.IsLocal(own.Version)) {
-		return app.Buildpack{}, fault.Invalid.Errorf("project.toml: the buildpack %q is not a folder of the source whose buildpack.toml has an id and a version", b.URI).
+		return appspec.Buildpack{}, fault.Invalid.Errorf("project.toml: the buildpack %q is not a folder of the source whose buildpack.toml has an id and a version", b.URI).
 			Advise("Buildpacks are not downloaded. Name one of the builder's by its id, or copy this one into the source.")
 	}
-	return app.Buildpack{ID: own.ID, Version: own.Version, Folder: local}, err
+	return appspec.Buildpack{ID: own.ID, Version: own.Version, Folder: local}, err
 }

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
-	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
@@ -40,12 +40,12 @@ func definitionOf(kind string) string { return resourceOf(kind) + "." + catalog.
 func ours(object metav1.Object) bool  { return object.GetLabels()[partOfLabel] == partOf }
 
 // A Platform is the one of a cluster.
-type Platform struct{ deploy.Release }
+type Platform struct{ release.Release }
 
 // Of returns the cluster's platform, installed or not.
 func Of(cluster *kube.Cluster, report progress.Reporter) *Platform {
-	store := release.Store{Cluster: cluster.In(settings.PlatformNamespace), Kind: release.Platform, Name: releaseName, Subject: "epinio"}
-	return &Platform{deploy.Release{Store: store, Report: report}}
+	store := helm.Store{Cluster: cluster.In(settings.PlatformNamespace), Kind: helm.Platform, Name: releaseName, Subject: "epinio"}
+	return &Platform{release.Release{Store: store, Report: report}}
 }
 
 func (p *Platform) entries(kind string) dynamic.NamespaceableResourceInterface {
@@ -64,7 +64,7 @@ func (p *Platform) Apply(ctx context.Context, edit settings.Edit, mustExist bool
 	}
 	defer unlock(&err)
 	if p.Exists() {
-		if _, err := release.Read[struct{}](p.Head(), format); err != nil {
+		if _, err := helm.Read[struct{}](p.Head(), format); err != nil {
 			return false, err
 		}
 	}
@@ -99,7 +99,7 @@ func (p *Platform) prepare(ctx context.Context, edit settings.Edit, mustExist bo
 	}
 	access, err := p.Cluster.Access(ctx)
 	if err == nil {
-		err = access.Require(ctx, slices.Concat(deploy.Permissions(),
+		err = access.Require(ctx, slices.Concat(release.Permissions(),
 			kube.Permissions("customresourcedefinitions.apiextensions.k8s.io", "create"), kube.Permissions("clusterroles.rbac.authorization.k8s.io", "create")))
 	}
 	if fault.Is(err, fault.Forbidden) {
@@ -140,7 +140,7 @@ func (p *Platform) apply(ctx context.Context, v values) (applied bool, err error
 		return false, err
 	}
 	if p.Exists() {
-		diff, err := p.Diff(ctx, deploy.Comparison{Wanted: objects})
+		diff, err := p.Diff(ctx, release.Comparison{Wanted: objects})
 		if err != nil || diff == "" && len(v.removed) == 0 {
 			return false, err
 		}

@@ -10,12 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -43,7 +43,7 @@ func defaults(edit settings.Edit, current map[string]string) (values, error) {
 	if v.Settings, err = edit.Apply(current); err != nil {
 		return v, err
 	}
-	v.removed = app.Without(slices.Collect(maps.Keys(current)), slices.Collect(maps.Keys(v.Settings))...)
+	v.removed = appspec.Without(slices.Collect(maps.Keys(current)), slices.Collect(maps.Keys(v.Settings))...)
 	effective, err := settings.Merge(settings.Layer{Values: v.Settings})
 	if err != nil {
 		return v, err
@@ -109,15 +109,15 @@ func (p *Platform) unlessTakenOver(ctx context.Context, entry *unstructured.Unst
 
 func edited(entry *unstructured.Unstructured) bool {
 	return entry.GetGeneration() > 1 &&
-		slices.ContainsFunc(entry.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager != release.FieldManager })
+		slices.ContainsFunc(entry.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager != helm.FieldManager })
 }
 
-func (v values) render() (release.Change, []*unstructured.Unstructured, error) {
+func (v values) render() (helm.Change, []*unstructured.Unstructured, error) {
 	chart, err := charts.Platform()
 	if err != nil {
-		return release.Change{}, nil, err
+		return helm.Change{}, nil, err
 	}
-	change := release.Change{Chart: chart, Values: v, Outcome: release.Verified, Adopt: true}
+	change := helm.Change{Chart: chart, Values: v, Outcome: helm.Verified, Adopt: true}
 	rendering, err := change.Render(nil, releaseName, settings.PlatformNamespace)
 	return change, rendering.Objects, err
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -78,9 +78,9 @@ func (b *Builtin) Proven() bool { return b.deployment.Annotations[provenAnnotati
 
 // Prove waits for a new registry and has a node pull from it. A registry that fails this is removed.
 func (b *Builtin) Prove(ctx context.Context, app string) error {
-	object, err := rollout.OfDeployment(b.deployment)
+	object, err := readiness.OfDeployment(b.deployment)
 	if err == nil {
-		err = rollout.Await(ctx, b.Cluster, rollout.Wait{What: "the built-in registry", Objects: []*unstructured.Unstructured{object}}, b.Report)
+		err = readiness.Await(ctx, b.Cluster, readiness.Wait{What: "the built-in registry", Objects: []*unstructured.Unstructured{object}}, b.Report)
 	}
 	if err == nil {
 		err = ProvePull(ctx, b.Cluster, app, nodeAddress(b.service).Join("probe:absent"), builtinName, b.Policy)
@@ -105,7 +105,7 @@ func (b *Builtin) Prove(ctx context.Context, app string) error {
 
 // RemoveIfUnused removes a registry that Start has only just made, unless an app has been pushed meanwhile.
 func (b *Builtin) RemoveIfUnused(ctx context.Context) {
-	ctx, cancel := kube.Afterwards(ctx)
+	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
 	claims, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).List(ctx, names.Staging.OfAll())
 	if b.isNew && err == nil && !slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
@@ -134,7 +134,7 @@ func (b *Builtin) remove(ctx context.Context) {
 
 // hasVolume errs on the side of yes.
 func (b *Builtin) hasVolume(ctx context.Context) bool {
-	ctx, cancel := kube.Afterwards(ctx)
+	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
 	claim, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).Get(ctx, builtinName, metav1.GetOptions{})
 	return kube.IgnoreNotFound(err) != nil || err == nil && claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil

@@ -109,7 +109,7 @@ func builtinDeployment(service *corev1.Service, platform settings.Settings, poli
 					Containers: []corev1.Container{{
 						Name: "registry", Image: platform.Mirrored(builtinImage), Command: []string{"registry", "serve", builtinConfig},
 						Env:             []corev1.EnvVar{{Name: "OTEL_TRACES_EXPORTER", Value: "none"}},
-						SecurityContext: kube.RestrictedContainer(), Resources: kube.Modest("512Mi"),
+						SecurityContext: kube.RestrictedContainer(), Resources: kube.HelperResources("512Mi"),
 						VolumeMounts: []corev1.VolumeMount{{Name: "storage", MountPath: builtinStorage}, {Name: "config", MountPath: "/etc/epinio"}},
 						ReadinessProbe: &corev1.Probe{
 							ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(builtinPort)}},

@@ -13,22 +13,22 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 )
 
 // ProvePull has a node pull an image. For the tag "absent", to be told that there is no such image is proof enough:
 // the node has reached the registry and logged in.
 func ProvePull(ctx context.Context, cluster *kube.Cluster, app, image, secret string, policy kube.Policy) (err error) {
 	for range 3 { // kube-proxy may be a moment behind a new Service
-		var job *rollout.Job
-		job, err = rollout.StartJob(ctx, cluster, ProbeJob(app, secret, policy, corev1.Container{Name: "pull", Image: image, Command: []string{"/absent"}}),
+		var job *readiness.Job
+		job, err = readiness.StartJob(ctx, cluster, ProbeJob(app, secret, policy, corev1.Container{Name: "pull", Image: image, Command: []string{"/absent"}}),
 			"a test pull", fault.RolloutFailed, nil)
 		if err != nil {
 			return err
 		}
 		_, err = job.Await(ctx, func(pod *corev1.Pod) bool { return job.Started(pod) || kube.LacksProgram(kube.Status(pod, "pull")) })
 		job.Delete(ctx)
-		refusal, ok := errors.AsType[*rollout.PullError](err)
+		refusal, ok := errors.AsType[*readiness.PullError](err)
 		if ok && strings.HasSuffix(image, ":absent") && (strings.Contains(refusal.Message, "not found") || strings.Contains(refusal.Message, "manifest unknown")) {
 			return nil
 		}
@@ -43,7 +43,7 @@ func ProvePull(ctx context.Context, cluster *kube.Cluster, app, image, secret st
 // ProbeJob returns a short-lived Job that asks a node something.
 func ProbeJob(app, secret string, policy kube.Policy, containers ...corev1.Container) *batchv1.Job {
 	for i := range containers {
-		containers[i].Resources, containers[i].SecurityContext = kube.Modest("128Mi"), kube.RestrictedContainer()
+		containers[i].Resources, containers[i].SecurityContext = kube.HelperResources("128Mi"), kube.RestrictedContainer()
 	}
 	labels := names.Probe.Labels(app)
 	return &batchv1.Job{

@@ -9,7 +9,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -22,7 +22,7 @@ type Remote struct {
 }
 
 // Reach opens the way to an app's image. For the built-in registry that is a port-forward, which ends with the context.
-func Reach(ctx context.Context, cluster *kube.Cluster, image app.Image, platform settings.Settings) (Remote, error) {
+func Reach(ctx context.Context, cluster *kube.Cluster, image appspec.Image, platform settings.Settings) (Remote, error) {
 	address := cmp.Or(image.Pushed, image.Reference)
 	host := HostOfImage(address)
 	login, err := FindLogin(ctx, cluster, host, image.PullSecret, platform)

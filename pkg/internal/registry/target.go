@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -34,7 +34,7 @@ func (t Target) Secret() string {
 }
 
 // Choose finds the registry for an app. It writes nothing.
-func Choose(ctx context.Context, cluster *kube.Cluster, wish app.Staging, platform settings.Settings) (Target, error) {
+func Choose(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, platform settings.Settings) (Target, error) {
 	push, pull := platform.Registry, platform.RegistryPull
 	if wish.Registry != "" && wish.Registry != push {
 		push, pull = wish.Registry, ""

@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/kubectl/pkg/util"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 )
 
 // ErrNotYet means that an instance's operator has still to write its connection details.
@@ -32,10 +32,10 @@ func (r Record) awaitedSecrets(release, namespace string) ([]string, error) {
 	return []string{secret}, err
 }
 
-func (i *instance) wait() (rollout.Wait, error) {
+func (i *instance) wait() (readiness.Wait, error) {
 	secrets, err := i.record().awaitedSecrets(i.Name, i.Cluster.Namespace)
 	if err != nil {
-		return rollout.Wait{}, err
+		return readiness.Wait{}, err
 	}
 	return i.Wait(i.Head(), secrets)
 }
@@ -46,7 +46,7 @@ func (i *instance) await(ctx context.Context) error {
 		return err
 	}
 	step := i.Report.Beginf("Waiting for %s", i.Subject)
-	if err := rollout.Await(ctx, i.Cluster, wait, i.Report); err != nil {
+	if err := readiness.Await(ctx, i.Cluster, wait, i.Report); err != nil {
 		return fmt.Errorf("service %s: %w", i.Subject, err)
 	}
 	step.Endf("%s is ready", i.Subject)
@@ -72,32 +72,32 @@ func (m Manager) Record(ctx context.Context, name string) (Record, error) {
 }
 
 // Binding returns an instance as an app gets it.
-func (m Manager) Binding(ctx context.Context, name string) (app.Binding, error) {
+func (m Manager) Binding(ctx context.Context, name string) (appspec.Binding, error) {
 	i, err := m.load(ctx, name)
 	if err != nil {
-		return app.Binding{}, err
+		return appspec.Binding{}, err
 	}
 	return i.binding(ctx)
 }
 
-func (i *instance) binding(ctx context.Context) (app.Binding, error) {
+func (i *instance) binding(ctx context.Context) (appspec.Binding, error) {
 	secrets, err := i.secrets(ctx)
 	if err != nil {
-		return app.Binding{}, err
+		return appspec.Binding{}, err
 	}
 	endpoints, err := i.endpoints(ctx)
 	if err != nil {
-		return app.Binding{}, err
+		return appspec.Binding{}, err
 	}
-	b := app.Binding{Name: i.Subject, Service: true, Details: map[string]app.Detail{"type": {Value: i.record().Catalog}}}
+	b := appspec.Binding{Name: i.Subject, Service: true, Details: map[string]appspec.Detail{"type": {Value: i.record().Catalog}}}
 	if len(endpoints) > 0 {
-		b.Details["host"] = app.Detail{Value: host(endpoints[0])}
-		b.Details["port"] = app.Detail{Value: strconv.Itoa(int(endpoints[0].Spec.Ports[0].Port))}
+		b.Details["host"] = appspec.Detail{Value: host(endpoints[0])}
+		b.Details["port"] = appspec.Detail{Value: strconv.Itoa(int(endpoints[0].Spec.Ports[0].Port))}
 	}
 	for _, secret := range slices.Backward(secrets) { // so that the first has the last word
 		b.Secrets = slices.Insert(b.Secrets, 0, secret.Name)
 		for key, value := range secret.Data {
-			b.Details[key] = app.Detail{Secret: secret.Name, Key: key, Value: string(value)}
+			b.Details[key] = appspec.Detail{Secret: secret.Name, Key: key, Value: string(value)}
 		}
 	}
 	if connection := i.record().Entry.Connection; connection != nil {

@@ -11,25 +11,25 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
 // Names lists the namespace's instances without reading them.
 func (m Manager) Names(ctx context.Context) ([]string, error) {
-	return release.Subjects(ctx, m.Cluster, release.Service)
+	return helm.Subjects(ctx, m.Cluster, helm.Service)
 }
 
 // List describes every instance, and after them the data that deleted ones have left. Bound apps are the caller's to add.
 func (m Manager) List(ctx context.Context) ([]view.Service, error) {
-	heads, err := release.List(ctx, m.Cluster, release.Service)
+	heads, err := helm.List(ctx, m.Cluster, helm.Service)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 			if err != nil {
 				return err
 			}
-			i.History = release.History{head}
+			i.History = helm.History{head}
 			if damage := i.decode(); damage != nil { // one bad release must not hide the rest
 				all[n] = view.Service{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace}, Status: "unknown", StatusMessage: damage.Error()}
 			} else {
@@ -61,7 +61,7 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 	for _, secret := range kept.Items {
 		meta := view.Meta{Name: secret.Labels[keepsakeLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC()}
 		var k keepsake
-		if !slices.ContainsFunc(heads, func(r release.Revision) bool { return r.Subject == meta.Name && r.Namespace == meta.Namespace }) &&
+		if !slices.ContainsFunc(heads, func(r helm.Revision) bool { return r.Subject == meta.Name && r.Namespace == meta.Namespace }) &&
 			json.Unmarshal(secret.Data[keepsakeKey], &k) == nil {
 			all = append(all, view.Service{Meta: meta, CatalogService: k.Catalog, Status: "data-kept", StatusMessage: "create picks it up, and delete destroys it"})
 		}
@@ -100,7 +100,7 @@ func (i *instance) describe(ctx context.Context) (view.Service, error) {
 	if err != nil {
 		return described, err
 	}
-	if described.StatusMessage, err = rollout.Check(ctx, i.Cluster, wait); kube.Unavailable(err) || meta.IsNoMatchError(err) {
+	if described.StatusMessage, err = readiness.Check(ctx, i.Cluster, wait); kube.Unavailable(err) || meta.IsNoMatchError(err) {
 		described.Status, described.StatusMessage = "unknown", err.Error()
 	} else if err != nil {
 		return described, err
@@ -109,7 +109,7 @@ func (i *instance) describe(ctx context.Context) (view.Service, error) {
 	}
 	for _, object := range wait.Objects {
 		for _, container := range kube.Containers(kube.PodSpec(object)) {
-			described.Images = app.Set(described.Images, []string{fmt.Sprint(container["image"])})
+			described.Images = appspec.Set(described.Images, []string{fmt.Sprint(container["image"])})
 		}
 	}
 	endpoints, err := i.endpoints(ctx)
@@ -125,7 +125,7 @@ func (i *instance) describe(ctx context.Context) (view.Service, error) {
 type Portable struct {
 	Record  Record
 	Release string
-	Chart   *release.Chart
+	Chart   *helm.Chart
 	Values  chartvalue.Tree
 }
 

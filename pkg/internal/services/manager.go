@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
-	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -24,15 +24,15 @@ type Manager struct {
 
 // An instance is one service as it is stored.
 type instance struct {
-	deploy.Release
-	deploy.Survey
-	stored release.Content[stored]
+	release.Release
+	release.Survey
+	stored helm.Content[stored]
 }
 
 func (m Manager) instance(name string) (*instance, error) {
-	store := release.Store{Cluster: m.Cluster, Kind: release.Service, Name: names.ServiceRelease(name), Subject: name}
+	store := helm.Store{Cluster: m.Cluster, Kind: helm.Service, Name: names.ServiceRelease(name), Subject: name}
 	// A server may well die once or twice while its peers start.
-	return &instance{Release: deploy.Release{Store: store, Report: m.Report, Restarts: 2}}, names.Check("service", name)
+	return &instance{Release: release.Release{Store: store, Report: m.Report, Restarts: 2}}, names.Check("service", name)
 }
 
 // survey reads an instance, which need not exist, and all that decides a change to it.
@@ -41,7 +41,7 @@ func (m Manager) survey(ctx context.Context, name string) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	needed := deploy.Permissions()
+	needed := release.Permissions()
 	if m.DryRun {
 		needed = nil
 	}
@@ -64,7 +64,7 @@ func (m Manager) load(ctx context.Context, name string) (*instance, error) {
 }
 
 func (i *instance) decode() (err error) {
-	if i.stored = (release.Content[stored]{}); i.Exists() {
+	if i.stored = (helm.Content[stored]{}); i.Exists() {
 		i.stored, err = read(i.Head())
 	}
 	return err
@@ -119,7 +119,7 @@ func (m Manager) planOrder(ctx context.Context, i *instance, order Order) (*plan
 	if err != nil {
 		return nil, err
 	}
-	if now := i.record(); i.Exists() && (now.Catalog != order.Catalog || i.Head().Outcome != release.Failed && !maps.Equal(now.Settings, p.next.Settings)) {
+	if now := i.record(); i.Exists() && (now.Catalog != order.Catalog || i.Head().Outcome != helm.Failed && !maps.Equal(now.Settings, p.next.Settings)) {
 		return nil, fault.InUse.Errorf("the service %s already exists", order.Name).Advise("Change it: kubectl epinio service update %s --set KEY=VALUE", order.Name)
 	}
 	return p, nil

@@ -8,11 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
-	"github.com/epinio/kubectl-epinio/pkg/internal/deploy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -24,7 +24,7 @@ type plan struct {
 	next     Record
 	site     Site
 	keepsake keepsake
-	change   release.Change
+	change   helm.Change
 	objects  []*unstructured.Unstructured
 }
 
@@ -117,13 +117,13 @@ func (p *plan) checkRenames() error {
 
 // idle reports whether the release already is as planned.
 func (p *plan) idle(ctx context.Context) bool {
-	if !p.Exists() || !p.Head().Settled() || p.Head().Outcome == release.Failed {
+	if !p.Exists() || !p.Head().Settled() || p.Head().Outcome == helm.Failed {
 		return false
 	}
 	next := p.next
 	next.User = p.record().User
-	diff, err := p.Diff(ctx, deploy.Comparison{Wanted: p.objects})
-	return err == nil && diff == "" && app.Same(next, p.record())
+	diff, err := p.Diff(ctx, release.Comparison{Wanted: p.objects})
+	return err == nil && diff == "" && appspec.Same(next, p.record())
 }
 
 func (m Manager) apply(ctx context.Context, name, action string, wait bool, makePlan func(*instance) (*plan, error)) (_ Result, err error) {
@@ -136,7 +136,7 @@ func (m Manager) apply(ctx context.Context, name, action string, wait bool, make
 		return Result{}, err
 	}
 	if m.DryRun {
-		diff, err := i.Diff(ctx, deploy.Comparison{Wanted: p.objects})
+		diff, err := i.Diff(ctx, release.Comparison{Wanted: p.objects})
 		return Result{Changed: diff != "", Diff: diff}, err
 	}
 	ctx, unlock, err := i.Lock(ctx, i.User, action)
@@ -170,7 +170,7 @@ func (p *plan) carryOut(ctx context.Context, action string, wait bool) error {
 	p.change.Description = action
 	defer p.tidy(ctx)
 	if !wait {
-		p.change.Outcome = release.Verified
+		p.change.Outcome = helm.Verified
 		return p.Apply(ctx, p.change)
 	}
 	secrets, err := p.next.awaitedSecrets(p.Name, p.Cluster.Namespace)

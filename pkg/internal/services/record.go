@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
-	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
 // Format is the version of the stored values. A release with a higher one is refused, never rewritten.
@@ -48,13 +48,13 @@ type stored struct {
 	Record Record `json:"record"`
 }
 
-func read(revision release.Revision) (release.Content[stored], error) {
-	return release.Read[stored](revision, Format)
+func read(revision helm.Revision) (helm.Content[stored], error) {
+	return helm.Read[stored](revision, Format)
 }
 
 // withSettings returns the record with the user's settings checked and completed. Fixed are those that the data was made with.
 func (r Record) withSettings(given, fixed map[string]string) (Record, error) {
-	r.Entry.Settings = r.Entry.Settings.Sparing(fixed)
+	r.Entry.Settings = r.Entry.Settings.RelaxedFor(fixed)
 	declared := r.Entry.Settings
 	decided, err := chartvalue.ParseTree(r.Entry.Values)
 	if err != nil {
@@ -77,7 +77,7 @@ func (r Record) withSettings(given, fixed map[string]string) (Record, error) {
 			delete(r.Settings, key) // a default that came later
 		}
 	}
-	for _, key := range app.Set(slices.Collect(maps.Keys(fixed)), slices.Collect(maps.Keys(given))) {
+	for _, key := range appspec.Set(slices.Collect(maps.Keys(fixed)), slices.Collect(maps.Keys(given))) {
 		if setting, _ := declared.Find(key); fixed == nil || !setting.Immutable {
 			continue
 		}

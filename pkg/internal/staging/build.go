@@ -11,13 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 	"github.com/epinio/kubectl-epinio/stagingjob"
@@ -26,10 +26,10 @@ import (
 // A Build is what decides a Job. The source and the variables come later, so a Job can be started ahead of them.
 type Build struct {
 	App, Namespace string
-	Builder        app.Builder
+	Builder        appspec.Builder
 	Target         registry.Target
 	// Previous is the app's newest image, whose layers may be reused.
-	Previous app.Image
+	Previous appspec.Image
 	Bindings []string
 	Settings settings.Settings
 	Policy   kube.Policy
@@ -47,7 +47,7 @@ func (b Build) spec(id string) stagingjob.Spec {
 	builderName, _, _ := strings.Cut(b.Builder.Reference, "@")
 	spec := stagingjob.Spec{
 		Name: names.Job(b.App, "build", id), Labels: names.Staging.Labels(b.App), Token: names.NewID(), Deadline: longestBuild,
-		Builder: b.Builder.Reference, PlatformAPI: b.Builder.PlatformAPI, Cache: app.Digest(builderName)[:12],
+		Builder: b.Builder.Reference, PlatformAPI: b.Builder.PlatformAPI, Cache: appspec.Digest(builderName)[:12],
 		Registry: stagingjob.Registry{
 			Image: b.repository() + ":" + id, Secret: b.Target.Secret(), CA: b.Target.Login.CA, Patience: 3 * time.Second,
 		},
@@ -114,43 +114,43 @@ func (b Build) Start(ctx context.Context, cluster *kube.Cluster, report progress
 }
 
 func (b Build) start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter, annotations map[string]string) (*Run, error) {
-	blank := true
+	emptyVolume := true
 	if b.Settings.Storage {
 		meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
 		claim, err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize))
-		if rollout.IsRefusal(err) {
-			return nil, rollout.Refused(fault.Explain(err).Kind, "the build", err.Error())
+		if readiness.IsRefusal(err) {
+			return nil, readiness.Refused(fault.Explain(err).Kind, "the build", err.Error())
 		} else if err != nil {
 			return nil, err
 		}
-		blank = claim.Spec.VolumeName == ""
+		emptyVolume = claim.Spec.VolumeName == ""
 	}
 	id := names.NewID()
 	spec := b.spec(id)
 	wanted := stagingjob.Build(spec)
 	wanted.Annotations = annotations
-	job, err := rollout.StartJob(ctx, cluster, wanted, "the build", fault.BuildFailed, report)
-	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report, blank: blank}, err
+	job, err := readiness.StartJob(ctx, cluster, wanted, "the build", fault.BuildFailed, report)
+	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report, emptyVolume: emptyVolume}, err
 }
 
 // Rebase puts the previous image on the newest run image.
-func (b Build) Rebase(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (_ app.Image, err error) {
+func (b Build) Rebase(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (_ appspec.Image, err error) {
 	id := names.NewID()
 	spec := b.spec(id)
 	if spec.Registry.Previous == "" {
-		return app.Image{}, fault.Invalid.Errorf("the registry of %s has changed since it was built", b.App).Advise("Build it there: kubectl epinio app restage %s", b.App)
+		return appspec.Image{}, fault.Invalid.Errorf("the registry of %s has changed since it was built", b.App).Advise("Build it there: kubectl epinio app restage %s", b.App)
 	}
 	if api.MustParse(spec.PlatformAPI).LessThan("0.11") {
 		spec.Registry.Previous = b.repository() + ":" + b.Previous.StageID
 	}
-	job, err := rollout.StartJob(ctx, cluster, stagingjob.Rebase(spec), "the rebase", fault.BuildFailed, report)
+	job, err := readiness.StartJob(ctx, cluster, stagingjob.Rebase(spec), "the rebase", fault.BuildFailed, report)
 	if err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	run := &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report}
-	defer func() { run.conclude(ctx, err) }()
+	defer func() { run.cleanUp(ctx, err) }()
 	if err := run.awaitPod(ctx); err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	rebased, err := run.follow(ctx)
 	rebased.Source, rebased.Inputs = b.Previous.Source, b.Previous.Inputs

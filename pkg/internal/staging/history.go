@@ -15,7 +15,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
@@ -64,7 +64,7 @@ func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.Lo
 	}
 	var pods []corev1.Pod
 	if job := latest(jobs.Items); job != nil {
-		list, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, rollout.Pods(job.Name))
+		list, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, readiness.Pods(job.Name))
 		if err != nil {
 			return err
 		}

@@ -13,13 +13,13 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
 
-// A packer makes the parcels for one build. Their archives are temporary files that last until it is closed.
+// A packer makes the upload archives for one build. Their archives are temporary files that last until it is closed.
 type packer struct {
 	// tree is nil for leaving the stored source as it is.
 	tree     *source.Tree
 	platform Platform
-	// whole is the parcel for an empty volume. It is made only once, and can be asked for ahead of time.
-	whole func() (*parcel, error)
+	// whole is the uploadArchive for an empty volume. It is made only once, and can be asked for ahead of time.
+	whole func() (*uploadArchive, error)
 
 	ctx    context.Context
 	stop   context.CancelFunc
@@ -30,12 +30,12 @@ type packer struct {
 func newPacker(ctx context.Context, tree *source.Tree, platform Platform) *packer {
 	p := &packer{tree: tree, platform: platform}
 	p.ctx, p.stop = context.WithCancel(ctx)
-	p.whole = sync.OnceValues(func() (*parcel, error) { return p.pack(nil, source.Delta{Changed: tree.Index}) })
+	p.whole = sync.OnceValues(func() (*uploadArchive, error) { return p.pack(nil, source.Delta{Changed: tree.Index}) })
 	return p
 }
 
-// parcelFor returns what makes a volume with this chain equal to the tree.
-func (p *packer) parcelFor(stored source.Chain) (*parcel, error) {
+// archiveFor returns what makes a volume with this chain equal to the tree.
+func (p *packer) archiveFor(stored source.Chain) (*uploadArchive, error) {
 	switch {
 	case p.tree == nil:
 		return p.pack(stored, source.Delta{})
@@ -46,8 +46,8 @@ func (p *packer) parcelFor(stored source.Chain) (*parcel, error) {
 	}
 }
 
-func (p *packer) pack(kept source.Chain, delta source.Delta) (*parcel, error) {
-	packed := &parcel{}
+func (p *packer) pack(kept source.Chain, delta source.Delta) (*uploadArchive, error) {
+	packed := &uploadArchive{}
 	for _, generation := range kept {
 		packed.chain = append(packed.chain, generation.Name)
 	}

@@ -12,14 +12,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
-	"github.com/epinio/kubectl-epinio/pkg/internal/rollout"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
@@ -27,34 +27,34 @@ import (
 type Run struct {
 	Build
 	id, token string
-	job       *rollout.Job
+	job       *readiness.Job
 	cluster   *kube.Cluster
 	report    progress.Reporter
 
-	blank    bool // the volume is known to hold no source, so all of it will be sent
-	pod      string
-	injected bool // with a sidecar, which may never end
-	ended    bool // by itself, so that its log is worth keeping
+	emptyVolume bool // the volume is known to hold no source, so all of it will be sent
+	pod         string
+	injected    bool // with a sidecar, which may never end
+	ended       bool // by itself, so that its log is worth keeping
 }
 
 // Finish uploads the input and waits for the image. The Job may go on for a while to save its cache.
-func (r *Run) Finish(ctx context.Context, input Input) (_ app.Image, err error) {
-	defer func() { r.conclude(ctx, err) }()
+func (r *Run) Finish(ctx context.Context, input Input) (_ appspec.Image, err error) {
+	defer func() { r.cleanUp(ctx, err) }()
 	u := upload{Run: r, Input: input, packer: newPacker(ctx, input.Tree, input.Platform)}
 	defer func() { u.packer.close() }()
-	if r.blank && input.Tree != nil {
+	if r.emptyVolume && input.Tree != nil {
 		go u.packer.whole() //nolint:errcheck // the upload asks for the result
 	}
 	if err := r.awaitPod(ctx); err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	if err := u.run(ctx); err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	step := r.report.Beginf("Building with %s", r.Builder.Name)
 	built, err := r.follow(ctx)
 	if err != nil {
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	step.Endf("Built the image")
 	built.Source = u.digest
@@ -104,7 +104,7 @@ func (r *Run) publisher() kube.Container {
 }
 
 // follow shows the log until it tells the outcome.
-func (r *Run) follow(ctx context.Context) (app.Image, error) {
+func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
 	var outcome stagingjob.Outcome
 	var tail []string
 	err := r.cluster.Log(ctx, r.publisher(), kube.LogOptions{Follow: true}, func(line kube.Line) bool {
@@ -122,18 +122,18 @@ func (r *Run) follow(ctx context.Context) (app.Image, error) {
 	})
 	switch {
 	case ctx.Err() != nil && outcome.Token == "":
-		return app.Image{}, fmt.Errorf("building: %w", context.Cause(ctx))
+		return appspec.Image{}, fmt.Errorf("building: %w", context.Cause(ctx))
 	case outcome.Digest != "":
 		return r.image(outcome), nil
 	case kube.IgnoreNotFound(err) != nil:
-		return app.Image{}, err
+		return appspec.Image{}, err
 	}
 	r.ended = true
-	return app.Image{}, r.postMortem(ctx, outcome, tail)
+	return appspec.Image{}, r.diagnose(ctx, outcome, tail)
 }
 
-func (r *Run) image(outcome stagingjob.Outcome) app.Image {
-	return app.Image{
+func (r *Run) image(outcome stagingjob.Outcome) appspec.Image {
+	return appspec.Image{
 		Reference: r.Target.Pull.Join(names.Repository(r.App, r.Namespace)) + "@" + outcome.Digest,
 		Pushed:    r.repository() + "@" + outcome.Digest, PlainHTTP: r.Target.Push.PlainHTTP,
 		PullSecret: r.Target.Secret(), Architecture: image.Architecture(outcome.Machine),
@@ -141,8 +141,8 @@ func (r *Run) image(outcome stagingjob.Outcome) app.Image {
 	}
 }
 
-// postMortem asks the pod about a build that may have been killed, which its log cannot know.
-func (r *Run) postMortem(ctx context.Context, outcome stagingjob.Outcome, tail []string) error {
+// diagnose asks the pod about a build that may have been killed, which its log cannot know.
+func (r *Run) diagnose(ctx context.Context, outcome stagingjob.Outcome, tail []string) error {
 	if outcome.Token != "" && outcome.Code != codeKilled && !strings.Contains(strings.ToLower(strings.Join(tail, "\n")), "killed") &&
 		!strings.Contains(strings.Join(tail, "\n"), "status 137") {
 		return r.explain(outcome, tail, false)
@@ -173,8 +173,8 @@ func describe(pod *corev1.Pod, err error) string {
 // sidecarGrace is how long a finished build's pod, and with it the log, is kept if a sidecar keeps it running.
 const sidecarGrace = 10 * time.Minute
 
-// conclude leaves a failed Job as the record of its failure, and makes sure that no Job runs on.
-func (r *Run) conclude(ctx context.Context, err error) {
+// cleanUp leaves a failed Job as the record of its failure, and makes sure that no Job runs on.
+func (r *Run) cleanUp(ctx context.Context, err error) {
 	if err != nil && !fault.Is(err, fault.BuildFailed) && !fault.Is(err, fault.TimedOut) {
 		r.Abandon(ctx)
 		return
@@ -196,7 +196,7 @@ func (r *Run) conclude(ctx context.Context, err error) {
 	case err == nil:
 		return
 	}
-	ctx, cancel := kube.Afterwards(ctx)
+	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
 	// If this fails, the next build clears the Job away.
 	if encoded, err := json.Marshal(patch); err == nil {

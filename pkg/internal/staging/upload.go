@@ -23,8 +23,8 @@ type upload struct {
 	packer *packer
 	// digest is that of the source that the build got.
 	digest string
-	// cramped means that the volume has been found full, and its cache was dropped.
-	cramped bool
+	// cacheDropped means that the volume has been found full, and its cache was dropped.
+	cacheDropped bool
 }
 
 // run starts over if the connection breaks, a file changes, or the cache is in the way.
@@ -72,8 +72,8 @@ func retriable(err error) bool {
 	return !explained && kube.Transient(err)
 }
 
-func (u *upload) try(ctx context.Context) (*parcel, error) {
-	c, err := converse(ctx, func(ctx context.Context, streams kube.Streams) error {
+func (u *upload) try(ctx context.Context) (*uploadArchive, error) {
+	c, err := openSession(ctx, func(ctx context.Context, streams kube.Streams) error {
 		return u.cluster.Exec(ctx, u.builder(), stagingjob.ReceiveCommand(), streams)
 	})
 	if err != nil {
@@ -90,7 +90,7 @@ func (u *upload) try(ctx context.Context) (*parcel, error) {
 			return nil, ErrOtherSource
 		}
 	}
-	p, err := u.packer.parcelFor(c.stored)
+	p, err := u.packer.archiveFor(c.stored)
 	if err != nil {
 		return nil, err
 	}
@@ -109,10 +109,10 @@ func (u *upload) rescan(ctx context.Context) error {
 
 // dropCache removes all from the volume that is not the source. It reports whether that was worth doing.
 func (u *upload) dropCache(ctx context.Context) bool {
-	if u.blank || u.cramped {
+	if u.emptyVolume || u.cacheDropped {
 		return false
 	}
-	u.cramped = true
+	u.cacheDropped = true
 	_, err := u.cluster.Output(ctx, u.builder(), "/bin/sh", "-c", "rm -rf /volume/cache /volume/source/*.tar /volume/source/*.partial")
 	return err == nil
 }

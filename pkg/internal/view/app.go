@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 )
 
 // Meta names something.
@@ -18,11 +18,11 @@ type Meta struct {
 
 // An App is an app's definition, and how it is doing.
 type App struct {
-	Meta          Meta          `json:"meta"`
-	Configuration Configuration `json:"configuration"`
-	Origin        Origin        `json:"origin"`
-	Deployment    *Deployment   `json:"deployment,omitempty"`
-	Staging       app.Staging   `json:"staging"`
+	Meta          Meta            `json:"meta"`
+	Configuration Configuration   `json:"configuration"`
+	Origin        Origin          `json:"origin"`
+	Deployment    *Deployment     `json:"deployment,omitempty"`
+	Staging       appspec.Staging `json:"staging"`
 	// StagingStatus is active, done, failed, or empty if it was never built.
 	StagingStatus string `json:"stagingstatus"`
 	// Status is created, staging, running or error.
@@ -62,14 +62,14 @@ type Configuration struct {
 	Routes         []string          `json:"routes"`
 	AppChart       string            `json:"appchart"`
 	Settings       map[string]string `json:"settings,omitempty"`
-	app.Runtime
+	appspec.Runtime
 }
 
 // Origin is where the code came from.
 type Origin struct {
 	// Kind is 1 for a path, 2 for git and 3 for a container image.
 	Kind int `json:"Kind"`
-	app.Origin
+	appspec.Origin
 }
 
 // A Deployment is what runs. Its counts are of the web process.

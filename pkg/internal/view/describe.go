@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/app"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -19,7 +19,7 @@ import (
 // Facts are what is known of one app.
 type Facts struct {
 	Meta     Meta
-	Values   app.Values
+	Values   appspec.Values
 	Revision int
 	// Failure is why the latest revision failed, if it did.
 	Failure string
@@ -41,7 +41,7 @@ func Describe(f Facts) App {
 		Configuration: Configuration{
 			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: mask.All(spec.Environment),
 			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name), Settings: spec.Settings, Runtime: spec.Runtime,
-			Routes: List(ptr.Deref(spec.Routes, app.Without([]string{record.DefaultRoute}, ""))),
+			Routes: List(ptr.Deref(spec.Routes, appspec.Without([]string{record.DefaultRoute}, ""))),
 		},
 	}
 	a.Staging.Builder = cmp.Or(spec.Staging.Builder, record.Image.Builder.Name)
@@ -53,13 +53,13 @@ func Describe(f Facts) App {
 	return a
 }
 
-func describeOrigin(origin app.Origin) Origin {
+func describeOrigin(origin appspec.Origin) Origin {
 	kind := 1 + slices.IndexFunc([]string{origin.Path, origin.Git.URL, origin.Container}, func(text string) bool { return text != "" })
 	return Origin{kind, origin}
 }
 
 // Process returns which of an app's processes a pod belongs to. Others' charts have only the one.
-func Process(pod *corev1.Pod) string { return cmp.Or(pod.Labels[names.ProcessLabel], app.Web) }
+func Process(pod *corev1.Pod) string { return cmp.Or(pod.Labels[names.ProcessLabel], appspec.Web) }
 
 // describeDeployment leaves out pods that are on their way out.
 func describeDeployment(f Facts) *Deployment {
@@ -76,7 +76,7 @@ func describeDeployment(f Facts) *Deployment {
 			continue
 		}
 		replica := describeReplica(pod)
-		if d.Replicas[pod.Name] = replica; replica.Ready && replica.Process == app.Web {
+		if d.Replicas[pod.Name] = replica; replica.Ready && replica.Process == appspec.Web {
 			d.ReadyReplicas++
 		}
 	}

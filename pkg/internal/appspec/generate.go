@@ -1,0 +1,168 @@
+package appspec
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+)
+
+// Surroundings are the facts besides the Record that decide what runs.
+type Surroundings struct {
+	Namespace    string
+	Settings     settings.Settings
+	Policy       kube.Policy
+	Bindings     []Binding
+	Certificates []Certificate
+	UserConfig   chartvalue.Typed
+	// Start is kept from the running values, or renewed to restart the app.
+	Start string
+}
+
+// Generate returns the values for deploying a valid record. With no image yet, charts get nothing to render.
+func Generate(r Record, around Surroundings) Running {
+	if r.Image.Reference == "" {
+		return Running{Epinio: Contract{AppName: r.Name}}
+	}
+	spec := r.Spec
+	routes := around.routes(r)
+	running := Running{
+		Epinio: Contract{
+			AppName: r.Name, ImageURL: r.Image.Reference, Username: r.User, StageID: r.Image.StageID, Start: around.Start,
+			ReplicaCount: spec.replicas(spec.Instances), Env: []Variable{}, Routes: routes,
+			TLSIssuer: around.Settings.TLSIssuer, Ingress: around.Settings.IngressClass,
+		},
+		UserConfig: around.UserConfig, ChartConfig: r.Chart.Config,
+		Workload: Workload{
+			Name: names.Workload(r.Name), Port: spec.Port(), HealthCheck: cmp.Or(spec.Runtime.HealthCheck, checkPort),
+			Processes: r.processes(), Tasks: r.tasks(), Autoscale: spec.autoscale(),
+			Hosts: hosts(r.Name, routes, around.Settings), Gateway: ParseGateway(around.Settings.Gateway),
+			Access:    spec.access(len(routes) > 0, around.Settings),
+			Identity:  r.Image.Identity(around.Policy),
+			Placement: around.Settings.AppPlacement.On(r.Image.Architecture),
+		},
+	}
+	if gateway := running.Workload.Gateway; gateway != nil {
+		running.Epinio.Gateway = gateway.Name
+	}
+	if r.Image.PullSecret != "" {
+		running.Workload.PullSecrets = []string{r.Image.PullSecret}
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.Environment)) {
+		running.Epinio.Env = append(running.Epinio.Env, Variable{key, spec.Environment[key]})
+	}
+	if len(spec.Environment) > 0 {
+		running.Workload.EnvironmentSecret = r.secretName("env", spec.Environment)
+	}
+	running.Workload.URLs = running.urls(around.Settings)
+	running.bind(r, around.Bindings)
+	return running
+}
+
+// secretName leaves the content out when there is no salt to hide it.
+func (r Record) secretName(purpose string, content map[string]string) string {
+	if r.Salt == "" {
+		return names.Part(r.Name, purpose)
+	}
+	return names.Part(r.Name, purpose) + "-" + Digest(r.Salt, content)[:10]
+}
+
+func (s Spec) replicas(wanted int32) int32 {
+	if s.Stopped {
+		return 0
+	}
+	return wanted
+}
+
+func (s Spec) autoscale() *Autoscale {
+	a := s.Runtime.Autoscale
+	if a == nil || s.replicas(s.Instances) == 0 {
+		return nil
+	}
+	return &Autoscale{Min: max(a.Min, 1), Max: a.Max, CPU: cmp.Or(a.CPU, 70)}
+}
+
+func (r Record) processes() []ProcessValues {
+	runtime := r.Spec.Runtime
+	all := []ProcessValues{{
+		Type: Web, Name: names.Workload(r.Name), Replicas: r.Spec.replicas(r.Spec.Instances),
+		Command: kube.Verbatim(r.Image.Launch(runtime.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
+	}}
+	for _, key := range slices.Sorted(maps.Keys(runtime.Processes)) {
+		process := runtime.Processes[key]
+		command := r.Image.Launch(process.Command)
+		if len(command) == 0 {
+			command = []string{"/cnb/process/" + key}
+		}
+		all = append(all, ProcessValues{
+			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(ptr.Deref(process.Instances, 1)),
+			Command:   kube.Verbatim(command...),
+			Resources: resources(cmp.Or(process.Memory, runtime.Memory), cmp.Or(process.CPU, runtime.CPU)),
+		})
+	}
+	return all
+}
+
+func (r Record) tasks() []ProcessValues {
+	runtime := r.Spec.Runtime
+	var all []ProcessValues
+	for _, key := range slices.Sorted(maps.Keys(runtime.Tasks)) {
+		task := runtime.Tasks[key]
+		all = append(all, ProcessValues{
+			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(1), Schedule: task.Schedule,
+			Command: kube.Verbatim(r.Image.Launch(task.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
+		})
+	}
+	return all
+}
+
+// resources reserves what was asked for. Otherwise it reserves little and allows enough for a JVM.
+func resources(memory, cpu string) corev1.ResourceRequirements {
+	list := func(defaultMemory, defaultCPU string) corev1.ResourceList {
+		return corev1.ResourceList{
+			corev1.ResourceMemory: resource.MustParse(cmp.Or(memory, defaultMemory)),
+			corev1.ResourceCPU:    resource.MustParse(cmp.Or(cpu, defaultCPU)),
+		}
+	}
+	return corev1.ResourceRequirements{Requests: list("128Mi", "25m"), Limits: list("1Gi", "2")}
+}
+
+// Launcher gives a command the environment that the buildpacks set up.
+const Launcher = "/cnb/lifecycle/launcher"
+
+// Launch returns how to run a command in this image.
+func (i Image) Launch(command Command) []string {
+	if i.Launcher && len(command) > 0 {
+		return append([]string{Launcher, "--"}, command...)
+	}
+	return command
+}
+
+// SomeNumericUser stands for an image's user when all that is known is that it is a number other than root's.
+const SomeNumericUser = "(numeric)"
+
+// Identity returns who runs the image. The kubelet can tell that a user is not root only from a number.
+func (i Image) Identity(policy kube.Policy) Identity {
+	user, _, _ := strings.Cut(i.User, ":")
+	uid, err := strconv.Atoi(user)
+	switch {
+	case policy.AssignsUIDs, user == SomeNumericUser, err == nil && uid > 0:
+		return Identity{}
+	case i.Builder.UID > 0: // the owner of the app's files
+		return Identity{UID: i.Builder.UID, GID: i.Builder.GID}
+	case policy.AllowsRoot:
+		return Identity{Root: true}
+	default:
+		return Identity{UID: kube.Nobody, GID: kube.Nobody}
+	}
+}

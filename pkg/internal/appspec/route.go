@@ -1,0 +1,64 @@
+package appspec
+
+import (
+	"cmp"
+	"net"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+)
+
+// A Route is a host and a path prefix, in the shape in which charts get it.
+type Route struct {
+	ID     string `json:"id"`
+	Domain string `json:"domain"`
+	Path   string `json:"path"`
+	Secret string `json:"secret,omitempty"`
+}
+
+var routePath = regexp.MustCompile(`^(/[\w~.@:+,=%-]+)*$`)
+
+// ParseRoute reads [SCHEME://]HOST[/PATH].
+func ParseRoute(text string) (Route, error) {
+	rest := strings.TrimSpace(text)
+	if _, after, ok := strings.Cut(rest, "://"); ok {
+		rest = after
+	}
+	host, path, _ := strings.Cut(rest, "/")
+	route := NewRoute(host, "/"+path)
+	if len(validation.IsDNS1123Subdomain(strings.TrimPrefix(route.Domain, "*."))) > 0 || net.ParseIP(host) != nil {
+		return Route{}, fault.Invalid.Errorf("route %q does not start with a host name", text).
+			Advise("Write HOST or HOST/PATH, with no port, such as shop.example.com/api.")
+	}
+	if !routePath.MatchString(strings.TrimSuffix(route.Path, "/")) {
+		return Route{}, fault.Invalid.Errorf("route %q has more than a plain path after its host", text).
+			Advise("A path is a prefix: leave out wildcards, spaces and queries.")
+	}
+	return route, nil
+}
+
+// NewRoute returns a route in the one spelling by which routes are compared.
+func NewRoute(host, path string) Route {
+	host, path = strings.ToLower(host), strings.TrimRight(path, "/")
+	return Route{ID: strings.ReplaceAll(host+path, "/", "."), Domain: host, Path: cmp.Or(path, "/")}
+}
+
+func (r Route) String() string { return r.Domain + strings.TrimSuffix(r.Path, "/") }
+
+// A Place is an app's name and what else its default route is made of.
+type Place struct{ Name, Namespace, Domain string }
+
+// DefaultRoute has the namespace in it, so that apps of one name do not collide.
+func (p Place) DefaultRoute() string { return names.Host(p.Name, p.Namespace) + "." + p.Domain }
+
+// RoutesAt returns the routes that the app asks for.
+func (s Spec) RoutesAt(place Place) []string {
+	if s.Routes == nil {
+		return []string{place.DefaultRoute()}
+	}
+	return *s.Routes
+}

@@ -1,0 +1,149 @@
+// Package appspec is the pure core: what an app is, how a change merges into it, and which chart values follow.
+// Nothing here reads a file or calls a cluster.
+package appspec
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// A Spec is everything that users have asked of an app. It is stored, so fields may be added but never changed.
+type Spec struct {
+	Instances int32 `json:"instances"`
+	Stopped   bool  `json:"stopped,omitempty"`
+
+	Environment map[string]string `json:"environment,omitempty"`
+	// ManifestKeys are the variables that came from the manifest, and so go when it no longer has them.
+	ManifestKeys []string `json:"manifestKeys,omitempty"`
+
+	// Routes is nil for the default route, which follows the platform's domain.
+	Routes         *[]string `json:"routes,omitempty"`
+	Configurations []string  `json:"configurations,omitempty"`
+	Services       []string  `json:"services,omitempty"`
+
+	Chart    string            `json:"chart,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"`
+	Runtime  Runtime           `json:"runtime,omitzero"`
+
+	Origin  Origin   `json:"origin,omitzero"`
+	Ignore  []string `json:"ignore,omitempty"`
+	Staging Staging  `json:"staging,omitzero"`
+	Project Project  `json:"project,omitzero"`
+}
+
+// Runtime is how the image is run. The manifest holds it in this very shape.
+type Runtime struct {
+	Port        int32              `json:"port,omitempty" yaml:"port,omitempty"`
+	HealthCheck string             `json:"healthcheck,omitempty" yaml:"healthcheck,omitempty"`
+	Memory      string             `json:"memory,omitempty" yaml:"memory,omitempty"`
+	CPU         string             `json:"cpu,omitempty" yaml:"cpu,omitempty"`
+	Command     Command            `json:"command,omitempty" yaml:"command,omitempty,flow"`
+	Release     Command            `json:"release,omitempty" yaml:"release,omitempty,flow"`
+	Processes   map[string]Process `json:"processes,omitempty" yaml:"processes,omitempty"`
+	Tasks       map[string]Task    `json:"tasks,omitempty" yaml:"tasks,omitempty"`
+	Autoscale   *Autoscale         `json:"autoscale,omitempty" yaml:"autoscale,omitempty"`
+	// Allow lists the apps that may call this one, as APP or NAMESPACE/APP. Nil restricts nothing.
+	Allow *[]string `json:"allow,omitempty" yaml:"allow,omitempty"`
+}
+
+// The health checks besides an HTTP path.
+const (
+	checkPort = "port"
+	checkNone = "none"
+)
+
+// Web is the process that has the routes.
+const Web = "web"
+
+// A Process runs beside Web, with no route. Without a command it is the image's process of that name.
+type Process struct {
+	Command   Command `json:"command,omitempty" yaml:"command,omitempty,flow"`
+	Instances *int32  `json:"instances,omitempty" yaml:"instances,omitempty"`
+	Memory    string  `json:"memory,omitempty" yaml:"memory,omitempty"`
+	CPU       string  `json:"cpu,omitempty" yaml:"cpu,omitempty"`
+}
+
+// A Task runs on a schedule.
+type Task struct {
+	Schedule string  `json:"schedule" yaml:"schedule"`
+	Command  Command `json:"command" yaml:"command,flow"`
+}
+
+// Autoscale hands the number of Web's instances to an autoscaler.
+type Autoscale struct {
+	Min int32 `json:"min,omitempty" yaml:"min,omitempty"`
+	Max int32 `json:"max" yaml:"max"`
+	// CPU is the target use, in percent of the request.
+	CPU int32 `json:"cpu,omitempty" yaml:"cpu,omitempty"`
+}
+
+// A Command is a program and its arguments.
+type Command []string
+
+// ParseCommand reads a command line. Only one that needs a shell gets one, since many run images have none.
+func ParseCommand(line string) Command {
+	words := strings.Fields(line)
+	if len(words) > 0 && (strings.ContainsAny(strings.TrimSpace(line), "|&;<>()$`\\\"'*?[#~\n") || strings.Contains(words[0], "=")) {
+		return Command{"/bin/sh", "-c", line}
+	}
+	return words
+}
+
+// An Origin is where the code comes from. At most one of Path, Container and Git is set.
+type Origin struct {
+	Path      string `json:"path,omitempty"`
+	Archive   bool   `json:"archive,omitempty"`
+	Container string `json:"container,omitempty"`
+	Git       Git    `json:"git,omitzero"`
+}
+
+// Git is a revision of a repository.
+type Git struct {
+	URL      string `json:"repository"`
+	Revision string `json:"revision,omitempty"`
+	// Commit is what Revision meant when it was fetched.
+	Commit string `json:"commit,omitempty"`
+}
+
+func (o Origin) String() string {
+	return cmp.Or(o.Path, o.Container, strings.TrimSuffix(o.Git.URL+","+o.Git.Revision, ","))
+}
+
+// Staging is where and with what the app is built. What is empty follows the platform's settings.
+type Staging struct {
+	Builder        string `json:"builder,omitempty" yaml:"builder,omitempty"`
+	Registry       string `json:"registry,omitempty" yaml:"registry,omitempty"`
+	RegistrySecret string `json:"registrySecret,omitempty" yaml:"registry_secret,omitempty"`
+	// Bindings are configurations that the build sees, and the running app does not.
+	Bindings []string `json:"bindings,omitempty" yaml:"bindings,omitempty"`
+}
+
+// Project is what the source's project.toml asks of a build. It is kept for building the stored source again.
+type Project struct {
+	Builder     string            `json:"builder,omitempty"`
+	Environment map[string]string `json:"environment,omitempty"`
+	Group       []Buildpack       `json:"group,omitempty"`
+}
+
+// A Buildpack is the builder's own, or else lies in a Folder of the source.
+type Buildpack struct {
+	ID      string `json:"id"`
+	Version string `json:"version,omitempty"`
+	Folder  string `json:"folder,omitempty"`
+}
+
+// portSetting is the chart value by which upstream's users choose the port.
+const portSetting = "appListeningPort"
+
+// Port is where Web must listen.
+func (s Spec) Port() int32 {
+	number := func(text string) int32 {
+		port, err := strconv.ParseUint(text, 10, 16)
+		if err != nil {
+			return 0
+		}
+		return int32(port)
+	}
+	return cmp.Or(number(s.Settings[portSetting]), s.Runtime.Port, number(s.Environment["PORT"]), 8080)
+}

@@ -1,0 +1,203 @@
+package helm
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+)
+
+// ChartLimit is the size of the largest archive. It must fit a Secret, and so must the release that holds its files.
+const ChartLimit = 900 << 10
+
+// A Chart is one of ours, or someone else's archive.
+type Chart struct {
+	stored  *chart.Chart
+	archive []byte
+}
+
+// Embedded loads one of our own charts, from a folder and any further files.
+func Embedded(folder fs.FS, added map[string][]byte) (*Chart, error) {
+	var files []*loader.BufferedFile
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		files = append(files, &loader.BufferedFile{Name: name, Data: added[name]})
+	}
+	if err := fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(folder, path)
+		files = append(files, &loader.BufferedFile{Name: path, Data: data})
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	loaded, err := loader.LoadFiles(files)
+	return &Chart{stored: loaded}, err
+}
+
+// FromArchive loads a packaged chart.
+func FromArchive(archive []byte) (*Chart, error) {
+	if len(archive) > ChartLimit {
+		return nil, fault.Invalid.Errorf("the chart is larger than the limit of 900 KiB").Advise("Leave out files that templates do not need, with .helmignore.")
+	}
+	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
+	if err != nil {
+		return nil, fault.Invalid.Errorf("that is not a Helm chart: %w", err)
+	}
+	if err := action.CheckDependencies(loaded, loaded.Metadata.Dependencies); err != nil {
+		return nil, fault.Invalid.Errorf("the chart %s is incomplete: %w", loaded.Name(), err).Advise("Run 'helm dependency build' before packaging it.")
+	}
+	return &Chart{stored: loaded, archive: archive}, nil
+}
+
+// Name is the one in Chart.yaml.
+func (c *Chart) Name() string { return c.stored.Name() }
+
+// Version is the one in Chart.yaml.
+func (c *Chart) Version() string { return c.stored.Metadata.Version }
+
+// Metadata is Chart.yaml as JSON.
+func (c *Chart) Metadata() ([]byte, error) { return json.Marshal(c.stored.Metadata) }
+
+// Repackaged returns a copy under another name and version, with values as its defaults. What is empty stays as it is.
+func (c *Chart) Repackaged(name, version string, values any) (*Chart, error) {
+	loaded, err := c.load()
+	if err != nil {
+		return nil, err
+	}
+	defaults, err := toMap(values)
+	if err != nil {
+		return nil, err
+	}
+	renamed, metadata := *loaded, *loaded.Metadata
+	metadata.Name, metadata.Version = cmp.Or(name, metadata.Name), cmp.Or(version, metadata.Version)
+	renamed.Metadata, renamed.Values = &metadata, chartutil.MergeTables(defaults, loaded.Values)
+	if err := renamed.Validate(); err != nil {
+		return nil, fault.Invalid.Errorf("the chart cannot be published as %s %s: %w", metadata.Name, metadata.Version, err)
+	}
+	return &Chart{stored: &renamed}, nil
+}
+
+// Digest identifies an archive. It is empty for our own charts.
+func (c *Chart) Digest() string {
+	if c.archive == nil {
+		return ""
+	}
+	sum := sha256.Sum256(c.archive)
+	return hex.EncodeToString(sum[:])
+}
+
+// Same reports whether two charts would render alike. Ours may differ between builds of the plugin.
+func (c *Chart) Same(other *Chart) bool {
+	if c.archive != nil || other.archive != nil {
+		return bytes.Equal(c.archive, other.archive)
+	}
+	a, _ := json.Marshal(c.stored)
+	b, _ := json.Marshal(other.stored)
+	return bytes.Equal(a, b)
+}
+
+// load returns a chart for one use, because Helm removes disabled subcharts from the one that it renders.
+func (c *Chart) load() (*chart.Chart, error) {
+	if c.archive == nil {
+		return c.stored, nil
+	}
+	return loader.LoadArchive(bytes.NewReader(c.archive))
+}
+
+// Archive returns the chart packaged: the very bytes that were loaded, if it was.
+func (c *Chart) Archive() ([]byte, error) {
+	if c.archive != nil {
+		return c.archive, nil
+	}
+	// A chart that comes out of a release has its default values only in parsed form.
+	packed := *c.stored
+	values, err := chartutil.Values(packed.Values).YAML()
+	if err != nil {
+		return nil, err
+	}
+	packed.Raw = []*chart.File{{Name: chartutil.ValuesfileName, Data: []byte(values)}}
+	folder, err := os.MkdirTemp("", "epinio-chart-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	path, err := chartutil.Save(&packed, folder)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// capabilities are what templates may ask about the cluster. Ours ask nothing, which saves discovery.
+func (c *Chart) capabilities(cluster *kube.Cluster) (*chartutil.Capabilities, error) {
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	if c.archive == nil || cluster == nil {
+		return capabilities, nil
+	}
+	discovery, err := cluster.ToDiscoveryClient()
+	if err != nil {
+		return nil, err
+	}
+	version, err := discovery.ServerVersion()
+	if err != nil {
+		return nil, err
+	}
+	capabilities.KubeVersion = chartutil.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
+	capabilities.APIVersions, err = action.GetVersionSet(discovery)
+	return capabilities, err
+}
+
+// A Rendering is what a chart makes of some values.
+type Rendering struct {
+	Objects, Hooks []*unstructured.Unstructured
+}
+
+// Render runs a chart's templates and writes nothing. The cluster only says which APIs there are, and may be nil.
+func (change Change) Render(cluster *kube.Cluster, release, namespace string) (Rendering, error) {
+	c := change.Chart
+	capabilities, err := c.capabilities(cluster)
+	if err != nil {
+		return Rendering{}, err
+	}
+	loaded, err := c.load()
+	if err != nil {
+		return Rendering{}, err
+	}
+	plain, err := toMap(change.Values)
+	if err != nil {
+		return Rendering{}, err
+	}
+	install := action.NewInstall(&action.Configuration{Log: func(string, ...any) {}})
+	install.ReleaseName, install.Namespace, install.DryRun, install.ClientOnly = release, namespace, true, true
+	install.KubeVersion, install.APIVersions, install.PostRenderer = &capabilities.KubeVersion, capabilities.APIVersions, change.Adjust
+	rendered, err := install.Run(loaded, plain)
+	if err != nil {
+		return Rendering{}, fault.Invalid.Errorf("the chart %s cannot be rendered: %w", c.Name(), err).Advise("Check the chart values, or show this to whoever publishes the chart.")
+	}
+	var result Rendering
+	for _, hook := range rendered.Hooks {
+		objects, err := kube.Objects(hook.Manifest)
+		if err != nil {
+			return Rendering{}, err
+		}
+		result.Hooks = append(result.Hooks, objects...)
+	}
+	result.Objects, err = kube.Objects(rendered.Manifest)
+	return result, err
+}

@@ -1,0 +1,236 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v3/pkg/action"
+	helmkube "helm.sh/helm/v3/pkg/kube"
+	helmrelease "helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	helmtime "helm.sh/helm/v3/pkg/time"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+)
+
+// A Store is one release. Those of its methods that write need the release's lock.
+type Store struct {
+	Cluster *kube.Cluster
+	Kind    Kind
+	// Name is the release's, and Subject the app's or service's.
+	Name, Subject string
+}
+
+// hookTimeout bounds the hooks of others' charts. Ours have none.
+const hookTimeout = 5 * time.Minute
+
+func (s Store) configuration(ctx context.Context) (*action.Configuration, error) {
+	cluster, err := s.Cluster.Bound(ctx) // Helm passes no context to its requests
+	if err != nil {
+		return nil, err
+	}
+	client := helmkube.New(cluster)
+	client.Namespace = cluster.Namespace
+	return &action.Configuration{
+		RESTClientGetter: cluster, KubeClient: &applier{Client: client},
+		Releases: storage.Init(driver.NewSecrets(cluster.CoreV1().Secrets(cluster.Namespace))),
+		Log:      func(string, ...any) {},
+	}, nil
+}
+
+// A Change is a new revision.
+type Change struct {
+	Chart *Chart
+	// Values is anything that marshals to a JSON object.
+	Values      any
+	Description string
+	// Outcome is Unverified, unless there is nothing to watch.
+	Outcome Outcome
+	// Overwrite also undoes what was changed by hand.
+	Overwrite bool
+	// Adopt takes over objects that exist already, whoever made them.
+	Adopt  bool
+	Adjust Adjuster
+}
+
+func toMap(values any) (map[string]any, error) {
+	encoded, err := json.Marshal(values)
+	if err != nil {
+		return nil, err
+	}
+	var result map[string]any
+	return result, kubejson.Unmarshal(encoded, &result) // unlike encoding/json, it keeps integers
+}
+
+// Apply renders a change and writes its objects. It does not wait for them.
+func (s Store) Apply(ctx context.Context, after History, change Change) (Revision, error) {
+	config, err := s.configuration(ctx)
+	if err != nil {
+		return Revision{}, err
+	}
+	if config.Capabilities, err = change.Chart.capabilities(s.Cluster); err != nil {
+		return Revision{}, err
+	}
+	values, err := toMap(change.Values)
+	if err != nil {
+		return Revision{}, err
+	}
+	chart, err := change.Chart.load()
+	if err != nil {
+		return Revision{}, err
+	}
+	if err := s.keepArchive(ctx, change.Chart); err != nil {
+		return Revision{}, err
+	}
+	labels := map[string]string{kindLabel: string(s.Kind), subjectLabel: s.Subject, outcomeLabel: string(cmp.Or(change.Outcome, Unverified)), savedLabel: "false"}
+	// The API server validates what it is sent, so Helm need not download every schema to do it first.
+	var release *helmrelease.Release
+	if len(after) == 0 {
+		install := action.NewInstall(config)
+		install.ReleaseName, install.Namespace, install.Labels = s.Name, s.Cluster.Namespace, labels
+		install.Description, install.DisableOpenAPIValidation, install.Timeout = change.Description, true, hookTimeout
+		install.PostRenderer, install.TakeOwnership = change.Adjust, change.Adopt
+		release, err = install.Run(chart, values)
+	} else {
+		config.KubeClient.(*applier).overwrite = change.Overwrite
+		upgrade := action.NewUpgrade(config)
+		upgrade.Namespace, upgrade.Labels, upgrade.ResetValues = s.Cluster.Namespace, labels, true
+		upgrade.Description, upgrade.DisableOpenAPIValidation, upgrade.Timeout = change.Description, true, hookTimeout
+		upgrade.PostRenderer, upgrade.TakeOwnership = change.Adjust, change.Adopt
+		release, err = upgrade.Run(s.Name, chart, values)
+	}
+	if err != nil {
+		return Revision{}, err
+	}
+	return fromHelm(release), nil
+}
+
+// Save records new values as a revision, and touches no object.
+func (s Store) Save(ctx context.Context, head Revision, values any, description string) (Revision, error) {
+	current, err := head.decode()
+	if err != nil {
+		return Revision{}, err
+	}
+	next, info := *current, *current.Info
+	next.Version, next.Info, next.Labels = current.Version+1, &info, labels.Merge(current.Labels, labels.Set{savedLabel: "true"})
+	if info.LastDeployed = helmtime.Now(); head.Outcome != Failed {
+		info.Description = description
+	}
+	if next.Config, err = toMap(values); err != nil {
+		return Revision{}, err
+	}
+	config, err := s.configuration(ctx)
+	if err != nil {
+		return Revision{}, err
+	}
+	if err := config.Releases.Create(&next); err != nil {
+		return Revision{}, err
+	}
+	current.Info.Status = helmrelease.StatusSuperseded
+	return fromHelm(&next), config.Releases.Update(current)
+}
+
+// Amend replaces a revision's values in place. It is for bookkeeping, which deserves no revision of its own.
+func (s Store) Amend(ctx context.Context, revision Revision, values any) (Revision, error) {
+	config, err := toMap(values)
+	if err != nil {
+		return Revision{}, err
+	}
+	return s.update(ctx, revision, func(release *helmrelease.Release) { release.Config = config })
+}
+
+// MarkVerified records that a revision was seen to run.
+func (s Store) MarkVerified(ctx context.Context, revision Revision) (Revision, error) {
+	return s.update(ctx, revision, func(release *helmrelease.Release) {
+		release.Labels[outcomeLabel], release.Info.Status = string(Verified), helmrelease.StatusDeployed
+	})
+}
+
+// MarkFailed records that a revision did not work, and why.
+func (s Store) MarkFailed(ctx context.Context, revision Revision, reason string) (Revision, error) {
+	return s.update(ctx, revision, func(release *helmrelease.Release) {
+		release.Labels[outcomeLabel] = string(Failed)
+		release.SetStatus(helmrelease.StatusFailed, reason)
+	})
+}
+
+func (s Store) update(ctx context.Context, revision Revision, change func(*helmrelease.Release)) (Revision, error) {
+	release, err := revision.decode()
+	if err != nil {
+		return Revision{}, err
+	}
+	config, err := s.configuration(ctx)
+	if err != nil {
+		return Revision{}, err
+	}
+	change(release)
+	return fromHelm(release), config.Releases.Update(release)
+}
+
+// Restore applies an earlier revision's objects again, as a new revision with the same values and outcome.
+func (s Store) Restore(ctx context.Context, earlier Revision) error {
+	config, err := s.configuration(ctx)
+	if err != nil {
+		return err
+	}
+	rollback := action.NewRollback(config)
+	rollback.Version, rollback.Timeout = earlier.Number, hookTimeout
+	return rollback.Run(s.Name)
+}
+
+// Prune caps the history, and returns what is left of it.
+func (s Store) Prune(ctx context.Context, history History) (History, error) {
+	surplus := history.surplus()
+	for _, revision := range surplus {
+		name := fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, s.Name, revision.Number)
+		if err := s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).Delete(ctx, name, metav1.DeleteOptions{}); kube.IgnoreNotFound(err) != nil {
+			return history, err
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(history), func(r Revision) bool {
+		return slices.ContainsFunc(surplus, func(gone Revision) bool { return gone.Number == r.Number })
+	}), nil
+}
+
+// Uninstall deletes the release's objects, and then all that is stored about it.
+// If any are to be spared, the chart's hooks do not run either: they may be there to clean up those very objects.
+func (s Store) Uninstall(ctx context.Context, spare func(*unstructured.Unstructured) bool) error {
+	config, err := s.configuration(ctx)
+	if err != nil {
+		return err
+	}
+	config.KubeClient.(*applier).spare = spare
+	uninstall := action.NewUninstall(config)
+	uninstall.IgnoreNotFound, uninstall.DisableHooks, uninstall.Timeout, uninstall.DeletionPropagation = true, spare != nil, hookTimeout, "background"
+	if _, err = uninstall.Run(s.Name); err != nil {
+		return err
+	}
+	return s.PruneArchives(ctx)
+}
+
+// Preinstall creates one of the next revision's objects ahead of it, marked so that Helm will adopt it.
+func (s Store) Preinstall(ctx context.Context, object *unstructured.Unstructured) error {
+	client, err := s.Cluster.Resource(object)
+	if err != nil {
+		return err
+	}
+	object = object.DeepCopy()
+	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{
+		"meta.helm.sh/release-name": s.Name, "meta.helm.sh/release-namespace": s.Cluster.Namespace,
+	}))
+	if _, err = client.Create(ctx, object, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}

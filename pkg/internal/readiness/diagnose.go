@@ -1,0 +1,85 @@
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+)
+
+// temporaryErrors matches the kubelet's complaints that a later attempt may not repeat. Before Kubernetes 1.32 a back-off
+// does not repeat its cause, and the next attempt has to tell.
+var temporaryErrors = regexp.MustCompile(`^Back-off pulling image "[^"]*"$|QPS exceeded|timed out|[Tt]imeout|deadline exceeded|connection reset|EOF|status.*: (429|50\d)|failed to sync`)
+
+// A PullError is the node's refusal to pull an image.
+type PullError struct{ Image, Message string }
+
+func (e *PullError) Error() string { return "the node cannot pull the image " + e.Image }
+
+// startFailure returns the evidence, if there is any, that a pod will not start however long we wait.
+func startFailure(pod *corev1.Pod, kind fault.Kind, expected func(corev1.ContainerStatus) bool) *fault.Error {
+	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
+		return kind.Errorf("the node has ended pod %s (%s)", pod.Name, pod.Status.Reason).Showing(pod.Status.Message).Advise("Run the command again.")
+	}
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		waiting := status.State.Waiting
+		if waiting == nil || expected != nil && expected(status) || temporaryErrors.MatchString(waiting.Message) {
+			continue
+		}
+		switch waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
+			return kind.Errorf("%w", &PullError{status.Image, waiting.Message}).Showing(waiting.Message).
+				Advise("Check the name, and that nodes can reach the registry. If it needs a login, pass --registry-secret.")
+		case "CreateContainerConfigError", "CreateContainerError":
+			return kind.Errorf("the node cannot create container %s", status.Name).Showing(waiting.Message)
+		}
+	}
+	return nil
+}
+
+// crash returns the evidence that a container has died instead of becoming ready.
+func crash(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, tolerated int32) *fault.Error {
+	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		death := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		succeeded := death != nil && death.ExitCode == 0 &&
+			(i < len(pod.Status.InitContainerStatuses) || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways)
+		if death == nil || status.Ready || succeeded || status.RestartCount < tolerated {
+			continue
+		}
+		lines := cluster.LastLines(ctx, kube.Container{Pod: pod.Name, Name: status.Name}, status.State.Terminated == nil)
+		if len(lines) == 0 && status.State.Terminated != nil { // it has been restarted meanwhile
+			lines = cluster.LastLines(ctx, kube.Container{Pod: pod.Name, Name: status.Name}, true)
+		}
+		what := "container " + status.Name
+		switch {
+		case death.Reason == "OOMKilled":
+			return fault.RolloutFailed.Errorf("%s ran out of memory at start", what).Showing(lines...).Advise("Raise configuration.memory in epinio.yml.")
+		case kube.FailedToStart(death):
+			return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(death.Message).Advise("Check its command.")
+		}
+		return fault.RolloutFailed.Errorf("%s crashed at start, with exit code %d", what, death.ExitCode).Showing(lines...).
+			Advise("%s", crashAdvice(death.ExitCode, strings.ToLower(strings.Join(lines, "\n"))))
+	}
+	return nil
+}
+
+func crashAdvice(code int32, log string) string {
+	switch {
+	case code == 0:
+		return "A process must keep running. For work that ends, use 'app run' or a task."
+	case code == 82 && strings.Contains(log, "no such file"):
+		return "The command, or the shell that it needs, is not in the image. Without a shell, write the command as a list."
+	case strings.Contains(log, "permission denied"), strings.Contains(log, "eacces"):
+		return "Apps do not run as root, and often not as the owner of their files. Write to /tmp, and listen on $PORT."
+	case log == "":
+		return "It printed nothing. Check its command and its variables."
+	default:
+		return "Those are the last lines of its log."
+	}
+}

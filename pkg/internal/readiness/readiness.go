@@ -1,0 +1,225 @@
+// Package readiness waits for what was applied to run. It stops at the first evidence that it never will,
+// and otherwise says what it is waiting for.
+package readiness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+// A Wait describes one rollout.
+type Wait struct {
+	// What is rolled out, for messages.
+	What    string
+	Objects []*unstructured.Unstructured
+	// Secrets must come to exist. An operator may write them long after its resources were applied.
+	Secrets []string
+	// Restarts is how often a container may die before that counts as a failure.
+	Restarts int32
+}
+
+// Await returns when every object is ready, and its Services lead to its new pods alone.
+func Await(ctx context.Context, cluster *kube.Cluster, wait Wait, report progress.Reporter) error {
+	w, err := watch(ctx, cluster, wait)
+	if err != nil {
+		return err
+	}
+	defer w.observer.Close()
+	hints := newHinter(report, w.explain)
+	return hints.timeout(ctx, w.observer.Until(func() (bool, error) {
+		hints.consider(ctx)
+		return w.judge(ctx)
+	}), wait.What)
+}
+
+// Check looks once. It returns what is not ready, or nothing if all is.
+func Check(ctx context.Context, cluster *kube.Cluster, wait Wait) (string, error) {
+	w, err := watch(ctx, cluster, wait)
+	if err != nil {
+		return "", err
+	}
+	defer w.observer.Close()
+	err = w.observer.Until(func() (bool, error) {
+		_, err := w.judge(ctx)
+		return true, err
+	})
+	if fault.Is(err, fault.RolloutFailed) {
+		return err.Error(), nil
+	}
+	return w.pending, err
+}
+
+type watcher struct {
+	Wait
+	cluster  *kube.Cluster
+	observer *kube.Observer
+	began    time.Time
+
+	workloads []*workload
+	secrets   []func() []*corev1.Secret
+	endpoints map[string]func() []*discoveryv1.EndpointSlice
+	events    func() []*corev1.Event
+
+	pending string        // what the last look found not to be ready
+	pods    []*corev1.Pod // the new ones, at that time
+}
+
+func watch(ctx context.Context, cluster *kube.Cluster, wait Wait) (*watcher, error) {
+	w := &watcher{
+		Wait: wait, cluster: cluster, observer: kube.NewObserver(ctx), began: time.Now(),
+		endpoints: map[string]func() []*discoveryv1.EndpointSlice{},
+	}
+	w.events = kube.Observe[*corev1.Event](w.observer, cluster.CoreV1().Events(cluster.Namespace), warningEvents())
+	for _, name := range wait.Secrets {
+		w.secrets = append(w.secrets, kube.Observe[*corev1.Secret](w.observer, cluster.CoreV1().Secrets(cluster.Namespace), kube.Named(name)))
+	}
+	for _, object := range wait.Objects {
+		if object.GetAPIVersion() == "v1" && object.GetKind() == "Service" {
+			w.watchEndpoints(object)
+		} else if needsWaiting(object) {
+			s, err := newWorkload(w.observer, cluster, object)
+			if err != nil {
+				w.observer.Close()
+				return nil, err
+			}
+			w.workloads = append(w.workloads, s)
+		}
+	}
+	return w, nil
+}
+
+// watchEndpoints keys a Service's slices by its selector, which is all that judging them needs.
+func (w *watcher) watchEndpoints(service *unstructured.Unstructured) {
+	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
+	if len(selector) > 0 {
+		w.endpoints[labels.Set(selector).String()] = kube.Observe[*discoveryv1.EndpointSlice](w.observer,
+			w.cluster.DiscoveryV1().EndpointSlices(w.cluster.Namespace),
+			metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + service.GetName()})
+	}
+}
+
+func (w *watcher) judge(ctx context.Context) (bool, error) {
+	var waiting []string
+	w.pods = nil
+	for _, s := range w.workloads {
+		state := s.look()
+		if state.failure != nil {
+			return false, state.failure
+		}
+		w.pods = append(w.pods, state.pods...)
+		if state.pending == "" {
+			continue
+		}
+		waiting = append(waiting, state.pending)
+		if err := w.evidence(ctx, state); err != nil {
+			return false, err
+		}
+	}
+	for i, secret := range w.secrets {
+		if len(secret()) == 0 {
+			waiting = append(waiting, "the Secret "+w.Secrets[i]+" has not been written yet")
+		}
+	}
+	if len(waiting) == 0 && !w.routed() {
+		waiting = append(waiting, "the Service's endpoints are not up to date")
+	}
+	w.pending = strings.Join(waiting, "; ")
+	return len(waiting) == 0, nil
+}
+
+func (w *watcher) evidence(ctx context.Context, state state) error {
+	for _, pod := range state.pods {
+		if err := startFailure(pod, fault.RolloutFailed, nil); err != nil && !kube.Finished(pod) { // an evicted pod is replaced
+			return err
+		}
+		if err := crash(ctx, w.cluster, pod, w.Restarts); err != nil && pod.Status.Reason == "" {
+			return err
+		}
+	}
+	// An old event may be about an earlier attempt. The margin is for the clocks' difference.
+	if err := refusal(w.events(), state.creators, w.began.Add(-5*time.Second), fault.RolloutFailed); err != nil {
+		return err
+	}
+	return nil
+}
+
+// routed reports whether each Service sends traffic to all of the new pods that it selects, and to no old one.
+func (w *watcher) routed() bool {
+	for text, found := range w.endpoints {
+		selector, _ := labels.Parse(text)
+		var wanted, serving []types.UID
+		for _, pod := range w.pods {
+			if kube.Ready(pod) && selector.Matches(labels.Set(pod.Labels)) {
+				wanted = append(wanted, pod.UID)
+			}
+		}
+		for _, slice := range found() {
+			for _, endpoint := range slice.Endpoints {
+				if endpoint.TargetRef != nil && ptr.Deref(endpoint.Conditions.Ready, true) {
+					serving = append(serving, endpoint.TargetRef.UID)
+				}
+			}
+		}
+		ours := slices.ContainsFunc(w.workloads, func(s *workload) bool { return selector.Matches(s.podLabels) })
+		slices.Sort(wanted)
+		slices.Sort(serving)
+		if ours && !slices.Equal(wanted, slices.Compact(serving)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *watcher) explain(ctx context.Context) string {
+	for _, pod := range w.pods {
+		if kube.Ready(pod) || kube.Finished(pod) {
+			continue
+		}
+		if hint := pendingReason(ctx, w.cluster, pod); hint != "" {
+			return hint
+		}
+		for _, container := range pod.Spec.Containers {
+			if probe := container.ReadinessProbe; probe != nil && !kube.Status(pod, container.Name).Ready {
+				return unanswered(container, probe)
+			}
+		}
+	}
+	return w.pending
+}
+
+func unanswered(container corev1.Container, probe *corev1.Probe) string {
+	switch {
+	case probe.TCPSocket != nil && len(container.Ports) > 0 && slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == "PORT" }):
+		return fmt.Sprintf("container %s runs, but nothing answers on port %d yet. It must listen on that port ($PORT), "+
+			"on all addresses and not only on localhost", container.Name, container.Ports[0].ContainerPort)
+	case probe.HTTPGet != nil:
+		return fmt.Sprintf("container %s runs, but its health check, GET %s, does not succeed yet", container.Name, probe.HTTPGet.Path)
+	default:
+		return fmt.Sprintf("container %s runs, but its health check does not succeed yet", container.Name)
+	}
+}
+
+// OfDeployment describes a Deployment that was not applied from a chart.
+func OfDeployment(deployment *appsv1.Deployment) (*unstructured.Unstructured, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(deployment)
+	object := &unstructured.Unstructured{Object: content}
+	object.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("Deployment"))
+	return object, err
+}

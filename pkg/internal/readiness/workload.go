@@ -1,0 +1,128 @@
+package readiness
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+)
+
+// needsWaiting is true of workloads and custom resources. Routing and certificates are the platform's to deliver,
+// and an app does not fail for them.
+func needsWaiting(object *unstructured.Unstructured) bool {
+	kind := object.GroupVersionKind()
+	if !kube.Custom(object) {
+		return slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "Job"}, kind.Kind)
+	}
+	return !slices.Contains([]string{"gateway.networking.k8s.io", "cert-manager.io"}, kind.Group)
+}
+
+// A workload is one object that is waited for, with what it has made.
+type workload struct {
+	name        string
+	podLabels   labels.Set
+	live        func() []*unstructured.Unstructured
+	pods        func() []*corev1.Pod
+	replicaSets func() []*appsv1.ReplicaSet
+}
+
+func newWorkload(observer *kube.Observer, cluster *kube.Cluster, object *unstructured.Unstructured) (*workload, error) {
+	client, err := cluster.Resource(object)
+	if err != nil {
+		return nil, err
+	}
+	s := &workload{
+		name: object.GetKind() + " " + object.GetName(),
+		live: kube.Observe[*unstructured.Unstructured](observer, client, kube.Named(object.GetName())),
+	}
+	if kube.Custom(object) {
+		return s, nil
+	}
+	s.podLabels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels")
+	// The selector and not the template's labels, which may be another revision's by now.
+	selector, _, _ := unstructured.NestedStringMap(object.Object, "spec", "selector", "matchLabels")
+	if object.GetKind() == "Job" {
+		selector = map[string]string{batchv1.JobNameLabel: object.GetName()}
+	}
+	own := metav1.ListOptions{LabelSelector: labels.Set(selector).String()}
+	s.pods = kube.Observe[*corev1.Pod](observer, cluster.CoreV1().Pods(cluster.Namespace), own)
+	if object.GetKind() == "Deployment" {
+		s.replicaSets = kube.Observe[*appsv1.ReplicaSet](observer, cluster.AppsV1().ReplicaSets(cluster.Namespace), own)
+	}
+	return s, nil
+}
+
+// A state is what one look at a workload found.
+type state struct {
+	pending  string // empty if it is ready
+	failure  *fault.Error
+	pods     []*corev1.Pod // those of its present template
+	creators []types.UID   // the controllers that create those
+}
+
+func (s *workload) look() state {
+	found := s.live()
+	if len(found) == 0 {
+		return state{pending: s.name + " does not exist"}
+	}
+	object := found[0]
+	result, err := status.Compute(object)
+	if err != nil {
+		return state{pending: fmt.Sprintf("%s: %v", s.name, err)}
+	}
+	var now state
+	switch stuck := result.Status == status.FailedStatus; {
+	case stuck && object.GetKind() != "Deployment": // its progress deadline is not ours: --timeout is
+		now.failure = fault.RolloutFailed.Errorf("%s has failed", s.name).Showing(result.Message)
+	case result.Status != status.CurrentStatus:
+		now.pending = s.name + ": " + cmp.Or(result.Message, "not ready")
+	}
+	// Until its controller has seen this generation, its pods are those of the last one.
+	observed, tracked, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration")
+	if s.pods != nil && (observed >= object.GetGeneration() || !tracked && object.GetKind() == "Job") {
+		s.findPods(object, &now)
+	}
+	return now
+}
+
+func (s *workload) findPods(object *unstructured.Unstructured, now *state) {
+	const revision = "deployment.kubernetes.io/revision"
+	creator := object.GetUID()
+	if s.replicaSets != nil {
+		sets := s.replicaSets()
+		i := slices.IndexFunc(sets, func(set *appsv1.ReplicaSet) bool {
+			return metav1.IsControlledBy(set, object) && set.Annotations[revision] == object.GetAnnotations()[revision]
+		})
+		if i < 0 {
+			now.pending = cmp.Or(now.pending, s.name+" has no ReplicaSet yet")
+			return
+		}
+		creator = sets[i].UID
+		for _, condition := range sets[i].Status.Conditions {
+			if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue && !isTemporary(condition.Message) {
+				now.failure = Refused(fault.RolloutFailed, "to create the pod", condition.Message)
+			}
+		}
+	} else {
+		now.creators = []types.UID{creator}
+	}
+	template, _, _ := unstructured.NestedString(object.Object, "status", "updateRevision")
+	for _, pod := range s.pods() {
+		owner := metav1.GetControllerOf(pod)
+		if owner != nil && owner.UID == creator && pod.DeletionTimestamp == nil &&
+			(template == "" || pod.Labels[appsv1.StatefulSetRevisionLabel] == template) {
+			now.pods = append(now.pods, pod)
+		}
+	}
+}

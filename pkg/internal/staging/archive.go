@@ -1,0 +1,115 @@
+package staging
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+)
+
+// A uploadArchive is the tar that an upload consists of. It is kept in pieces, so that the large one can stay in its file.
+type uploadArchive struct {
+	pieces []*io.SectionReader
+	// chain names the generations that the volume is to have, and files counts those that the uploadArchive brings.
+	chain []string
+	files int
+	// These are known once it is sealed.
+	size     int64
+	checksum string
+}
+
+// Platform is what buildpacks get besides the source. It travels with the upload, so no Secret or pod spec holds it.
+type Platform struct {
+	Environment map[string]string
+	// Group takes the place of the builder's order. Each buildpack has its version.
+	Group []appspec.Buildpack
+}
+
+func (p *uploadArchive) addPlatform(platform Platform) error {
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(platform.Environment)) {
+		errs = append(errs, p.addFile("platform/env/"+key, []byte(platform.Environment[key])))
+	}
+	if len(platform.Group) == 0 {
+		return errors.Join(errs...)
+	}
+	type entry struct {
+		ID      string `toml:"id"`
+		Version string `toml:"version"`
+	}
+	var group []entry
+	for _, buildpack := range platform.Group {
+		group = append(group, entry{buildpack.ID, buildpack.Version})
+		if buildpack.Folder != "" {
+			link := path.Join("platform/buildpacks", strings.ReplaceAll(buildpack.ID, "/", "_"), buildpack.Version)
+			errs = append(errs, p.add(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: path.Join("/workspace", buildpack.Folder)}, nil))
+		}
+	}
+	order, err := toml.Marshal(map[string][]map[string][]entry{"order": {{"group": group}}})
+	return errors.Join(append(errs, err, p.addFile("platform/order.toml", order))...)
+}
+
+func (p *uploadArchive) addGeneration(generation source.Generation, archive *io.SectionReader) error {
+	p.chain = append(p.chain, generation.Name)
+	p.files, _ = generation.Delta.Changed.Totals()
+	var index, removed bytes.Buffer
+	encodeErr := generation.Delta.Encode(&index)
+	for _, name := range generation.Delta.Removed {
+		removed.WriteString("./" + name + "\x00")
+	}
+	prefix := "volume/source/" + generation.Name
+	return errors.Join(encodeErr,
+		p.addFile(prefix+".index", index.Bytes()),
+		p.addFile(prefix+".removed", removed.Bytes()),
+		p.add(&tar.Header{Name: prefix + ".tar.gz", Size: archive.Size()}, archive))
+}
+
+func (p *uploadArchive) addFile(name string, content []byte) error {
+	return p.add(&tar.Header{Name: name, Size: int64(len(content))}, bytes.NewReader(content))
+}
+
+const tarBlock = 512
+
+func (p *uploadArchive) add(header *tar.Header, content io.ReaderAt) error {
+	header.Format, header.Mode = tar.FormatGNU, 0o664
+	var encoded bytes.Buffer
+	if err := tar.NewWriter(&encoded).WriteHeader(header); err != nil {
+		return err
+	}
+	p.addBytes(encoded.Bytes())
+	p.pieces = append(p.pieces, io.NewSectionReader(content, 0, header.Size))
+	p.addBytes(make([]byte, (tarBlock-header.Size%tarBlock)%tarBlock))
+	return nil
+}
+
+func (p *uploadArchive) addBytes(content []byte) {
+	p.pieces = append(p.pieces, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
+}
+
+// seal ends the archive.
+func (p *uploadArchive) seal() (err error) {
+	p.addBytes(make([]byte, 2*tarBlock))
+	hash := sha256.New()
+	p.size, err = io.Copy(hash, p.reader())
+	p.checksum = hex.EncodeToString(hash.Sum(nil))
+	return err
+}
+
+func (p *uploadArchive) reader() io.Reader {
+	readers := make([]io.Reader, len(p.pieces))
+	for i, piece := range p.pieces {
+		readers[i] = io.NewSectionReader(piece, 0, piece.Size())
+	}
+	return io.MultiReader(readers...)
+}
