@@ -21,18 +21,19 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/opscmd"
 	"github.com/epinio/kubectl-epinio/pkg/internal/doctor"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/golden"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
 func newRoot() *cobra.Command {
-	return newSession(genericiooptions.NewTestIOStreamsDiscard()).rootCommand()
+	return commands{cmdutil.NewSession(genericiooptions.NewTestIOStreamsDiscard())}.rootCommand()
 }
 
 func visible(cmd *cobra.Command) []*cobra.Command {
@@ -78,7 +79,8 @@ var commandLine = regexp.MustCompile(`(?m)^\s*(?:\$ )?(kubectl epinio (?:.*\\\n)
 func TestEveryExampleParses(t *testing.T) {
 	texts := map[string]string{}
 	for _, cmd := range visible(newRoot()) {
-		if texts[cmd.CommandPath()] = cmd.Example; cmd.Example == "" {
+		texts[cmd.CommandPath()] = cmd.Example
+		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 	}
@@ -149,8 +151,8 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 		}
 	}
 	for _, value := range []any{
-		view.App{}, view.Revision{}, view.Variable{}, view.ConfigurationSet{}, view.Namespace{}, view.Service{}, view.Item{}, view.Failure{},
-		apps.Preview{}, doctor.Finding{}, settings.Entry{}, image.SBOM{}, versions{},
+		view.App{}, view.Revision{}, view.Variable{}, view.ConfigurationSet{}, view.Namespace{}, view.Service{}, view.Item{}, cmdutil.Failure{},
+		cmdutil.DryRunReport{}, doctor.Finding{}, settings.Entry{}, image.SBOM{}, opscmd.Versions{},
 	} {
 		walk(reflect.TypeOf(value).Name(), reflect.TypeOf(value))
 	}
@@ -173,7 +175,7 @@ func TestExitCodesWithNoCluster(t *testing.T) {
 func TestAFailureLeavesOnlyJSONOnStandardOutput(t *testing.T) {
 	for _, line := range []string{"app list -o json", "app show -o json", "push -o json --name A"} {
 		stdout, code := run(t, strings.Fields(line)...)
-		var failure view.Failure
+		var failure cmdutil.Failure
 		if err := json.Unmarshal([]byte(stdout), &failure); err != nil || failure.Error.Code != code || code == 0 {
 			t.Errorf("%s: got %d and %q", line, code, stdout)
 		}
@@ -188,7 +190,7 @@ func TestRenderWithNoCluster(t *testing.T) {
 
 func TestThePermissionsTableIsTheRole(t *testing.T) {
 	stdout, _ := run(t, "platform", "install", "--dry-run")
-	objects, err := kube.Objects(stdout)
+	objects, err := kubeobj.Parse(stdout)
 	page, pageErr := os.ReadFile("../../docs/permissions.md")
 	i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetName() == "epinio-developer" })
 	var role rbacv1.ClusterRole

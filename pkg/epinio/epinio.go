@@ -1,31 +1,40 @@
-// Package epinio pushes, renders and lists apps exactly as the kubectl plugin does, for use in other tools.
+// Package epinio does for other tools all that the kubectl plugin does with apps, services, configurations and the
+// catalog. Each of the plugin's commands is one call of this package.
 //
 // There is no server: a [Client] acts with the rights of the kubeconfig that it is given.
+//
+//	client, err := epinio.New(kubeconfig, report)
+//	result, err := client.Apps().Push(ctx, epinio.PushOptions{Dir: "./shop"})
+//	result, err = client.InNamespace("staging").DryRun().Apps().Scale(ctx, "shop", epinio.Web, 3)
+//
+// Every change returns a [Result]. Give its context a deadline: an app that never gets ready is waited for.
+// If a change fails or its context ends, the previous version stays. [ExitCode] and [Explain] tell more about an error.
 package epinio
 
 import (
 	"context"
-	"errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appstatus"
+	"github.com/epinio/kubectl-epinio/pkg/internal/bindings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/console"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
-	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+	"github.com/epinio/kubectl-epinio/pkg/internal/services"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
-// An Event is news of a long operation. Its Kind is "note", "warning" or "hint" with a Text; "begin" and "end" around
-// a step, the end with its Elapsed time; "transfer" with Done of Total bytes; or "output" with a line of a build's log.
-// Text may hold control characters.
-type Event = progress.Event
-
-// An App is an app's definition and state. It marshals to what "app show -o json" prints.
-type App = view.App
-
-// A Client acts on the apps of one namespace. It is safe for concurrent use.
-type Client struct{ apps apps.Manager }
+// A Client acts on one namespace. It is safe for concurrent use, and its methods that return a Client leave it as it is.
+type Client struct {
+	cluster     *kube.Cluster
+	report      progress.Reporter
+	dryRun      bool
+	showSecrets bool
+}
 
 // New returns a client for the kubeconfig's cluster and namespace. It makes no request.
 // The function report may be nil, and may be called from several goroutines at once.
@@ -34,99 +43,61 @@ func New(kubeconfig genericclioptions.RESTClientGetter, report func(Event)) (*Cl
 	if err != nil {
 		return nil, err
 	}
-	return &Client{apps.Manager{Cluster: cluster, Report: report}}, nil
+	return &Client{cluster: cluster, report: report}, nil
 }
 
-// PushOptions say what to push. Each field that is set overrides the manifest, as the flag of that name does.
-// What neither says stays as it is stored.
-type PushOptions struct {
-	// Manifest is the path of an epinio.yml. If it is empty, the working directory's is read if there is one.
-	Manifest string
-	// Name defaults to the manifest's, and then to that of the source's folder.
-	Name string
+// The namespaces that have a meaning of their own.
+const (
+	// AllNamespaces makes a client's lists cover the whole cluster.
+	AllNamespaces = metav1.NamespaceAll
+	// PlatformNamespace holds the catalog entries that apply to the whole cluster.
+	PlatformNamespace = settings.PlatformNamespace
+)
 
-	// Path is a folder or an archive. At most one of Path, GitURL and Image may be set.
-	Path string
-	// GitURL is fetched with the user's own git. GitRevision is a branch, a tag or a commit.
-	GitURL, GitRevision string
-	// Image is run as it is, with no build.
-	Image string
+// Namespace returns the one that the client acts on.
+func (c *Client) Namespace() string { return c.cluster.Namespace }
 
-	Instances *int32
-	// Environment is added to the manifest's and the stored one, unless ReplaceEnvironment drops the stored one.
-	Environment        map[string]string
-	ReplaceEnvironment bool
-	// Routes are HOST or HOST/PATH. An empty list that is not nil means no route.
-	Routes []string
-	// Configurations replace those that are bound, unless the list is nil.
-	Configurations []string
-	// Chart names an app chart of the catalog, and ChartValues are for the settings that it declares.
-	Chart       string
-	ChartValues map[string]string
-
-	// Builder is a Cloud Native Buildpacks builder image.
-	Builder string
-	// Registry is HOST[/PATH]. RegistrySecret names a pull Secret with its login.
-	Registry, RegistrySecret string
-	// ClearCache builds from nothing, even if nothing has changed.
-	ClearCache bool
-	// ResetStaging forgets the stored Builder, Registry and RegistrySecret, so that the settings apply again.
-	ResetStaging bool
+// InNamespace returns a client for another namespace of the same cluster.
+func (c *Client) InNamespace(namespace string) *Client {
+	other := *c
+	other.cluster = c.cluster.In(namespace)
+	return &other
 }
 
-// Pushed is the outcome of a push.
-type Pushed struct {
-	Name string
-	// Image is by digest.
-	Image string
-	URLs  []string
-	// InternalURL is how other apps of the namespace reach it. It is empty with a chart other than the standard one.
-	InternalURL string
-	// Changed is false if the app already was as the push asked.
-	Changed bool
+// DryRun returns a client that writes nothing. Its changes return the steps that they would take, with a [Preview].
+// What cannot be previewed, such as running a command, it refuses.
+func (c *Client) DryRun() *Client {
+	other := *c
+	other.dryRun = true
+	return &other
 }
 
-// Push builds and deploys an app. When it returns nil, the new version is ready and the old one takes no more traffic.
-// If it fails, or ctx ends, the previous version stays. Give ctx a deadline: an app that never gets ready is waited for.
-func (c *Client) Push(ctx context.Context, options PushOptions) (Pushed, error) {
-	result, err := c.apps.Push(ctx, apps.Push(options))
-	if err != nil {
-		return Pushed{}, err
+// ShowSecrets returns a client that does not mask the values of variables, configurations and services.
+func (c *Client) ShowSecrets() *Client {
+	other := *c
+	other.showSecrets = true
+	return &other
+}
+
+// Inventory says which apps and services run at which version, base images included.
+func (c *Client) Inventory(ctx context.Context) ([]InventoryItem, error) {
+	return c.status().Inventory(ctx)
+}
+
+func (c *Client) refuseDryRun(what string) error {
+	if c.dryRun {
+		return fault.Invalid.Errorf("there is no dry run of %s", what)
 	}
-	values := result.Values
-	return Pushed{
-		Name: values.Record.Name, Image: values.Record.Image.Reference, URLs: values.Workload.URLs,
-		InternalURL: values.InternalURL(), Changed: result.Effect != apps.Unchanged,
-	}, nil
+	return nil
 }
 
-// Get describes one app, with its usage and recent warnings.
-func (c *Client) Get(ctx context.Context, name string) (App, error) { return c.apps.Show(ctx, name) }
-
-// List describes the namespace's apps, in order of name.
-func (c *Client) List(ctx context.Context) ([]App, error) { return c.apps.List(ctx) }
-
-// ListAll describes the apps of every namespace.
-func (c *Client) ListAll(ctx context.Context) ([]App, error) {
-	everywhere := c.apps
-	everywhere.Cluster = c.apps.Cluster.In("")
-	return everywhere.List(ctx)
+func (c *Client) apps() apps.Manager {
+	return apps.Manager{Cluster: c.cluster, Report: c.report, DryRun: c.dryRun}
 }
 
-// ExitCode classifies an error as the plugin's exit code does: 0 for nil, 2 invalid input, 3 not found, 4 forbidden,
-// 5 in use, 6 the build failed, 7 the rollout failed, 8 timed out, 130 interrupted, and 1 for anything else.
-func ExitCode(err error) int {
-	if err == nil {
-		return 0
-	}
-	if code, passedOn := errors.AsType[fault.Exit](err); passedOn {
-		return int(code)
-	}
-	return int(fault.Explain(err).Kind)
+func (c *Client) services() services.Manager { return services.Manager(c.apps()) }
+func (c *Client) bindings() bindings.Manager { return bindings.Manager(c.apps()) }
+func (c *Client) status() appstatus.Reader {
+	return appstatus.Reader{Cluster: c.cluster, Report: c.report}
 }
-
-// Explain returns what the plugin prints below an error's message: the evidence, such as lines of a log, and what to do next.
-func Explain(err error) (evidence []string, advice string) {
-	explained := fault.Explain(err)
-	return explained.Evidence, explained.Advice
-}
+func (c *Client) console() console.Console { return console.Console(c.status()) }

@@ -3,19 +3,23 @@ package epinio
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/export"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 )
 
 // RenderOptions say what to render.
 type RenderOptions struct {
-	// Name and Manifest are as in [PushOptions].
-	Name, Manifest string
-	// Image, or a manifest whose origin is an image, makes Render work from the manifest, with no cluster.
+	// Dir, Name and Manifest are as in [PushOptions].
+	Dir, Name, Manifest string
+	// Image, or a manifest whose origin is an image, makes it work from the manifest, with no cluster.
 	// Otherwise it renders the app as it runs.
 	Image string
 	// Settings are the platform's, such as domain, for when there is no cluster to ask.
@@ -32,14 +36,26 @@ type Rendering struct {
 	Secrets []string
 }
 
-// Render returns an app's objects, and writes nothing. The same input gives the same objects.
+// YAML returns the objects as one stream of documents.
+func (r Rendering) YAML() (string, error) { return kubeobj.YAML(r.Objects...) }
+
+// WriteDir makes a folder hold one file for each object, and returns the files' names. It removes those of an earlier
+// rendering of the app that are no longer needed, and leaves all others alone.
+func (r Rendering) WriteDir(dir string) ([]string, error) {
+	return export.WriteObjects(dir, r.Name, r.Objects)
+}
+
+// RenderApp returns an app's objects, and writes nothing. The same input gives the same objects.
 // Where no cluster is needed, the kubeconfig only gives the namespace for the default route, and may be empty.
-func Render(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, options RenderOptions, report func(Event)) (Rendering, error) {
+func RenderApp(
+	ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, options RenderOptions, report func(Event),
+) (Rendering, error) {
 	blueprint, err := findBlueprint(ctx, kubeconfig, options, report)
 	if err != nil {
 		return Rendering{}, err
 	}
-	if blueprint.Running = blueprint.Running.Portable(); !options.IncludeSecrets {
+	blueprint.Running = blueprint.Running.Portable()
+	if !options.IncludeSecrets {
 		blueprint.Running = blueprint.Running.Redacted()
 	}
 	rendering := Rendering{Name: blueprint.Record.Name}
@@ -50,25 +66,39 @@ func Render(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, 
 	return rendering, err
 }
 
-func findBlueprint(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, options RenderOptions, report func(Event)) (apps.Blueprint, error) {
-	push := apps.Push{Name: options.Name, Manifest: options.Manifest, Image: options.Image}
-	name, hasImage, err := push.Identify()
+func findBlueprint(
+	ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, options RenderOptions, report progress.Reporter,
+) (export.Blueprint, error) {
+	// The image is no origin here, so that the name is the folder's, as in the push or build that made the image.
+	local := checkout.Options{Dir: options.Dir, Manifest: options.Manifest, Name: options.Name}
+	target, err := local.Resolve(nil)
 	if err != nil {
-		return apps.Blueprint{}, err
+		return export.Blueprint{}, err
 	}
-	if hasImage {
+	reference := options.Image
+	if reference == "" && local.HasManifestFor(target) {
+		reference = target.Change.Origin.Container
+	}
+	if reference != "" {
 		namespace, _, err := kubeconfig.ToRawKubeConfigLoader().Namespace()
 		if err != nil {
-			namespace = "default"
+			namespace = metav1.NamespaceDefault
 		}
-		return apps.Draft(ctx, push, namespace, options.Settings, report)
+		report = report.ForApp(namespace, target.Name)
+		if _, err := local.Resolve(report); err != nil { // again, as only now do the manifest's warnings matter
+			return export.Blueprint{}, err
+		}
+		offline := export.Offline{Target: target, Namespace: namespace, Image: reference, Settings: options.Settings}
+		return offline.Blueprint(ctx, report)
 	}
+
 	if len(options.Settings) > 0 {
-		return apps.Blueprint{}, fault.Invalid.Errorf("settings can be given only together with an image").Advise("An app that runs is rendered as it is.")
+		return export.Blueprint{}, fault.Invalid.Errorf("settings can be given only together with an image").
+			Advise("An app that runs is rendered as it is.")
 	}
 	cluster, err := kube.Connect(kubeconfig, report)
 	if err != nil {
-		return apps.Blueprint{}, fault.Explain(err).Advise("To render with no cluster, pass --image.")
+		return export.Blueprint{}, fault.Explain(err).Advise("To render with no cluster, pass --image.")
 	}
-	return apps.Manager{Cluster: cluster, Report: report}.Blueprint(ctx, name)
+	return export.FromCluster(ctx, cluster, target.Name, report)
 }

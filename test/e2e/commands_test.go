@@ -146,7 +146,8 @@ func settings(ts *testscript.TestScript, _ bool, args []string) {
 	data := map[string]*string{}
 	for _, arg := range args {
 		key, value, given := strings.Cut(arg, "=")
-		if data[key] = nil; given {
+		data[key] = nil
+		if given {
 			data[key] = &value
 		}
 	}

@@ -29,7 +29,8 @@ func build(module, program, name string) {
 
 func TestMain(m *testing.M) {
 	var err error
-	if cluster, err = testbed.Connect(); err != nil {
+	cluster, err = testbed.Connect()
+	if err != nil {
 		log.Fatal(err)
 	}
 	build(".", "./fixture", "fixture")

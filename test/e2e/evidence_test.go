@@ -116,7 +116,8 @@ func wroteNothing(ts *testscript.TestScript, _ bool, _ []string) {
 			if json.Unmarshal([]byte(line), &event) != nil || event.ObjectRef.Namespace != ts.Getenv("NS") {
 				continue
 			}
-			if reads++; !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && !slices.Contains(allowed, event.ObjectRef.Resource) {
+			reads++
+			if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && !slices.Contains(allowed, event.ObjectRef.Resource) {
 				ts.Fatalf("the audit log has a %s of %s", event.Verb, event.RequestURI)
 			}
 		}

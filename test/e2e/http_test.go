@@ -30,7 +30,8 @@ func get(ts *testscript.TestScript, negated bool, args []string) {
 	var body string
 	ts.Check(testbed.Retry(ingressLag, 50*time.Millisecond, func() (err error) {
 		var status int
-		if status, body, err = testbed.Get(args[0]); err != nil {
+		status, body, err = testbed.Get(args[0])
+		if err != nil {
 			return err
 		}
 		if negated != (status != http.StatusOK) || !negated && !regexp.MustCompile("(?m)"+args[1]).MatchString(body) {

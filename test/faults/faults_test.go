@@ -85,7 +85,8 @@ type tally struct {
 
 func (t *tally) add(r result) {
 	t.longestWait = max(t.longestWait, r.waited)
-	if t.counts[r.outcome]++; r.outcome != tooLate {
+	t.counts[r.outcome]++
+	if r.outcome != tooLate {
 		t.counts[r.command]++
 		t.counts[r.fault]++
 	}
@@ -181,7 +182,8 @@ func (t *team) round(n int) result {
 	r := result{command: name, fault: chosen.name, outcome: t.strike(args, chosen, moment)}
 	t.must(t.Serves("site", 20*time.Second, before, t.serving))
 
-	if r.waited = t.again(args); r.waited > 30*time.Second {
+	r.waited = t.again(args)
+	if r.waited > 30*time.Second {
 		t.t.Fatalf("%s was held up for %v", name, r.waited)
 	}
 	t.must(t.Serves("site", 20*time.Second, t.serving))

@@ -1,99 +1,81 @@
 package apps
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
-// A Preview is what a dry run found.
-type Preview struct {
-	// Source is nil unless there is one to push. Of it, only what the volume lacks would travel.
-	Source *SourceSummary `json:"source,omitempty"`
-	Build  bool           `json:"build"`
-	// Services would be created.
-	Services []string `json:"services,omitempty"`
-	// Changes are those to the app's definition, and Diff those to its objects.
-	Changes []string `json:"changes"`
-	Diff    string   `json:"diff"`
-}
-
-// A SourceSummary is the size of a source.
-type SourceSummary struct {
-	Files   int            `json:"files"`
-	Bytes   int64          `json:"bytes"`
-	Largest []source.Share `json:"largest"`
-}
-
-func (p *plan) preview(ctx context.Context) (Result, error) {
-	preview := &Preview{Build: p.building, Services: p.ordered, Changes: append([]string{}, p.next.Differences(p.record())...)}
-	if p.source != nil {
-		preview.Source = &SourceSummary{Largest: p.source.Index.Largest(5)}
-		preview.Source.Files, preview.Source.Bytes = p.source.Index.Totals()
+// preview is a dry run's account of a plan: what changes in the definition, and how the objects would differ.
+func (e *execution) preview(ctx context.Context, history helm.History) (*view.Preview, error) {
+	plan := e.plan
+	preview := &view.Preview{
+		Build: step.Contains(plan.Steps, step.BuildImage), Changes: view.List(plan.Changes()),
+		Services: slices.Sorted(maps.Keys(e.newServices)),
 	}
-	result := Result{Effect: Planned, Values: appspec.Values{Record: p.next}, Preview: preview}
-	if p.moot || p.saveOnly || p.idle(ctx) {
-		return result, nil
+	if !step.Contains(plan.Steps, step.Deploy) {
+		return preview, nil
 	}
-	if p.building {
-		p.next.Image.Reference = unbuilt
+	if plan.MakesImage() {
+		image := plan.Record().Image
+		image.Reference = appplan.Unbuilt
+		plan = plan.WithImage(image)
 	}
-	rendering, err := p.render(p.values())
+	rendering, err := e.renderer.render(plan.Values())
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	preview.Diff, err = p.Diff(ctx, release.Comparison{Wanted: rendering.Objects, HandMade: p.overwrite, Variables: p.variables(p.next)})
-	return result, err
+	preview.Diff, err = e.app.release.Diff(ctx, history, release.Comparison{
+		Wanted: rendering.Objects, HandMade: e.renderer.overwrite, Variables: variableNames(plan.Before(), plan.Values()),
+	})
+	return preview, err
 }
 
-// variables names those of the app before and after a change.
-func (s *subject) variables(next appspec.Record) []string {
-	all := slices.Collect(maps.Keys(next.Spec.Environment))
-	for _, variable := range s.running().Epinio.Env {
-		all = append(all, variable.Name)
+// variableNames lists those whose values a diff must mask.
+func variableNames(versions ...appspec.Values) []string {
+	var all []string
+	for _, values := range versions {
+		all = slices.AppendSeq(all, maps.Keys(values.Record.Spec.Environment))
+		for _, variable := range values.Epinio.Env {
+			all = append(all, variable.Name)
+		}
 	}
 	return all
 }
 
-func (s *subject) previewDeletion(ctx context.Context) (Result, error) {
-	diff, err := s.Diff(ctx, release.Comparison{Variables: s.variables(s.record())})
-	return Result{Effect: Planned, Values: s.stored.Values, Preview: &Preview{Changes: []string{"deleted, with its source, cache and history"}, Diff: diff}}, err
-}
-
-// Sync puts the stored definition back over whatever was changed by hand.
-func (m Manager) Sync(ctx context.Context, name string) (Result, error) {
-	return m.apply(ctx, name, request{action: "sync", overwrite: true})
+func summarize(tree *source.Tree) *view.SourceSummary {
+	summary := &view.SourceSummary{Largest: []view.Share{}}
+	summary.Files, summary.Bytes = tree.Index.Totals()
+	for _, share := range tree.Index.Largest(5) {
+		summary.Largest = append(summary.Largest, view.Share(share))
+	}
+	return summary
 }
 
 // Diff compares the live objects with the manifest, as if it were pushed with the image that runs.
 // With no manifest for the app, it compares them with the stored definition.
-func (m Manager) Diff(ctx context.Context, push Push) (string, error) {
-	o, err := push.resolve(m.Report)
+func (m Manager) Diff(ctx context.Context, options checkout.Options) (string, error) {
+	target, err := options.Resolve(m.Report)
 	if err != nil {
 		return "", err
 	}
-	r := request{action: "diff", overwrite: true}
-	if o.describes(push) {
-		r.newestChart = true
-		r.edit = func(_ context.Context, p *plan) error {
-			p.next.Spec = p.next.Spec.Apply(o.change, p.place())
-			return nil
-		}
+	var declared *appspec.Change
+	if options.HasManifestFor(target) {
+		declared = &target.Change
 	}
 	m.DryRun = true
-	result, err := m.apply(ctx, o.name, r)
+	result, err := m.Apply(ctx, target.Name, appplan.Compare(declared))
 	if err != nil {
 		return "", err
 	}
 	return result.Preview.Diff, nil
-}
-
-// describes reports whether there is a manifest that is about the app. One that merely lies in the working directory may be another's.
-func (o order) describes(push Push) bool {
-	return push.Manifest != "" || o.manifest.Path != "" && cmp.Or(o.manifest.Name, defaultName(o.change.Origin)) == o.name
 }

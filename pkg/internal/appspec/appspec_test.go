@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -38,7 +38,8 @@ func TestEnvironmentMerge(t *testing.T) {
 		spec := NewSpec()
 		for _, change := range test.changes {
 			before, original := Digest(spec), spec
-			if spec = spec.Apply(change, here); Digest(original) != before {
+			spec = spec.Apply(change, here)
+			if Digest(original) != before {
 				t.Errorf("%s: Apply has modified its receiver", name)
 			}
 		}
@@ -104,14 +105,14 @@ func TestIdentity(t *testing.T) {
 	built := Builder{UID: 1000, GID: 1001}
 	for _, test := range []struct {
 		image  Image
-		policy kube.Policy
+		policy podpolicy.Policy
 		want   Identity
 	}{
-		{Image{User: "1002:1000", Builder: built}, kube.Policy{}, Identity{}},
-		{Image{User: "heroku", Builder: built}, kube.Policy{AllowsRoot: true}, Identity{UID: 1000, GID: 1001}},
-		{Image{User: "heroku", Builder: built}, kube.Policy{AssignsUIDs: true}, Identity{}},
-		{Image{User: "0"}, kube.Policy{AllowsRoot: true}, Identity{Root: true}},
-		{Image{}, kube.Policy{}, Identity{UID: kube.Nobody, GID: kube.Nobody}},
+		{Image{User: "1002:1000", Builder: built}, podpolicy.Policy{}, Identity{}},
+		{Image{User: "heroku", Builder: built}, podpolicy.Policy{AllowsRoot: true}, Identity{UID: 1000, GID: 1001}},
+		{Image{User: "heroku", Builder: built}, podpolicy.Policy{AssignsUIDs: true}, Identity{}},
+		{Image{User: "0"}, podpolicy.Policy{AllowsRoot: true}, Identity{Root: true}},
+		{Image{}, podpolicy.Policy{}, Identity{UID: podpolicy.Nobody, GID: podpolicy.Nobody}},
 	} {
 		if got := test.image.Identity(test.policy); got != test.want {
 			t.Errorf("%+v: got %+v", test, got)

@@ -11,19 +11,22 @@ import (
 )
 
 // A Binding is a configuration or a service, as an app gets it.
+//
+// Its JSON form goes into the digests that decide a build and a restart: see Digest before adding a field.
 type Binding struct {
-	Name    string
-	Service bool
+	Name    string `json:"Name"`
+	Service bool   `json:"Service"`
 	// Secrets are mounted whole, at upstream's paths.
-	Secrets []string
+	Secrets []string `json:"Secrets"`
 	// Details become files in servicebinding.io's layout if there is a "type", and variables in any case.
-	Details map[string]Detail
+	Details map[string]Detail `json:"Details"`
 }
 
 // A Detail is one value of a binding. If Secret is empty, no Secret holds it, and the app gets a copy.
 type Detail struct {
-	Secret, Key string
-	Value       string
+	Secret string `json:"Secret"`
+	Key    string `json:"Key"`
+	Value  string `json:"Value"`
 }
 
 // Values returns the details' values by name.

@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -21,7 +21,7 @@ import (
 type Surroundings struct {
 	Namespace    string
 	Settings     settings.Settings
-	Policy       kube.Policy
+	Policy       podpolicy.Policy
 	Bindings     []Binding
 	Certificates []Certificate
 	UserConfig   chartvalue.Typed
@@ -96,7 +96,7 @@ func (r Record) processes() []ProcessValues {
 	runtime := r.Spec.Runtime
 	all := []ProcessValues{{
 		Type: Web, Name: names.Workload(r.Name), Replicas: r.Spec.replicas(r.Spec.Instances),
-		Command: kube.Verbatim(r.Image.Launch(runtime.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
+		Command: podpolicy.EscapeCommand(r.Image.Launch(runtime.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
 	}}
 	for _, key := range slices.Sorted(maps.Keys(runtime.Processes)) {
 		process := runtime.Processes[key]
@@ -106,7 +106,7 @@ func (r Record) processes() []ProcessValues {
 		}
 		all = append(all, ProcessValues{
 			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(ptr.Deref(process.Instances, 1)),
-			Command:   kube.Verbatim(command...),
+			Command:   podpolicy.EscapeCommand(command...),
 			Resources: resources(cmp.Or(process.Memory, runtime.Memory), cmp.Or(process.CPU, runtime.CPU)),
 		})
 	}
@@ -120,7 +120,7 @@ func (r Record) tasks() []ProcessValues {
 		task := runtime.Tasks[key]
 		all = append(all, ProcessValues{
 			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(1), Schedule: task.Schedule,
-			Command: kube.Verbatim(r.Image.Launch(task.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
+			Command: podpolicy.EscapeCommand(r.Image.Launch(task.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
 		})
 	}
 	return all
@@ -152,7 +152,7 @@ func (i Image) Launch(command Command) []string {
 const SomeNumericUser = "(numeric)"
 
 // Identity returns who runs the image. The kubelet can tell that a user is not root only from a number.
-func (i Image) Identity(policy kube.Policy) Identity {
+func (i Image) Identity(policy podpolicy.Policy) Identity {
 	user, _, _ := strings.Cut(i.User, ":")
 	uid, err := strconv.Atoi(user)
 	switch {
@@ -163,6 +163,6 @@ func (i Image) Identity(policy kube.Policy) Identity {
 	case policy.AllowsRoot:
 		return Identity{Root: true}
 	default:
-		return Identity{UID: kube.Nobody, GID: kube.Nobody}
+		return Identity{UID: podpolicy.Nobody, GID: podpolicy.Nobody}
 	}
 }

@@ -1,26 +1,19 @@
 package appspec
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
+	"github.com/epinio/kubectl-epinio/pkg/internal/format"
 )
 
-// Format is the version of the stored values. A release with a higher one is refused, never rewritten.
-const Format = 1
+// Features are what a record can rely on beyond format 1. Whoever adds a stored field that an older plugin must not
+// drop adds a line here.
+var Features = format.Features[Record]{}
 
 // A Record is all that we remember of an app. It lives in the release's values, beside those that the chart renders.
 type Record struct {
-	Format int    `json:"format"`
-	Name   string `json:"name"`
-	Spec   Spec   `json:"spec"`
+	format.Header
+	Name string `json:"name"`
+	Spec Spec   `json:"spec"`
 	// Image is the latest that was built. It runs unless Waiting is set.
 	Image Image `json:"image,omitzero"`
 	// Waiting means that the record was saved without deploying it.
@@ -88,77 +81,4 @@ type Builder struct {
 // BuildEnvironment is what buildpacks see: every variable of the app, over those of project.toml.
 func (s Spec) BuildEnvironment() map[string]string {
 	return merged(s.Project.Environment, s.Environment)
-}
-
-// Digest hashes the JSON form of its arguments, in which equal things are equal bytes.
-func Digest(parts ...any) string {
-	sum := sha256.Sum256(canonical(parts))
-	return hex.EncodeToString(sum[:])
-}
-
-// Same reports whether two values would be stored alike.
-func Same[T any](a, b T) bool { return bytes.Equal(canonical(a), canonical(b)) }
-
-func canonical(value any) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // only our own plain types come here
-	}
-	return encoded
-}
-
-// Differences says in a few words what sets a record apart from an earlier one. It names variables, never their values.
-// It is empty if they differ only in bookkeeping, such as the folder that was pushed.
-func (r Record) Differences(earlier Record) []string {
-	now, then := r.Spec, earlier.Spec
-	var found []string
-	note := func(changed bool, format string, args ...any) {
-		if changed {
-			found = append(found, fmt.Sprintf(format, args...))
-		}
-	}
-	note(r.Image.Reference != earlier.Image.Reference, "image")
-	note(r.Image.Reference == earlier.Image.Reference && r.Image.StageID != earlier.Image.StageID, "build")
-	note(now.Instances != then.Instances, "instances %d to %d", then.Instances, now.Instances)
-	note(now.Stopped && !then.Stopped, "stopped")
-	note(!now.Stopped && then.Stopped, "started")
-	for _, list := range []struct{ what, keys string }{
-		{"env", changedKeys(then.Environment, now.Environment)},
-		{"settings", changedKeys(then.Settings, now.Settings)},
-		{"configurations", changedKeys(keyed(then.Configurations), keyed(now.Configurations))},
-		{"services", changedKeys(keyed(then.Services), keyed(now.Services))},
-	} {
-		note(list.keys != "", "%s %s", list.what, list.keys)
-	}
-	note(!Same(now.Routes, then.Routes), "routes")
-	note(!Same(now.Runtime, then.Runtime), "runtime")
-	note(!Same(now.Staging, then.Staging), "staging")
-	note(!Same(r.Chart, earlier.Chart), "chart %s %s", r.Chart.Name, r.Chart.Version)
-	return found
-}
-
-func keyed(names []string) map[string]string {
-	set := map[string]string{}
-	for _, name := range names {
-		set[name] = ""
-	}
-	return set
-}
-
-// changedKeys gives "+ADDED -REMOVED ~CHANGED".
-func changedKeys(then, now map[string]string) string {
-	var marks []string
-	for _, key := range slices.Sorted(maps.Keys(merged(then, now))) {
-		old, had := then[key]
-		value, has := now[key]
-		switch {
-		case !had:
-			marks = append(marks, "+"+key)
-		case !has:
-			marks = append(marks, "-"+key)
-		case old != value:
-			marks = append(marks, "~"+key)
-		}
-	}
-	return strings.Join(marks, " ")
 }

@@ -54,7 +54,8 @@ func (r Running) Redacted() Running {
 	}
 	w.Variables, w.Mounts = slices.Clone(w.Variables), slices.Clone(w.Mounts)
 	for i, variable := range w.Variables {
-		if w.Variables[i] = *variable.DeepCopy(); variable.ValueFrom != nil {
+		w.Variables[i] = *variable.DeepCopy()
+		if variable.ValueFrom != nil {
 			rename(&w.Variables[i].ValueFrom.SecretKeyRef.LocalObjectReference)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
 // A Route is a host and a path prefix, in the shape in which charts get it.
@@ -61,4 +62,29 @@ func (s Spec) RoutesAt(place Place) []string {
 		return []string{place.DefaultRoute()}
 	}
 	return *s.Routes
+}
+
+// A RouteClaim is one host and path of an Ingress or an HTTPRoute.
+type RouteClaim struct {
+	Route, Namespace string
+	// Object is its kind and name. App is empty if it belongs to none.
+	Object, App string
+}
+
+// Owner says who has the route.
+func (c RouteClaim) Owner() string {
+	if c.App != "" {
+		return "the app " + c.App
+	}
+	return "the " + c.Object
+}
+
+// CheckAllow refuses a list of callers that would lock the ingress controller out.
+func (s Spec) CheckAllow(place Place, platform settings.Settings) error {
+	if s.Runtime.Allow == nil || len(s.RoutesAt(place)) == 0 || IngressNamespace(platform) != "" {
+		return nil
+	}
+	return fault.Invalid.
+		Errorf("allow would cut the app's routes off, because it is not known where the ingress controller runs").
+		Advise("Ask Ops for the setting ingressNamespace, or give the app no routes (routes: []).")
 }

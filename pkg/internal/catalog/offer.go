@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,15 +9,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
 )
 
 // Offered returns the services that the cluster's namespace may order.
-func Offered(ctx context.Context, cluster *kube.Cluster, platform settings.Settings, namespace kube.Policy) ([]Entry[Service], error) {
+func Offered(ctx context.Context, cluster *kube.Cluster, platform settings.Settings, namespace podpolicy.Policy) ([]catalogspec.Entry[catalogspec.Service], error) {
 	entries, err := Services.List(ctx, cluster)
-	return slices.DeleteFunc(entries, func(entry Entry[Service]) bool {
+	return slices.DeleteFunc(entries, func(entry catalogspec.Entry[catalogspec.Service]) bool {
 		if entry.Labels[defaultLabel] != "" && !platform.BuiltinCatalog {
 			return true
 		}
@@ -57,4 +62,23 @@ func Builder(ctx context.Context, cluster *kube.Cluster, wish string, platform s
 		chosen = image.DefaultBuilder(ctx, cluster)
 	}
 	return chosen, nil
+}
+
+// ListOffered is Offered for a caller that has read neither the settings nor the namespace.
+// With the empty namespace it lists the entries of all.
+func ListOffered(
+	ctx context.Context, cluster *kube.Cluster, report progress.Reporter,
+) ([]catalogspec.Entry[catalogspec.Service], error) {
+	effective, err := settingstore.Load(ctx, cluster.In(cmp.Or(cluster.Namespace, settings.PlatformNamespace)), report)
+	if err != nil {
+		return nil, err
+	}
+	var policy podpolicy.Policy
+	if cluster.Namespace != metav1.NamespaceAll {
+		policy, err = cluster.Policy(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return Offered(ctx, cluster, effective, policy)
 }

@@ -14,13 +14,14 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 )
 
 const indexLimit = 100 << 20
 
-func download(ctx context.Context, source Source, login registry.Login) ([]byte, error) {
+func download(ctx context.Context, source catalogspec.Source, login registry.Login) ([]byte, error) {
 	switch {
 	case source.Repository == "":
 		return get(ctx, source.Chart, login, helm.ChartLimit)
@@ -59,7 +60,7 @@ func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 	return content, err
 }
 
-func fromIndex(ctx context.Context, source Source, login registry.Login) ([]byte, error) {
+func fromIndex(ctx context.Context, source catalogspec.Source, login registry.Login) ([]byte, error) {
 	text, err := get(ctx, source.Repository+"/index.yaml", login, indexLimit)
 	if err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ func fromIndex(ctx context.Context, source Source, login registry.Login) ([]byte
 		return nil, err
 	}
 	if address.Scheme == "oci" {
-		return pull(ctx, Locate("", address.String(), entry.Version, ""), login)
+		return pull(ctx, catalogspec.Locate("", address.String(), entry.Version, ""), login)
 	}
 	archive, err := get(ctx, address.String(), login, helm.ChartLimit)
 	if err == nil && entry.Digest != "" && fmt.Sprintf("%x", sha256.Sum256(archive)) != strings.TrimPrefix(entry.Digest, "sha256:") {

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 )
@@ -28,7 +29,7 @@ const (
 // A tag cannot hold a version's plus sign, so Helm writes an underscore for it.
 func tagOf(version string) string { return strings.ReplaceAll(version, "+", "_") }
 
-func pull(ctx context.Context, source Source, login registry.Login) ([]byte, error) {
+func pull(ctx context.Context, source catalogspec.Source, login registry.Login) ([]byte, error) {
 	repository, err := name.NewRepository(strings.TrimPrefix(source.Repository, "oci://") + "/" + source.Chart)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -17,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
@@ -24,51 +24,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 )
-
-const builtinPrefix = "builtin:"
-
-// A Source is a chart's address. With no Repository, Chart is an archive's URL or builtin:NAME.
-type Source struct {
-	Repository, Chart string
-	// Version may be a range. The empty one means the newest.
-	Version string
-	// Secret has username, password and ca.crt, or is a pull Secret.
-	Secret string
-}
-
-// Locate reads the fields of a catalog entry.
-func Locate(repository, chart, version, secret string) Source {
-	if repository == "" && strings.HasPrefix(chart, "oci://") {
-		last := strings.LastIndex(chart, "/")
-		repository, chart = chart[:last], chart[last+1:]
-	}
-	if name, pinned, ok := strings.Cut(chart, ":"); ok && repository != "" {
-		chart, version = name, cmp.Or(version, pinned)
-	}
-	return Source{strings.TrimRight(repository, "/"), chart, version, secret}
-}
-
-func (s Source) String() string {
-	if s.Repository == "" {
-		return s.Chart
-	}
-	return strings.TrimSuffix(s.Repository+"/"+s.Chart+":"+s.Version, ":")
-}
-
-// Check refuses an address from which no chart could be had.
-func (s Source) Check() error {
-	if s.Repository == "" && strings.HasPrefix(s.Chart, builtinPrefix) {
-		return nil
-	}
-	address, err := url.Parse(cmp.Or(s.Repository, s.Chart))
-	if s.Chart == "" || err != nil || address.Host == "" || !slices.Contains([]string{"http", "https", "oci"}, address.Scheme) {
-		return fault.Invalid.Errorf("%q is not a chart's address", s).Advise("Give an archive's URL, or a chart's name with an https:// or oci:// repository.")
-	}
-	if _, err := semver.NewConstraint(cmp.Or(s.Version, "*")); err != nil {
-		return fault.Invalid.Errorf("%q is not a chart's version, or a range of them", s.Version)
-	}
-	return nil
-}
 
 // A Fetcher gets charts for one namespace.
 type Fetcher struct {
@@ -80,15 +35,15 @@ type Fetcher struct {
 }
 
 // Fetch returns a chart. Its Secret is looked for in the user's namespace, and then in the entry's.
-func (f Fetcher) Fetch(ctx context.Context, source Source, entryNamespace string) (*helm.Chart, error) {
+func (f Fetcher) Fetch(ctx context.Context, source catalogspec.Source, entryNamespace string) (*helm.Chart, error) {
 	if err := source.Check(); err != nil {
 		return nil, err
 	}
-	if name, ok := strings.CutPrefix(source.Chart, builtinPrefix); ok {
+	if name, ok := strings.CutPrefix(source.Chart, catalogspec.BuiltinPrefix); ok {
 		return charts.Named(name)
 	}
 	// A published version never changes, so one that is cached needs no request. Any other address may lead elsewhere by now.
-	cached, _ := os.ReadFile(source.cacheFile())
+	cached, _ := os.ReadFile(cacheFile(source))
 	if _, err := semver.StrictNewVersion(strings.TrimPrefix(source.Version, "v")); err == nil {
 		if chart, err := helm.FromArchive(cached); err == nil {
 			return chart, nil
@@ -108,12 +63,12 @@ func (f Fetcher) Fetch(ctx context.Context, source Source, entryNamespace string
 	}
 	chart, err := helm.FromArchive(archive)
 	if err == nil {
-		source.cache(archive)
+		saveInCache(source, archive)
 	}
 	return chart, err
 }
 
-func explain(ctx context.Context, source Source, err error) error {
+func explain(ctx context.Context, source catalogspec.Source, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -128,7 +83,7 @@ func explain(ctx context.Context, source Source, err error) error {
 	}
 }
 
-func (f Fetcher) login(ctx context.Context, source Source, entryNamespace string) (registry.Login, error) {
+func (f Fetcher) login(ctx context.Context, source catalogspec.Source, entryNamespace string) (registry.Login, error) {
 	if source.Secret == "" {
 		return registry.Login{CA: f.CA}, nil
 	}
@@ -149,7 +104,7 @@ func (f Fetcher) login(ctx context.Context, source Source, entryNamespace string
 	return registry.BasicLogin(secret, address.Host, f.CA)
 }
 
-func (s Source) cacheFile() string {
+func cacheFile(s catalogspec.Source) string {
 	folder, err := os.UserCacheDir()
 	if err != nil {
 		return ""
@@ -157,9 +112,9 @@ func (s Source) cacheFile() string {
 	return filepath.Join(folder, "kubectl-epinio", "charts", appspec.Digest(s.Repository, s.Chart, s.Version)+".tgz")
 }
 
-// cache may fail without harm. A file that is cut short is no chart, and is fetched again.
-func (s Source) cache(archive []byte) {
-	if file := s.cacheFile(); file != "" && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
+// saveInCache may fail without harm. A file that is cut short is no chart, and is fetched again.
+func saveInCache(s catalogspec.Source, archive []byte) {
+	if file := cacheFile(s); file != "" && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
 		_ = os.WriteFile(file, archive, 0o600)
 	}
 }

@@ -55,7 +55,7 @@ type Typed map[string]any
 var index = regexp.MustCompile(`\[\d+\]`)
 
 // Find returns the setting that a key falls under.
-func (d Declared) Find(key string) (Setting, bool) {
+func Find(d Declared, key string) (Setting, bool) {
 	key = index.ReplaceAllString(key, "")
 	if setting, ok := d[key]; ok {
 		return setting, true
@@ -69,7 +69,7 @@ func (d Declared) Find(key string) (Setting, bool) {
 }
 
 // WithDefaults returns the given values, and the default of every setting that they leave out.
-func (d Declared) WithDefaults(given map[string]string) map[string]string {
+func WithDefaults(d Declared, given map[string]string) map[string]string {
 	all := map[string]string{}
 	for key, setting := range d {
 		if setting.Default != "" {
@@ -81,11 +81,11 @@ func (d Declared) WithDefaults(given map[string]string) map[string]string {
 }
 
 // Parse converts the values to their declared types, and reports all that are wrong.
-func (d Declared) Parse(given map[string]string) (Typed, error) {
+func Parse(d Declared, given map[string]string) (Typed, error) {
 	typed := Typed{}
 	var problems fault.Problems
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		setting, ok := d.Find(key)
+		setting, ok := Find(d, key)
 		if !ok {
 			problems.Addf("%q is not a setting of this chart; %s", key, d.alternatives(key))
 			continue
@@ -128,7 +128,7 @@ func (d Declared) Check() error {
 }
 
 // RelaxedFor returns the settings without the rules that would refuse values which can no longer change.
-func (d Declared) RelaxedFor(fixed map[string]string) Declared {
+func RelaxedFor(d Declared, fixed map[string]string) Declared {
 	spared := maps.Clone(d)
 	for key, value := range fixed {
 		if s := d[key]; s.Immutable {

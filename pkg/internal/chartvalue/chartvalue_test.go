@@ -17,7 +17,7 @@ var declared = Declared{
 }
 
 func TestValuesBecomeATypedTree(t *testing.T) {
-	typed, err := declared.Parse(map[string]string{
+	typed, err := Parse(declared, map[string]string{
 		"size": "20Gi", "servers[1].port": "80", "on": "t", "ratio": "0.5", "name": "007", `extra.a\.b`: "007", "extra.n": "7",
 	})
 	if err != nil {
@@ -38,7 +38,7 @@ func TestWrongValues(t *testing.T) {
 		"auth.password=hush": "auth.password: ******** does not match",
 	} {
 		key, value, _ := strings.Cut(given, "=")
-		if _, err := declared.Parse(map[string]string{key: value}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(declared, map[string]string{key: value}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", given, err)
 		}
 	}
@@ -59,7 +59,7 @@ func TestFixes(t *testing.T) {
 func TestAValueThatCannotChangeOutlivesATighterRule(t *testing.T) {
 	tighter := Declared{"size": {Type: Quantity, Maximum: "10Gi", Immutable: true}, "memory": {Type: Quantity, Maximum: "1Gi"}}
 	fixed := map[string]string{"size": "20Gi", "memory": "2Gi"}
-	if _, err := tighter.RelaxedFor(fixed).Parse(fixed); err == nil || err.Error() != `setting memory: "2Gi" is above the maximum of 1Gi` {
+	if _, err := Parse(RelaxedFor(tighter, fixed), fixed); err == nil || err.Error() != `setting memory: "2Gi" is above the maximum of 1Gi` {
 		t.Errorf("got %v", err)
 	}
 }

@@ -26,7 +26,8 @@ func ParseTree(text string) (Tree, error) {
 	}
 	tree := map[string]any{}
 	// Strict decoding takes a key that overrides a merged one for a duplicate, so the newer parser has the last word.
-	if err = yaml.UnmarshalStrict([]byte(text), &tree); err != nil && yamlv3.Unmarshal([]byte(text), new(any)) == nil {
+	err = yaml.UnmarshalStrict([]byte(text), &tree)
+	if err != nil && yamlv3.Unmarshal([]byte(text), new(any)) == nil {
 		err = yaml.Unmarshal([]byte(text), &tree)
 	}
 	if err != nil {
@@ -58,7 +59,8 @@ func (t Tree) Fixes(key string) bool {
 			return true // Helm never merges lists
 		}
 		var found bool
-		if node, found = mapping[strings.ReplaceAll(step, `\.`, ".")]; !found {
+		node, found = mapping[strings.ReplaceAll(step, `\.`, ".")]
+		if !found {
 			return false
 		}
 	}

@@ -34,10 +34,13 @@ type Configuration struct{ *corev1.Secret }
 func (c Configuration) Creator() string { return c.Annotations[creatorNote] }
 
 // Binding returns it as an app gets it.
-func (c Configuration) Binding() appspec.Binding {
-	binding := appspec.Binding{Name: c.Name, Secrets: []string{c.Name}, Details: map[string]appspec.Detail{}}
-	for key, value := range c.Data {
-		binding.Details[key] = appspec.Detail{Secret: c.Name, Key: key, Value: string(value)}
+func (c Configuration) Binding() appspec.Binding { return Binding(c.Name, c.Data) }
+
+// Binding returns what an app gets of a configuration with this name and data.
+func Binding(name string, data Data) appspec.Binding {
+	binding := appspec.Binding{Name: name, Secrets: []string{name}, Details: map[string]appspec.Detail{}}
+	for key, value := range data {
+		binding.Details[key] = appspec.Detail{Secret: name, Key: key, Value: string(value)}
 	}
 	return binding
 }
@@ -78,7 +81,8 @@ func check(data Data) error {
 	var problems fault.Problems
 	size := 0
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		if size += len(data[key]); len(validation.IsConfigMapKey(key)) > 0 {
+		size += len(data[key])
+		if len(validation.IsConfigMapKey(key)) > 0 {
 			problems.Addf("%q is not a valid key: it becomes a file's name, so use letters, digits, '-', '_' and '.'", key)
 		}
 	}
@@ -88,12 +92,33 @@ func check(data Data) error {
 	return problems.Err()
 }
 
-// Create makes a configuration.
-func Create(ctx context.Context, cluster *kube.Cluster, name string, data Data) error {
+func checkNameAndData(name string, data Data) error {
 	var problems fault.Problems
 	problems.Add(names.Check("configuration", name))
 	problems.Add(check(data))
-	if err := problems.Err(); err != nil {
+	return problems.Err()
+}
+
+func alreadyExists(name string) error {
+	return fault.InUse.Errorf("a configuration or another Secret named %q already exists", name).
+		Advise("Choose another name, or change it: kubectl epinio configuration update %s --set KEY=VALUE", name)
+}
+
+// CheckNew refuses what Create would, and writes nothing.
+func CheckNew(ctx context.Context, cluster *kube.Cluster, name string, data Data) error {
+	if err := checkNameAndData(name, data); err != nil {
+		return err
+	}
+	_, err := cluster.CoreV1().Secrets(cluster.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if err == nil {
+		return alreadyExists(name)
+	}
+	return kube.IgnoreNotFound(err)
+}
+
+// Create makes a configuration.
+func Create(ctx context.Context, cluster *kube.Cluster, name string, data Data) error {
+	if err := checkNameAndData(name, data); err != nil {
 		return err
 	}
 	user, err := cluster.User(ctx)
@@ -109,8 +134,7 @@ func Create(ctx context.Context, cluster *kube.Cluster, name string, data Data) 
 		Data: data,
 	}, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		return fault.InUse.Errorf("a configuration or another Secret named %q already exists", name).
-			Advise("Choose another name, or change it: kubectl epinio configuration update %s --set KEY=VALUE", name)
+		return alreadyExists(name)
 	}
 	return err
 }
@@ -145,7 +169,8 @@ func Update(ctx context.Context, cluster *kube.Cluster, name string, edit Edit) 
 				undo.Set[key] = value
 			}
 		}
-		if current.Data, err = edit.Apply(current.Data); err != nil {
+		current.Data, err = edit.Apply(current.Data)
+		if err != nil {
 			return err
 		}
 		_, err = cluster.CoreV1().Secrets(cluster.Namespace).Update(ctx, current.Secret, metav1.UpdateOptions{})

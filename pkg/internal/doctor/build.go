@@ -14,8 +14,10 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
@@ -75,33 +77,37 @@ func (d *doctor) checkStorage(ctx context.Context, builder appspec.Builder, logi
 	if builder.Reference == "" {
 		return false
 	}
-	probe := registry.ProbeJob(d.testApp, login.Secret, d.policy, corev1.Container{
+	probe := jobs.Probe(d.testApp, login.Secrets(), d.policy, corev1.Container{
 		Name: "write", Image: builder.Reference, Command: []string{"touch", "/volume/probe"}, VolumeMounts: []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}},
 	})
 	probe.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "volume", VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
 	}}}
+	class := *claim.Spec.StorageClassName
 	// A hint that the class does not exist is as good as a verdict, and a hint that an image is being pulled is none.
 	waiting, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	began := time.Now()
-	job, err := readiness.StartJob(ctx, d.cluster, probe, "a volume", fault.Failed, func(hint progress.Event) {
-		if strings.Contains(hint.Text, "volume claim") && (strings.Contains(hint.Text, "not found") || time.Since(began) > storagePatience) {
-			giveUp(fault.Failed.Errorf("there is no storage class %q that gives a volume", *claim.Spec.StorageClassName).Showing(hint.Text).Advise(remedy))
+	onHint := func(hint progress.Event) {
+		final := strings.Contains(hint.Text, "not found") || time.Since(began) > storagePatience
+		if final && strings.Contains(hint.Text, "volume claim") {
+			giveUp(fault.Failed.Errorf("there is no storage class %q that gives a volume", class).
+				Showing(hint.Text).Advise(remedy))
 		}
+	}
+	spec := jobs.Spec{Job: probe, What: "a volume", Failure: fault.Failed, Report: onHint}
+	err = jobs.Run(ctx, d.cluster, spec, func(job *jobs.Job) error {
+		pod, err := job.Await(waiting, job.Ended)
+		if err != nil || podstatus.Container(pod, "write").State.Terminated.ExitCode == 0 {
+			return err
+		}
+		return fault.Failed.Errorf("a pod cannot write to a volume of the class %s", class).
+			Advise("It seems to ignore fsGroup. Name another in the setting storageClass.")
 	})
 	if d.failed("storage", err) {
 		return false
 	}
-	pod, err := job.Await(waiting, job.Ended)
-	if err == nil && kube.Status(pod, "write").State.Terminated.ExitCode != 0 {
-		err = fault.Failed.Errorf("a pod cannot write to a volume of the class %s", *claim.Spec.StorageClassName).
-			Advise("It seems to ignore fsGroup. Name another in the setting storageClass.")
-	}
-	if d.failed("storage", err) {
-		return false
-	}
-	d.note("storage", OK, "a pod wrote to a volume of the class %s", *claim.Spec.StorageClassName)
+	d.note("storage", OK, "a pod wrote to a volume of the class %s", class)
 	return true
 }
 
@@ -162,7 +168,7 @@ func (d *doctor) build(ctx context.Context, b staging.Build) (appspec.Image, err
 	if err != nil {
 		return appspec.Image{}, err
 	}
-	return run.Finish(ctx, staging.Input{Tree: tree, Platform: staging.Platform{Group: []appspec.Buildpack{{ID: "epinio/doctor", Version: "1", Folder: "."}}}})
+	return run.Finish(ctx, staging.Input{Tree: tree, Platform: appspec.BuildPlatform{Group: []appspec.Buildpack{{ID: "epinio/doctor", Version: "1", Folder: "."}}}})
 }
 
 func (d *doctor) removeImage(ctx context.Context, built appspec.Image) {

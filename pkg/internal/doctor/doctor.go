@@ -21,10 +21,12 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
 )
 
 // A Status is how a check came out.
@@ -53,7 +55,7 @@ type doctor struct {
 	report   progress.Reporter
 	testApp  string // the name under which test objects are made
 	settings settings.Settings
-	policy   kube.Policy
+	policy   podpolicy.Policy
 
 	mu       sync.Mutex
 	findings []Finding
@@ -101,7 +103,8 @@ func Examine(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, r
 
 func (d *doctor) checkCluster(ctx context.Context) bool {
 	var err error
-	if d.policy, err = d.cluster.Policy(ctx); d.failed("cluster", err) {
+	d.policy, err = d.cluster.Policy(ctx)
+	if d.failed("cluster", err) {
 		return false
 	}
 	server, err := d.cluster.Discovery().ServerVersion()
@@ -113,7 +116,8 @@ func (d *doctor) checkCluster(ctx context.Context) bool {
 	} else {
 		d.note("cluster", OK, "Kubernetes %s", server.GitVersion)
 	}
-	if d.settings, err = settings.Load(ctx, d.cluster, d.report); d.failed("settings", err) {
+	d.settings, err = settingstore.Load(ctx, d.cluster, d.report)
+	if d.failed("settings", err) {
 		return false
 	}
 	d.note("settings", OK, "the domain is %s", d.settings.Domain)

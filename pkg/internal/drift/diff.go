@@ -74,7 +74,8 @@ func canonical(value any, parent string) any {
 			if amount, err := resource.ParseQuantity(fmt.Sprint(item)); err == nil && (parent == "requests" || parent == "limits") {
 				item = amount.String()
 			}
-			if value[key] = canonical(item, key); value[key] == nil || value[key] == "" && parent != "data" || value[key] == false || value[key] == int64(0) && key != "replicas" {
+			value[key] = canonical(item, key)
+			if value[key] == nil || value[key] == "" && parent != "data" || value[key] == false || value[key] == int64(0) && key != "replicas" {
 				delete(value, key)
 			}
 		}

@@ -54,7 +54,7 @@ type Options struct {
 // A bundle is all that an export is made of.
 type bundle struct {
 	Options
-	apps.Blueprint
+	Blueprint
 	image    v1.Image
 	services []services.Portable
 	// secrets are the bound ones that no exported chart makes. They are read only if asked for.
@@ -74,12 +74,14 @@ func Export(ctx context.Context, manager apps.Manager, appName string, options O
 	}
 	ctx, closeTunnel := context.WithCancel(ctx)
 	defer closeTunnel()
+	manager.Report = manager.Report.ForApp(manager.Cluster.Namespace, appName)
 	b := bundle{Options: options}
 	if err := b.gather(ctx, manager, appName); err != nil {
 		return nil, err
 	}
 	if options.Registry != "" {
-		if published, err = b.publish(ctx, manager); err != nil {
+		published, err = b.publish(ctx, manager)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -90,13 +92,16 @@ func Export(ctx context.Context, manager apps.Manager, appName string, options O
 }
 
 func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName string) (err error) {
-	if b.Blueprint, err = manager.Blueprint(ctx, appName); err != nil {
+	b.Blueprint, err = FromCluster(ctx, manager.Cluster, appName, manager.Report)
+	if err != nil {
 		return err
 	}
-	if b.image, err = manager.OpenImage(ctx, b.Record.Image); err != nil {
+	b.image, err = registry.Open(ctx, manager.Cluster, b.Record.Image)
+	if err != nil {
 		return err
 	}
-	if b.Running = b.Running.Portable(); !b.IncludeSecrets {
+	b.Running = b.Running.Portable()
+	if !b.IncludeSecrets {
 		b.Running = b.Running.Redacted()
 	}
 	if b.Image != "" || registry.IsBuiltin(b.Record.Image.Pushed, b.Namespace) {

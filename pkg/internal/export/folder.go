@@ -15,7 +15,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 // WriteObjects makes a folder hold one file for each object. Each starts with a line that names its owner,
@@ -36,12 +36,13 @@ func WriteObjects(folder, owner string, objects []*unstructured.Unstructured) (w
 	}
 	for _, object := range objects {
 		name := strings.NewReplacer("/", "_", `\`, "_", ":", "_").Replace(strings.ToLower(object.GetKind()) + "-" + object.GetName() + ".yaml")
-		if written = append(written, name); slices.Contains(foreign, name) {
+		written = append(written, name)
+		if slices.Contains(foreign, name) {
 			return nil, fault.InUse.Errorf("%s was not rendered for %s, so it is not overwritten", filepath.Join(folder, name), owner).Advise("Move it away, or choose another folder.")
 		}
 	}
 	for i, object := range objects {
-		text, err := kube.YAML(object)
+		text, err := kubeobj.YAML(object)
 		if err == nil {
 			err = writeFile(filepath.Join(folder, written[i]), []byte(mark+strings.TrimPrefix(text, "---\n")))
 		}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 func TestWriteObjectsRemovesOnlyItsOwnFiles(t *testing.T) {
@@ -19,7 +19,7 @@ func TestWriteObjectsRemovesOnlyItsOwnFiles(t *testing.T) {
 		for _, name := range names {
 			text += "---\n{apiVersion: v1, kind: Service, metadata: {name: " + name + "}}\n"
 		}
-		objects, err := kube.Objects(text)
+		objects, err := kubeobj.Parse(text)
 		if err == nil {
 			_, err = WriteObjects(folder, owner, objects)
 		}

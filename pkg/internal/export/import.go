@@ -12,69 +12,80 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/build"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
 )
 
-// Import makes an export, ours or upstream's, an ordinary app. The name may be empty, and the change overrides what was exported.
+// Import makes an export, ours or upstream's, an ordinary app. The name may be empty, and the change overrides what
+// was exported.
 func Import(ctx context.Context, manager apps.Manager, folder, name string, change appspec.Change) (apps.Result, error) {
 	record, err := readRecord(folder)
 	if err != nil {
 		return apps.Result{}, err
 	}
-	arrival := apps.Arrival{Action: "import", Image: record.Image}
-	if err := readImage(folder, &arrival); err != nil {
+	name = cmp.Or(name, record.Name)
+	manager.Report = manager.Report.ForApp(manager.Cluster.Namespace, name)
+	strategy, err := readImage(folder, record.Image)
+	if err != nil {
 		return apps.Result{}, err
 	}
+	var chart *helm.Chart
 	if record.Chart.Digest != "" {
-		archive, err := textfile.ReadBytes(filepath.Join(folder, chartFile))
+		chart, err = readChart(folder)
 		if err != nil {
 			return apps.Result{}, err
 		}
-		if arrival.Chart, err = helm.FromArchive(archive); err != nil {
-			return apps.Result{}, err
-		}
-		arrival.ChartRef = record.Chart
-		arrival.ChartRef.Digest = arrival.Chart.Digest()
+		record.Chart.Digest = chart.Digest()
 	}
-	if err := createConfigurations(ctx, manager, folder, &record.Spec); err != nil {
+
+	missing, err := missingConfigurations(ctx, manager.Cluster, folder, record.Spec)
+	if err != nil {
 		return apps.Result{}, err
 	}
-	arrival.Edit = func(target appspec.Spec, place appspec.Place, exists bool) appspec.Spec {
-		spec := record.Spec
-		spec.Staging, spec.Services, spec.Environment = target.Staging, appspec.Set(spec.Services, target.Services), map[string]string{}
-		maps.Copy(spec.Environment, target.Environment)
-		if spec.Configurations = appspec.Set(spec.Configurations, target.Configurations); exists {
-			spec.Routes = target.Routes
-		}
-		var missing []string
-		for key, value := range record.Spec.Environment {
-			_, given := change.Environment[key]
-			if _, has := spec.Environment[key]; value != appspec.Placeholder {
-				spec.Environment[key] = value
-			} else if !has && !given {
-				missing = append(missing, key)
-			}
-		}
-		if len(missing) > 0 {
-			manager.Report.Warnf("the export has no values for %s, so they are not set; give them with -e or --env-file", strings.Join(appspec.Set(missing), ", "))
-		}
-		return spec.Apply(change, place)
+	var steps []step.Step
+	for _, configurationName := range slices.Sorted(maps.Keys(missing)) {
+		steps = append(steps, step.WriteConfiguration.On(configurationName))
 	}
-	return manager.Adopt(ctx, cmp.Or(name, record.Name), arrival)
+	if !manager.DryRun {
+		steps, err = step.Run(ctx, steps, func(ctx context.Context, s step.Step) error {
+			return configuration.Create(ctx, manager.Cluster, s.Name, missing[s.Name])
+		})
+		if err != nil {
+			return apps.Result{Steps: steps}, err
+		}
+	}
+
+	request := apps.Change{Request: appplan.Import(record, change), Image: strategy, Chart: chart}
+	if manager.DryRun {
+		request.AssumedConfigurations = missing
+	}
+	result, err := manager.Change(ctx, name, request)
+	result.Steps = slices.Concat(steps, result.Steps)
+	return result, err
+}
+
+func readChart(folder string) (*helm.Chart, error) {
+	archive, err := textfile.ReadBytes(filepath.Join(folder, chartFile))
+	if err != nil {
+		return nil, err
+	}
+	return helm.FromArchive(archive)
 }
 
 func readRecord(folder string) (appspec.Record, error) {
@@ -88,10 +99,7 @@ func readRecord(folder string) (appspec.Record, error) {
 	if err := json.Unmarshal([]byte(text), &record); err != nil {
 		return record, fault.Invalid.Errorf("%s is damaged: %w", recordFile, err).Advise("Export the app again.")
 	}
-	if record.Format > appspec.Format {
-		return record, fault.Newer("the export", record.Format, appspec.Format)
-	}
-	return record, nil
+	return record, record.CheckChangeable("the export", appspec.Features.Names())
 }
 
 // fromUpstream reads what upstream's values tell. The app then gets the target's chart.
@@ -123,49 +131,50 @@ func fromUpstream(folder string) (appspec.Record, error) {
 	return appspec.Record{Name: values.Epinio.AppName, Spec: spec, Image: appspec.Image{StageID: values.Epinio.StageID}}, nil
 }
 
-func readImage(folder string, arrival *apps.Arrival) (err error) {
+// readImage completes what the record says of the image from the image itself, since upstream's exports say little.
+func readImage(folder string, described appspec.Image) (build.Copy, error) {
 	path := filepath.Join(folder, imageFile)
-	if arrival.Content, err = tarball.ImageFromPath(path, nil); err != nil {
-		return fault.Invalid.Errorf("cannot read the image %s: %w", path, err).Advise("Export the app again.")
-	}
-	config, err := arrival.Content.ConfigFile()
+	content, err := tarball.ImageFromPath(path, nil)
 	if err != nil {
-		return err
+		return build.Copy{}, fault.Invalid.Errorf("cannot read the image %s: %w", path, err).Advise("Export the app again.")
 	}
-	found := &arrival.Image
-	found.User, found.Architecture, found.Launcher = config.Config.User, config.Architecture, config.Config.Labels[image.LifecycleLabel] != ""
-	return nil
+	config, err := content.ConfigFile()
+	if err != nil {
+		return build.Copy{}, err
+	}
+	described.User, described.Architecture = config.Config.User, config.Architecture
+	described.Launcher = config.Config.Labels[image.LifecycleLabel] != ""
+	return build.Copy{Image: described, Content: content}, nil
 }
 
-// createConfigurations creates the exported ones that are missing. Those that exist are the target's own, and stay.
-func createConfigurations(ctx context.Context, manager apps.Manager, folder string, spec *appspec.Spec) error {
+// missingConfigurations returns the exported ones that the target lacks. Those that it has are its own, and stay.
+func missingConfigurations(
+	ctx context.Context, cluster *kube.Cluster, folder string, spec appspec.Spec,
+) (map[string]configuration.Data, error) {
+	missing := map[string]configuration.Data{}
 	text, err := os.ReadFile(filepath.Join(folder, secretsFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return missing, nil
 	}
-	objects, parseErr := kube.Objects(string(textfile.ToUTF8(text)))
+	objects, parseErr := kubeobj.Parse(string(textfile.ToUTF8(text)))
 	if err := errors.Join(err, parseErr); err != nil {
-		return fault.Invalid.Errorf("cannot read %s: %w", secretsFile, err)
+		return nil, fault.Invalid.Errorf("cannot read %s: %w", secretsFile, err)
 	}
 	for _, object := range objects {
 		var secret corev1.Secret
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &secret); err != nil {
-			return fault.Invalid.Errorf("cannot read %s: %w", secretsFile, err)
+			return nil, fault.Invalid.Errorf("cannot read %s: %w", secretsFile, err)
 		}
-		if _, err := configuration.Get(ctx, manager.Cluster, secret.Name); err == nil || !slices.Contains(spec.Configurations, secret.Name) {
+		_, err := configuration.Get(ctx, cluster, secret.Name)
+		if err == nil || !slices.Contains(spec.Configurations, secret.Name) {
 			continue
 		}
-		data := map[string][]byte{}
+		data := configuration.Data{}
 		maps.Copy(data, secret.Data)
 		for key, value := range secret.StringData {
 			data[key] = []byte(value)
 		}
-		if manager.DryRun {
-			manager.Report.Notef("The configuration %s would be created and bound.", secret.Name)
-			spec.Configurations = appspec.Without(spec.Configurations, secret.Name)
-		} else if err := configuration.Create(ctx, manager.Cluster, secret.Name, data); err != nil {
-			return err
-		}
+		missing[secret.Name] = data
 	}
-	return nil
+	return missing, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
 )
 
 // publish copies the image, and pushes a chart that has the app's values, with that copy, as its defaults.
@@ -20,7 +21,7 @@ func (b *bundle) publish(ctx context.Context, manager apps.Manager) ([]string, e
 	if err != nil {
 		return nil, fault.Invalid.Errorf("registry %q is not valid: %w", b.Registry, err)
 	}
-	platform, err := settings.Load(ctx, manager.Cluster, nil)
+	platform, err := settingstore.Load(ctx, manager.Cluster, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +30,8 @@ func (b *bundle) publish(ctx context.Context, manager apps.Manager) ([]string, e
 		return nil, err
 	}
 	var options []name.Option
-	if b.insecure = prefix.PlainHTTP; b.insecure {
+	b.insecure = prefix.PlainHTTP
+	if b.insecure {
 		options = append(options, name.Insecure)
 	}
 	stem := b.Namespace + "-" + b.Record.Name
@@ -54,7 +56,8 @@ func (b *bundle) publish(ctx context.Context, manager apps.Manager) ([]string, e
 	if _, err := remote.Copy(b.image); err != nil {
 		return nil, err
 	}
-	if b.published, err = chartrepo.Push(charts, chart, remote.Options...); err != nil {
+	b.published, err = chartrepo.Push(charts, chart, remote.Options...)
+	if err != nil {
 		return nil, remote.Explain(err)
 	}
 	step.Endf("Published the image and the chart")

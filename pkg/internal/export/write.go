@@ -19,7 +19,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 )
@@ -49,7 +49,7 @@ func (b *bundle) write(report progress.Reporter) error {
 		}
 	}
 	if len(b.secrets) > 0 {
-		text, err := kube.YAML(b.secrets...)
+		text, err := kubeobj.YAML(b.secrets...)
 		if err := errors.Join(err, writeFile(b.path(secretsFile), []byte(secretsMark+text))); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/drift"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 // An applier is Helm's client, with our own idea of what the previous revision said.
@@ -78,14 +79,15 @@ func (adjust Adjuster) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 	if adjust == nil {
 		return rendered, nil
 	}
-	objects, err := kube.Objects(rendered.String())
+	objects, err := kubeobj.Parse(rendered.String())
 	if err != nil {
 		return nil, err
 	}
-	if objects, err = adjust(objects); err != nil {
+	objects, err = adjust(objects)
+	if err != nil {
 		return nil, err
 	}
-	text, err := kube.YAML(objects...)
+	text, err := kubeobj.YAML(objects...)
 	return bytes.NewBufferString(text), err
 }
 

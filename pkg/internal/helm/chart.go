@@ -19,6 +19,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 // ChartLimit is the size of the largest archive. It must fit a Secret, and so must the release that holds its files.
@@ -192,12 +193,12 @@ func (change Change) Render(cluster *kube.Cluster, release, namespace string) (R
 	}
 	var result Rendering
 	for _, hook := range rendered.Hooks {
-		objects, err := kube.Objects(hook.Manifest)
+		objects, err := kubeobj.Parse(hook.Manifest)
 		if err != nil {
 			return Rendering{}, err
 		}
 		result.Hooks = append(result.Hooks, objects...)
 	}
-	result.Objects, err = kube.Objects(rendered.Manifest)
+	result.Objects, err = kubeobj.Parse(rendered.Manifest)
 	return result, err
 }

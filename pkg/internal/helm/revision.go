@@ -1,4 +1,4 @@
-// Package helm keeps apps and services as Helm releases. It is the only package that imports Helm.
+// Package helm renders charts, and stores releases and their revisions. It is the only package that imports Helm.
 package helm
 
 import (
@@ -8,9 +8,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	helmrelease "helm.sh/helm/v3/pkg/release"
@@ -18,7 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/format"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
 // The labels on our releases. A release without them is never touched.
@@ -40,55 +42,61 @@ const (
 	Platform Kind = "platform"
 )
 
-// An Outcome is our own verdict on a revision. Helm says "deployed" before anything runs.
-type Outcome string
-
-// The outcomes.
-const (
-	Unverified Outcome = "unverified" // applied, and not yet seen to run
-	Verified   Outcome = "verified"
-	Failed     Outcome = "failed"
-)
-
 // A Revision is one version of a release. Only its labels are read until more is asked for.
 type Revision struct {
+	revisions.Info
 	Release, Namespace string
 	// Subject is the app's or service's name.
 	Subject string
-	Number  int
-	Outcome Outcome
 
-	saved  bool
-	status helmrelease.Status
 	secret *corev1.Secret
 	cached *decoded
 }
 
-type decoded struct{ release *helmrelease.Release }
+// decoded is what has been unpacked of a revision so far. Copies of the Revision share it.
+type decoded struct {
+	mu      sync.Mutex
+	release *helmrelease.Release
+	summary *summary
+}
+
+// A summary is a stored release without its chart and its objects, which a list need not pay for.
+type summary struct {
+	Info   *helmrelease.Info `json:"info"`
+	Config json.RawMessage   `json:"config"`
+}
+
+func infoFrom(labels map[string]string, number int, status string) revisions.Info {
+	return revisions.Info{
+		Number: number, Status: revisions.Status(status),
+		Outcome: revisions.Outcome(labels[outcomeLabel]), Saved: labels[savedLabel] == "true",
+	}
+}
 
 func fromSecret(secret *corev1.Secret) Revision {
 	number, _ := strconv.Atoi(secret.Labels["version"])
 	return Revision{
-		Release: secret.Labels["name"], Namespace: secret.Namespace, Subject: secret.Labels[subjectLabel], Number: number,
-		Outcome: Outcome(secret.Labels[outcomeLabel]), status: helmrelease.Status(secret.Labels["status"]),
-		saved: secret.Labels[savedLabel] == "true", secret: secret, cached: &decoded{},
+		Info:    infoFrom(secret.Labels, number, secret.Labels["status"]),
+		Release: secret.Labels["name"], Namespace: secret.Namespace, Subject: secret.Labels[subjectLabel],
+		secret: secret, cached: &decoded{},
 	}
 }
 
 func fromHelm(r *helmrelease.Release) Revision {
 	return Revision{
-		Release: r.Name, Namespace: r.Namespace, Subject: r.Labels[subjectLabel], Number: r.Version,
-		Outcome: Outcome(r.Labels[outcomeLabel]), status: r.Info.Status, saved: r.Labels[savedLabel] == "true", cached: &decoded{r},
+		Info:    infoFrom(r.Labels, r.Version, r.Info.Status.String()),
+		Release: r.Name, Namespace: r.Namespace, Subject: r.Labels[subjectLabel], cached: &decoded{release: r},
 	}
 }
 
-// Applied reports whether Helm got to the end of writing the revision's objects.
-func (r Revision) Applied() bool {
-	return r.status == helmrelease.StatusDeployed || r.status == helmrelease.StatusSuperseded || r.status == helmrelease.StatusFailed && r.Outcome == Failed
+// Same reports whether two revisions that were read from the cluster are one, with no write to it in between.
+// Two zero values are the same.
+func (r Revision) Same(other Revision) bool {
+	if r.secret == nil || other.secret == nil {
+		return r.Number == 0 && other.Number == 0
+	}
+	return r.secret.UID == other.secret.UID && r.secret.ResourceVersion == other.secret.ResourceVersion
 }
-
-// Settled reports whether whoever made the revision saw it through.
-func (r Revision) Settled() bool { return r.Applied() && r.Outcome != Unverified }
 
 // unpack reads Helm's storage format: base64 of gzip of JSON.
 func (r Revision) unpack(into any) error {
@@ -104,6 +112,8 @@ func (r Revision) unpack(into any) error {
 }
 
 func (r Revision) decode() (*helmrelease.Release, error) {
+	r.cached.mu.Lock()
+	defer r.cached.mu.Unlock()
 	if r.cached.release == nil {
 		var release helmrelease.Release
 		if err := r.unpack(&release); err != nil {
@@ -115,41 +125,54 @@ func (r Revision) decode() (*helmrelease.Release, error) {
 	return r.cached.release, nil
 }
 
+func (r Revision) summary() (summary, error) {
+	r.cached.mu.Lock()
+	defer r.cached.mu.Unlock()
+	if release := r.cached.release; release != nil {
+		config, err := json.Marshal(release.Config)
+		return summary{release.Info, config}, err
+	}
+	if r.cached.summary == nil {
+		var stored summary
+		if err := r.unpack(&stored); err != nil {
+			return summary{}, err
+		}
+		r.cached.summary = &stored
+	}
+	return *r.cached.summary, nil
+}
+
 // Content is a revision's values, of the caller's type, with its dates.
 type Content[V any] struct {
+	Header           format.Header
 	Values           V
 	Created, Changed time.Time
 	// Description is why a failed revision failed.
 	Description string
 }
 
-// Read returns a revision's content. It refuses values whose record.format is above the given one.
-func Read[V any](r Revision, format int) (Content[V], error) {
-	var stored struct {
-		Info   *helmrelease.Info `json:"info"`
-		Config json.RawMessage   `json:"config"`
-	}
-	var err error
-	if release := r.cached.release; release != nil {
-		stored.Info = release.Info
-		stored.Config, err = json.Marshal(release.Config)
-	} else {
-		err = r.unpack(&stored) // a list need not pay for the charts
-	}
+// Restores reports whether the revision was made by going back to an earlier one.
+func (c Content[V]) Restores() bool { return strings.HasPrefix(c.Description, "Rollback to ") }
+
+// Read returns a revision's content. It refuses a record whose format is too new to be read.
+func Read[V any](r Revision) (Content[V], error) {
+	stored, err := r.summary()
 	if err != nil {
 		return Content[V]{}, err
 	}
-	var version struct {
-		Record struct{ Format int }
-	}
-	if err := json.Unmarshal(stored.Config, &version); err != nil || version.Record.Format < 1 || stored.Info == nil {
-		return Content[V]{}, fault.Failed.Errorf("revision %d of the release %s has no record of ours", r.Number, r.Release).
+	var start struct{ Record format.Header }
+	if err := json.Unmarshal(stored.Config, &start); err != nil || start.Record.Format < 1 || stored.Info == nil {
+		return Content[V]{}, fault.Failed.
+			Errorf("revision %d of the release %s has no record of ours", r.Number, r.Release).
 			Advise("If it was upgraded with other values by hand, undo that: helm rollback %s", r.Release)
 	}
-	if version.Record.Format > format {
-		return Content[V]{}, fault.Newer("the release "+r.Release, version.Record.Format, format)
+	if err := start.Record.CheckReadable("the release " + r.Release); err != nil {
+		return Content[V]{}, err
 	}
-	content := Content[V]{Created: stored.Info.FirstDeployed.Time, Changed: stored.Info.LastDeployed.Time, Description: stored.Info.Description}
+	content := Content[V]{
+		Header: start.Record, Description: stored.Info.Description,
+		Created: stored.Info.FirstDeployed.Time, Changed: stored.Info.LastDeployed.Time,
+	}
 	if err := json.Unmarshal(stored.Config, &content.Values); err != nil {
 		return Content[V]{}, fmt.Errorf("reading the values of the release %s: %w", r.Release, err)
 	}
@@ -162,7 +185,7 @@ func (r Revision) Objects() ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	return kube.Objects(release.Manifest)
+	return kubeobj.Parse(release.Manifest)
 }
 
 // Chart returns the chart as Helm stored it, which is without its subcharts.
@@ -173,45 +196,3 @@ func (r Revision) Chart() (*Chart, error) {
 	}
 	return &Chart{stored: release.Chart}, nil
 }
-
-// A History is a release's revisions, oldest first. It is empty if there is no release.
-type History []Revision
-
-// Head returns the newest revision, or the zero one.
-func (h History) Head() Revision {
-	if len(h) == 0 {
-		return Revision{}
-	}
-	return h[len(h)-1]
-}
-
-// LastSettled returns the newest revision that was seen through.
-func (h History) LastSettled() (Revision, bool) {
-	for _, revision := range slices.Backward(h) {
-		if revision.Settled() {
-			return revision, true
-		}
-	}
-	return Revision{}, false
-}
-
-const (
-	historyLimit = 10
-	// A run of failures, or of saves, must not push out every version that one could go back to.
-	keptVerified = 4
-)
-
-// surplus returns the revisions that are beyond the limit.
-func (h History) surplus() History {
-	var spared []int
-	for _, revision := range slices.Backward(h) {
-		if len(spared) == 0 || revision.Outcome == Verified && !revision.saved && len(spared) < keptVerified {
-			spared = append(spared, revision.Number)
-		}
-	}
-	dispensable := slices.DeleteFunc(slices.Clone(h), func(r Revision) bool { return slices.Contains(spared, r.Number) })
-	return dispensable[:max(0, len(h)-historyLimit)]
-}
-
-// Restores reports whether the revision was made by going back to an earlier one.
-func (c Content[V]) Restores() bool { return strings.HasPrefix(c.Description, "Rollback to ") }

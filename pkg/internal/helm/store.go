@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"helm.sh/helm/v3/pkg/action"
@@ -21,6 +20,7 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
 // A Store is one release. Those of its methods that write need the release's lock.
@@ -55,7 +55,7 @@ type Change struct {
 	Values      any
 	Description string
 	// Outcome is Unverified, unless there is nothing to watch.
-	Outcome Outcome
+	Outcome revisions.Outcome
 	// Overwrite also undoes what was changed by hand.
 	Overwrite bool
 	// Adopt takes over objects that exist already, whoever made them.
@@ -78,7 +78,8 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	if err != nil {
 		return Revision{}, err
 	}
-	if config.Capabilities, err = change.Chart.capabilities(s.Cluster); err != nil {
+	config.Capabilities, err = change.Chart.capabilities(s.Cluster)
+	if err != nil {
 		return Revision{}, err
 	}
 	values, err := toMap(change.Values)
@@ -92,7 +93,7 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	if err := s.keepArchive(ctx, change.Chart); err != nil {
 		return Revision{}, err
 	}
-	labels := map[string]string{kindLabel: string(s.Kind), subjectLabel: s.Subject, outcomeLabel: string(cmp.Or(change.Outcome, Unverified)), savedLabel: "false"}
+	labels := map[string]string{kindLabel: string(s.Kind), subjectLabel: s.Subject, outcomeLabel: string(cmp.Or(change.Outcome, revisions.Unverified)), savedLabel: "false"}
 	// The API server validates what it is sent, so Helm need not download every schema to do it first.
 	var release *helmrelease.Release
 	if len(after) == 0 {
@@ -123,10 +124,12 @@ func (s Store) Save(ctx context.Context, head Revision, values any, description 
 	}
 	next, info := *current, *current.Info
 	next.Version, next.Info, next.Labels = current.Version+1, &info, labels.Merge(current.Labels, labels.Set{savedLabel: "true"})
-	if info.LastDeployed = helmtime.Now(); head.Outcome != Failed {
+	info.LastDeployed = helmtime.Now()
+	if head.Outcome != revisions.Failed {
 		info.Description = description
 	}
-	if next.Config, err = toMap(values); err != nil {
+	next.Config, err = toMap(values)
+	if err != nil {
 		return Revision{}, err
 	}
 	config, err := s.configuration(ctx)
@@ -152,14 +155,14 @@ func (s Store) Amend(ctx context.Context, revision Revision, values any) (Revisi
 // MarkVerified records that a revision was seen to run.
 func (s Store) MarkVerified(ctx context.Context, revision Revision) (Revision, error) {
 	return s.update(ctx, revision, func(release *helmrelease.Release) {
-		release.Labels[outcomeLabel], release.Info.Status = string(Verified), helmrelease.StatusDeployed
+		release.Labels[outcomeLabel], release.Info.Status = string(revisions.Verified), helmrelease.StatusDeployed
 	})
 }
 
 // MarkFailed records that a revision did not work, and why.
 func (s Store) MarkFailed(ctx context.Context, revision Revision, reason string) (Revision, error) {
 	return s.update(ctx, revision, func(release *helmrelease.Release) {
-		release.Labels[outcomeLabel] = string(Failed)
+		release.Labels[outcomeLabel] = string(revisions.Failed)
 		release.SetStatus(helmrelease.StatusFailed, reason)
 	})
 }
@@ -188,18 +191,10 @@ func (s Store) Restore(ctx context.Context, earlier Revision) error {
 	return rollback.Run(s.Name)
 }
 
-// Prune caps the history, and returns what is left of it.
-func (s Store) Prune(ctx context.Context, history History) (History, error) {
-	surplus := history.surplus()
-	for _, revision := range surplus {
-		name := fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, s.Name, revision.Number)
-		if err := s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).Delete(ctx, name, metav1.DeleteOptions{}); kube.IgnoreNotFound(err) != nil {
-			return history, err
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(history), func(r Revision) bool {
-		return slices.ContainsFunc(surplus, func(gone Revision) bool { return gone.Number == r.Number })
-	}), nil
+// DeleteRevision removes one revision from the history, and touches no object.
+func (s Store) DeleteRevision(ctx context.Context, number int) error {
+	name := fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, s.Name, number)
+	return kube.IgnoreNotFound(s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
 // Uninstall deletes the release's objects, and then all that is stored about it.
@@ -212,7 +207,8 @@ func (s Store) Uninstall(ctx context.Context, spare func(*unstructured.Unstructu
 	config.KubeClient.(*applier).spare = spare
 	uninstall := action.NewUninstall(config)
 	uninstall.IgnoreNotFound, uninstall.DisableHooks, uninstall.Timeout, uninstall.DeletionPropagation = true, spare != nil, hookTimeout, "background"
-	if _, err = uninstall.Run(s.Name); err != nil {
+	_, err = uninstall.Run(s.Name)
+	if err != nil {
 		return err
 	}
 	return s.PruneArchives(ctx)
@@ -229,7 +225,8 @@ func (s Store) Preinstall(ctx context.Context, object *unstructured.Unstructured
 	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{
 		"meta.helm.sh/release-name": s.Name, "meta.helm.sh/release-namespace": s.Cluster.Namespace,
 	}))
-	if _, err = client.Create(ctx, object, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+	_, err = client.Create(ctx, object, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
 	return err

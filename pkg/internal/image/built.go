@@ -1,16 +1,17 @@
 package image
 
 import (
-	"archive/tar"
-	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
-	"io"
-	"path"
-	"slices"
-	"strings"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
 )
 
 // Provenance is what the lifecycle has written into an image that it made.
@@ -56,77 +57,53 @@ func (p Provenance) IsOn(run v1.Image) (bool, error) {
 	return len(layers) > 0 && layers[len(layers)-1].String() == p.RunImage.TopLayer, nil
 }
 
-// A SBOM is one buildpack's bill of materials, for itself or for one layer, in one format.
-type SBOM struct {
-	// Source is BUILDPACK or BUILDPACK/LAYER.
-	Source string `json:"source"`
-	// Format is cdx, spdx or syft.
-	Format   string          `json:"format"`
-	Document json.RawMessage `json:"document"`
+// A Base is what an image was built on.
+type Base struct {
+	// Buildpacks are each ID@VERSION.
+	Buildpacks []string
+	// RunImage is by digest.
+	RunImage string
+	// Outdated says whether a newer run image is published. It is nil if that is not known.
+	Outdated *bool
 }
 
-const sbomLimit = 256 << 20
-
-// SBOMs returns those that the buildpacks have left in an image for what runs.
-func SBOMs(image v1.Image) ([]SBOM, error) {
-	provenance, err := ProvenanceOf(image)
-	if err != nil || provenance.SBOM.SHA == "" {
-		return nil, err
+// BaseOf asks the registries about an app's image. On an error it still returns what it has found out.
+func BaseOf(ctx context.Context, cluster *kube.Cluster, built appspec.Image) (Base, error) {
+	if !built.Launcher {
+		return Base{}, ErrNotBuilt
 	}
-	id, err := v1.NewHash(provenance.SBOM.SHA)
+	ctx, closeTunnel := context.WithTimeout(ctx, 30*time.Second)
+	defer closeTunnel()
+	content, err := registry.Open(ctx, cluster, built)
 	if err != nil {
-		return nil, err
+		return Base{}, err
 	}
-	layer, err := image.LayerByDiffID(id)
+	provenance, err := ProvenanceOf(content)
 	if err != nil {
-		return nil, err
+		return Base{}, err
 	}
-	content, err := layer.Uncompressed()
+	base := Base{RunImage: provenance.RunImage.Reference}
+	for _, buildpack := range provenance.Buildpacks {
+		base.Buildpacks = append(base.Buildpacks, buildpack.Key+"@"+buildpack.Version)
+	}
+	if built.Builder.OwnRunImage == "" {
+		return base, nil
+	}
+
+	platform, err := settingstore.Load(ctx, cluster, nil)
 	if err != nil {
-		return nil, err
+		return base, err
 	}
-	defer content.Close()
-	var sboms []SBOM
-	for archive := tar.NewReader(io.LimitReader(content, sbomLimit)); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return sboms, nil
-		} else if err != nil {
-			return nil, err
-		}
-		_, source, _ := strings.Cut(path.Dir(header.Name), "/sbom/launch/")
-		format := strings.TrimSuffix(strings.TrimPrefix(path.Base(header.Name), "sbom."), ".json")
-		if !slices.Contains([]string{"cdx", "spdx", "syft"}, format) {
-			continue
-		}
-		document, err := io.ReadAll(archive)
-		if err != nil {
-			return nil, err
-		}
-		if json.Valid(document) {
-			sboms = append(sboms, SBOM{source, format, document})
-		}
-	}
-}
-
-// A Component is one line of a bill.
-type Component struct{ Name, Version, Source string }
-
-// Components lists what the bills name, once each, whichever format they are in.
-func Components(sboms []SBOM) []Component {
-	var all []Component
-	for _, bill := range sboms {
-		type item struct{ Name, Version, VersionInfo string }
-		var document struct{ Components, Packages, Artifacts []item }
-		if json.Unmarshal(bill.Document, &document) != nil {
-			continue
-		}
-		for _, found := range slices.Concat(document.Components, document.Packages, document.Artifacts) {
-			all = append(all, Component{found.Name, found.Version + found.VersionInfo, bill.Source})
-		}
-	}
-	slices.SortFunc(all, func(a, b Component) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Source, b.Source))
+	newest, err := registry.Open(ctx, cluster, appspec.Image{
+		Reference:    Inspector{Settings: platform}.RunImage(built.Builder.OwnRunImage),
+		Architecture: built.Architecture, PullSecret: built.PullSecret,
 	})
-	return slices.Compact(all)
+	if err != nil {
+		return base, err
+	}
+	current, err := provenance.IsOn(newest)
+	if err == nil {
+		base.Outdated = new(!current)
+	}
+	return base, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -38,7 +39,7 @@ type Inspector struct {
 	App      string
 	Login    registry.Login
 	Settings settings.Settings
-	Policy   kube.Policy
+	Policy   podpolicy.Policy
 	Report   progress.Reporter
 	ReadOnly bool
 }

@@ -15,9 +15,10 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
-	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -34,7 +35,7 @@ func (i Inspector) probeBuilder(ctx context.Context, image string) (appspec.Buil
 	for _, version := range api.Platform.Supported {
 		command = append(command, version.String())
 	}
-	job := registry.ProbeJob(i.App, i.Login.Secret, i.Policy, corev1.Container{Name: "probe", Image: image, Command: kube.Verbatim(command...)})
+	job := jobs.Probe(i.App, i.Login.Secrets(), i.Policy, corev1.Container{Name: "probe", Image: image, Command: podpolicy.EscapeCommand(command...)})
 	facts := builderFacts{buildpacks: map[string]string{}}
 	var machine string
 	pinned, err := i.probe(ctx, job, i.Settings.BuildPlacement, fault.BuildFailed, func(pod *corev1.Pod) error {
@@ -66,7 +67,7 @@ var namedUser = regexp.MustCompile(`non-numeric user \((.*?)\)`)
 // probeImage needs nothing in the image, not even a shell. One container shows whether the launcher can be started.
 // The other names no uid, so that the kubelet has to say whom the image runs as.
 func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind) (appspec.Image, error) {
-	job := registry.ProbeJob(i.App, i.Login.Secret, i.Policy,
+	job := jobs.Probe(i.App, i.Login.Secrets(), i.Policy,
 		corev1.Container{Name: "probe", Image: image, Command: []string{appspec.Launcher, "--", "/absent"}},
 		corev1.Container{Name: "user", Image: image, Command: []string{"/absent"}})
 	pod := &job.Spec.Template.Spec
@@ -76,8 +77,8 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 	found := appspec.Image{PullSecret: i.Login.Secret}
 	var err error
 	found.Reference, err = i.probe(ctx, job, i.Settings.AppPlacement, kind, func(pod *corev1.Pod) error {
-		found.Launcher = !kube.LacksProgram(kube.Status(pod, "probe"))
-		if user := kube.Status(pod, "user"); user.State.Waiting == nil || kube.LacksProgram(user) {
+		found.Launcher = !podstatus.LacksProgram(podstatus.Container(pod, "probe"))
+		if user := podstatus.Container(pod, "user"); user.State.Waiting == nil || podstatus.LacksProgram(user) {
 			found.User = appspec.SomeNumericUser
 		} else if match := namedUser.FindStringSubmatch(user.State.Waiting.Message); match != nil {
 			found.User = match[1]
@@ -90,7 +91,7 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 // isProbeAnswer reports whether the node's refusal to start a container is what probeImage wants to know.
 func isProbeAnswer(status corev1.ContainerStatus) bool {
 	waiting := status.State.Waiting
-	return kube.LacksProgram(status) || status.Name == "user" && waiting != nil && waiting.Reason == "CreateContainerConfigError"
+	return podstatus.LacksProgram(status) || status.Name == "user" && waiting != nil && waiting.Reason == "CreateContainerConfigError"
 }
 
 // probe runs a Job until each of its containers has answered, lets the caller read the pod, and returns the image by digest.
@@ -104,27 +105,30 @@ func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement setti
 	template.NodeSelector, template.Tolerations, template.Affinity = placement.NodeSelector, placement.Tolerations, placement.Affinity
 	image := template.Containers[0].Image
 	step := i.Report.Beginf("Asking a node about %s, which this machine cannot read", image)
-	job, err := readiness.StartJob(ctx, i.Cluster, spec, "a node to pull "+image, kind, i.Report)
-	if err != nil {
-		return "", err
-	}
-	defer job.Delete(ctx)
-	job.Expected = isProbeAnswer
-	pod, err := job.Await(ctx, func(pod *corev1.Pod) bool {
+	answered := func(pod *corev1.Pod) bool {
 		return !slices.ContainsFunc(template.Containers, func(container corev1.Container) bool {
-			status := kube.Status(pod, container.Name)
+			status := podstatus.Container(pod, container.Name)
 			return status.State.Terminated == nil && !isProbeAnswer(status)
 		})
+	}
+	var imageID string
+	probe := jobs.Spec{
+		Job: spec, What: "a node to pull " + image, Failure: kind, Expected: isProbeAnswer, Report: i.Report,
+	}
+	err := jobs.Run(ctx, i.Cluster, probe, func(job *jobs.Job) error {
+		pod, err := job.Await(ctx, answered)
+		if err != nil {
+			return err
+		}
+		imageID = podstatus.Container(pod, "probe").ImageID
+		return read(pod)
 	})
 	if err != nil {
 		return "", err
 	}
-	if err := read(pod); err != nil {
-		return "", err
-	}
 	step.Endf("A node has read %s", image)
 	// An image that was loaded onto the node, and never pulled, has no digest to pin.
-	_, digest, pulled := strings.Cut(kube.Status(pod, "probe").ImageID, "@")
+	_, digest, pulled := strings.Cut(imageID, "@")
 	reference, err := name.ParseReference(image)
 	if err != nil || !pulled {
 		return image, err

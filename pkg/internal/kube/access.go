@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 )
 
 // A Permission is one verb on one resource, such as create on pods/exec.
@@ -69,7 +70,8 @@ func (a Access) Require(ctx context.Context, needed []Permission) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if missing = slices.DeleteFunc(missing, func(text string) bool { return text == "" }); len(missing) == 0 {
+	missing = slices.DeleteFunc(missing, func(text string) bool { return text == "" })
+	if len(missing) == 0 {
 		return nil
 	}
 	return fault.Forbidden.Errorf("you lack permissions in namespace %q", a.cluster.Namespace).Showing(missing...).
@@ -110,26 +112,17 @@ func (c *Cluster) User(ctx context.Context) (string, error) {
 	return review.Status.UserInfo.Username, nil
 }
 
-// A Policy is what a namespace demands of its pods.
-type Policy struct {
-	AllowsRoot  bool
-	AssignsUIDs bool // as OpenShift does: a pod must not ask for ids of its own
-	Labels      map[string]string
-}
-
-// Policy reads the namespace. One that cannot be read is taken to be strict.
-func (c *Cluster) Policy(ctx context.Context) (Policy, error) {
+// Policy reads what the namespace demands of its pods. A namespace that cannot be read is taken to be strict.
+func (c *Cluster) Policy(ctx context.Context) (podpolicy.Policy, error) {
 	namespace, err := c.CoreV1().Namespaces().Get(ctx, c.Namespace, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return Policy{}, fault.NotFound.Errorf("namespace %q does not exist", c.Namespace).
+		return podpolicy.Policy{}, fault.NotFound.Errorf("namespace %q does not exist", c.Namespace).
 			Advise("Choose another with -n, or make it: kubectl epinio namespace create %s", c.Namespace)
 	case apierrors.IsForbidden(err):
-		return Policy{}, nil
+		return podpolicy.Policy{}, nil
 	case err != nil:
-		return Policy{}, err
+		return podpolicy.Policy{}, err
 	}
-	_, assigns := namespace.Annotations["openshift.io/sa.scc.uid-range"]
-	restricted := namespace.Labels["pod-security.kubernetes.io/enforce"] == "restricted"
-	return Policy{AllowsRoot: !restricted && !assigns, AssignsUIDs: assigns, Labels: namespace.Labels}, nil
+	return podpolicy.Of(namespace), nil
 }

@@ -2,15 +2,18 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -31,6 +34,23 @@ type Cluster struct {
 
 	config *rest.Config
 	source genericclioptions.RESTClientGetter
+}
+
+// InProcess is a kubeconfig whose cluster lives in this process, as in tests.
+// Its REST config leads to the API server, and these two methods to what that cannot.
+type InProcess interface {
+	// Stream takes the place of a WebSocket to a pod's exec or attach.
+	Stream(ctx context.Context, url *url.URL, streams Streams) error
+	// Registries takes the place of the network, for requests to registries.
+	Registries() http.RoundTripper
+}
+
+// RegistryTransport is nil, unless the cluster's registries are not reached over the network.
+func (c *Cluster) RegistryTransport() http.RoundTripper {
+	if inProcess, ok := c.source.(InProcess); ok {
+		return inProcess.Registries()
+	}
+	return nil
 }
 
 // Connect reads the kubeconfig. It makes no request.
@@ -67,7 +87,8 @@ func (c Cluster) using(config *rest.Config) (*Cluster, error) {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
 	c.config = config
-	if c.Interface, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
+	c.Interface, err = kubernetes.NewForConfigAndClient(config, client)
+	if err != nil {
 		return nil, err
 	}
 	c.Dynamic, err = dynamic.NewForConfigAndClient(config, client)
@@ -180,4 +201,30 @@ func Ensure[T metav1.Object](ctx context.Context, client Creator[T], object T) (
 		return client.Get(ctx, object.GetName(), metav1.GetOptions{})
 	}
 	return found, err
+}
+
+// Resource returns the client for an object's kind and namespace.
+func (c *Cluster) Resource(object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
+	mapper, err := c.ToRESTMapper()
+	if err != nil {
+		return nil, err
+	}
+	kind := object.GroupVersionKind()
+	mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return nil, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return c.Dynamic.Resource(mapping.Resource), nil
+	}
+	return c.Dynamic.Resource(mapping.Resource).Namespace(cmp.Or(object.GetNamespace(), c.Namespace)), nil
+}
+
+// Delete removes an object of any kind. One that is not there is no error.
+func (c *Cluster) Delete(ctx context.Context, object *unstructured.Unstructured) error {
+	client, err := c.Resource(object)
+	if err != nil {
+		return err
+	}
+	return IgnoreNotFound(client.Delete(ctx, object.GetName(), metav1.DeleteOptions{}))
 }

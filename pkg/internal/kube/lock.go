@@ -27,8 +27,8 @@ const (
 	clockSkew = 2 * time.Minute
 )
 
-// A Claim describes the lock that is wanted.
-type Claim struct {
+// A LockRequest describes the lock that is wanted.
+type LockRequest struct {
 	Lease   string
 	Labels  map[string]string
 	Subject string // what it guards, for messages
@@ -48,15 +48,16 @@ type Lock struct {
 }
 
 // Lock waits for the Lease. The context that it returns ends if the Lease is lost.
-func (c *Cluster) Lock(ctx context.Context, claim Claim, report progress.Reporter) (context.Context, *Lock, error) {
+func (c *Cluster) Lock(ctx context.Context, request LockRequest, report progress.Reporter) (context.Context, *Lock, error) {
 	lock := &Lock{leases: c.CoordinationV1().Leases(c.Namespace)}
-	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long", claim.Subject).
+	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long", request.Subject).
 		Advise("Run the command again.")
 	var err error
-	if lock.Cluster, err = c.guarded(lock.Lost); err != nil {
+	lock.Cluster, err = c.guarded(lock.Lost)
+	if err != nil {
 		return nil, nil, err
 	}
-	if err := lock.acquire(ctx, claim, report); err != nil {
+	if err := lock.acquire(ctx, request, report); err != nil {
 		return nil, nil, err
 	}
 	// Renewal outlasts an interrupt, because undoing a change needs the lock too.
@@ -79,21 +80,21 @@ func (l *Lock) Lost() error {
 }
 
 // TryLock is Lock for optional work: it returns nil if the Lease is held.
-func (c *Cluster) TryLock(ctx context.Context, claim Claim) *Lock {
+func (c *Cluster) TryLock(ctx context.Context, request LockRequest) *Lock {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	_, lock, _ := c.Lock(ctx, claim, nil)
+	_, lock, _ := c.Lock(ctx, request, nil)
 	return lock
 }
 
-func (l *Lock) acquire(ctx context.Context, claim Claim, report progress.Reporter) error {
+func (l *Lock) acquire(ctx context.Context, request LockRequest, report progress.Reporter) error {
 	var holder string
 	for {
 		now := time.Now()
 		lease, err := l.leases.Create(ctx, &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Name: claim.Lease, Labels: claim.Labels},
+			ObjectMeta: metav1.ObjectMeta{Name: request.Lease, Labels: request.Labels},
 			Spec: coordinationv1.LeaseSpec{
-				HolderIdentity: &claim.Holder, LeaseDurationSeconds: new(int32(expireAfter.Seconds())),
+				HolderIdentity: &request.Holder, LeaseDurationSeconds: new(int32(expireAfter.Seconds())),
 				AcquireTime: &metav1.MicroTime{Time: now}, RenewTime: &metav1.MicroTime{Time: now},
 			},
 		}, metav1.CreateOptions{})
@@ -103,15 +104,15 @@ func (l *Lock) acquire(ctx context.Context, claim Claim, report progress.Reporte
 			return nil
 		}
 		if apierrors.IsAlreadyExists(err) {
-			err = awaitFree(ctx, l.leases, claim.Lease, func(current string) {
+			err = awaitFree(ctx, l.leases, request.Lease, func(current string) {
 				if holder == "" {
-					report.Notef("Waiting for %s, which is held by %s", claim.Subject, current)
+					report.Notef("Waiting for %s, which is held by %s", request.Subject, current)
 				}
 				holder = current
 			})
 		}
 		if errors.Is(err, context.DeadlineExceeded) && holder != "" {
-			return fault.InUse.Errorf("%s is held by %s", claim.Subject, holder).Advise("Try again when that is done, or wait longer with --timeout.")
+			return fault.InUse.Errorf("%s is held by %s", request.Subject, holder).Advise("Try again when that is done, or wait longer with --timeout.")
 		} else if err != nil {
 			return err
 		}

@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 // A Line is one line of a container's log.
@@ -67,7 +69,7 @@ func (c *Cluster) runState(ctx context.Context, container Container, run string)
 	if err != nil {
 		return Transient(err), false
 	}
-	status := Status(pod, container.Name)
+	status := podstatus.Container(pod, container.Name)
 	replaced = run != "" && status.ContainerID != run
 	return status.State.Running != nil && !replaced, replaced
 }
@@ -80,16 +82,6 @@ func (c *Cluster) LastLines(ctx context.Context, of Container, previous bool) []
 		return true
 	})
 	return lines
-}
-
-// Status returns a container's status, which is empty before the kubelet has reported one.
-func Status(pod *corev1.Pod, container string) corev1.ContainerStatus {
-	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name == container {
-			return status
-		}
-	}
-	return corev1.ContainerStatus{}
 }
 
 var errEnough = errors.New("the reader wants no more lines")

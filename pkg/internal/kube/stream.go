@@ -54,6 +54,9 @@ func (c *Cluster) Attach(ctx context.Context, to Container, streams Streams) err
 
 func (c *Cluster) stream(ctx context.Context, pod, subresource string, streams Streams, options runtime.Object) error {
 	url := c.podRequest(pod, subresource).VersionedParams(options, scheme.ParameterCodec).URL()
+	if inProcess, ok := c.source.(InProcess); ok {
+		return inProcess.Stream(ctx, url, streams)
+	}
 	modern, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
 	if err != nil {
 		return err

@@ -29,7 +29,8 @@ var (
 func parseEnvFile(name, text string) (map[string]string, error) {
 	variables := map[string]string{}
 	for rest := text; ; {
-		if rest = rest[len(filler.FindString(rest)):]; rest == "" {
+		rest = rest[len(filler.FindString(rest)):]
+		if rest == "" {
 			return variables, nil
 		}
 		line := func() int { return 1 + strings.Count(text[:len(text)-len(rest)], "\n") }
@@ -43,7 +44,8 @@ func parseEnvFile(name, text string) (map[string]string, error) {
 			continue
 		}
 		value, after, _ := strings.Cut(rest, "\n")
-		if value = strings.Trim(comment.ReplaceAllString(value, ""), " \t"); strings.IndexAny(value, `"'`) == 0 {
+		value = strings.Trim(comment.ReplaceAllString(value, ""), " \t")
+		if strings.IndexAny(value, `"'`) == 0 {
 			return nil, fault.Invalid.Errorf("%s, line %d: the value of %s does not end with the quote that it starts with", name, line(), start[1]).
 				Advise(`Close the quote, and write \" for one inside double quotes.`)
 		}

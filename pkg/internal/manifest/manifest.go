@@ -73,24 +73,34 @@ type Git struct {
 	GitConfig string `yaml:"gitconfig,omitempty"`
 }
 
-// Load reads the manifest at path, which must exist. With no path it reads the working directory's, if there is one.
-func Load(path string, report progress.Reporter) (Manifest, error) {
-	if path == "" {
-		found := slices.DeleteFunc(slices.Clone(DefaultNames), func(name string) bool {
-			_, err := os.Lstat(name)
-			return errors.Is(err, fs.ErrNotExist)
-		})
-		if len(found) == 0 {
-			return Manifest{}, nil
-		} else if len(found) > 1 {
-			return Manifest{}, fault.Invalid.Errorf("there is both an epinio.yml and an epinio.yaml").Advise("Remove one, or name the one to use.")
+// LoadDefault reads a folder's manifest. If it has none, the result is empty.
+func LoadDefault(folder string, report progress.Reporter) (Manifest, error) {
+	var found []string
+	for _, name := range DefaultNames {
+		path := filepath.Join(folder, name)
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			found = append(found, path)
 		}
-		path = found[0]
 	}
+	switch len(found) {
+	case 0:
+		return Manifest{}, nil
+	case 1:
+		return Load(found[0], report)
+	default:
+		return Manifest{}, fault.Invalid.Errorf("there is both an epinio.yml and an epinio.yaml").
+			Advise("Remove one, or name the one to use.")
+	}
+}
+
+// Load reads the manifest at path, which must exist.
+func Load(path string, report progress.Reporter) (Manifest, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return Manifest{}, fault.Invalid.Errorf("the manifest %s does not exist", path).Advise("The argument is a file. To name the app, use --name.")
+		return Manifest{}, fault.Invalid.Errorf("the manifest %s does not exist", path).
+			Advise("The argument is a file. To name the app, use --name.")
 	} else if err == nil && info.IsDir() {
-		return Manifest{}, fault.Invalid.Errorf("%s is a folder, not a manifest", path).Advise("To push a folder, use --path.")
+		return Manifest{}, fault.Invalid.Errorf("%s is a folder, not a manifest", path).
+			Advise("To push a folder, use --path.")
 	}
 	text, err := textfile.Read(path)
 	if err != nil {
@@ -131,8 +141,13 @@ func Parse(name, text string, report progress.Reporter) (Manifest, error) {
 	return m, nil
 }
 
-// Folder is where the manifest's relative paths start: its own folder, or without a file the working directory.
-func (m Manifest) Folder() string { return filepath.Dir(cmp.Or(m.Path, "epinio.yml")) }
+// Folder is where the manifest's relative paths start. It is empty if there is no file.
+func (m Manifest) Folder() string {
+	if m.Path == "" {
+		return ""
+	}
+	return filepath.Dir(m.Path)
+}
 
 // Change returns what the manifest asks for. Services are left to the caller, which knows the ones that exist.
 func (m Manifest) Change() appspec.Change {

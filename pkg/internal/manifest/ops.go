@@ -26,7 +26,8 @@ func LoadSettings(path string) (map[string]string, error) {
 		case value.Kind == yaml.ScalarNode:
 			values[key] = value.Value
 		default:
-			if values[key], err = encodeYAML(expanded(value)); err != nil {
+			values[key], err = encodeYAML(expanded(value))
+			if err != nil {
 				return nil, err
 			}
 		}

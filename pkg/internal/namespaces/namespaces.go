@@ -56,7 +56,8 @@ func (s Spec) check() (corev1.ResourceList, error) {
 	quota := corev1.ResourceList{}
 	for _, key := range slices.Sorted(maps.Keys(s.Quota)) {
 		amount, err := resource.ParseQuantity(s.Quota[key])
-		if quota[corev1.ResourceName(key)] = amount; err != nil {
+		quota[corev1.ResourceName(key)] = amount
+		if err != nil {
 			problems.Addf("quota %s: %q is not an amount such as 4 or 8Gi", key, s.Quota[key])
 		}
 	}
@@ -78,7 +79,8 @@ func (s Spec) Create(ctx context.Context, cluster *kube.Cluster) error {
 	} else if err != nil {
 		return err
 	}
-	if err = s.addQuotaAndMembers(ctx, cluster, quota); err != nil {
+	err = s.addQuotaAndMembers(ctx, cluster, quota)
+	if err != nil {
 		ctx, cancel := kube.CleanupContext(ctx)
 		defer cancel()
 		if namespaces.Delete(ctx, s.Name, metav1.DeleteOptions{}) == nil {

@@ -21,7 +21,7 @@ func (p *Platform) Objects(ctx context.Context) ([]*unstructured.Unstructured, e
 	if installed, err := p.Installed(ctx); err != nil || !installed && !p.halfRemoved(ctx) {
 		return nil, cmp.Or(err, errNotInstalled())
 	}
-	v, err := p.plan(ctx, settings.Edit{})
+	v, err := p.wantedValues(ctx, settings.Edit{})
 	if err != nil {
 		return nil, err
 	}
@@ -31,10 +31,10 @@ func (p *Platform) Objects(ctx context.Context) ([]*unstructured.Unstructured, e
 
 // halfRemoved finds what an uninstall that was cut short has left.
 func (p *Platform) halfRemoved(ctx context.Context) bool {
-	if namespace, err := p.Cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil && ours(namespace) {
+	if namespace, err := p.cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil && ours(namespace) {
 		return true
 	}
-	left, err := p.Cluster.Dynamic.Resource(definitions).List(ctx, metav1.ListOptions{LabelSelector: partOfLabel + "=" + partOf})
+	left, err := p.cluster.Dynamic.Resource(definitions).List(ctx, metav1.ListOptions{LabelSelector: partOfLabel + "=" + partOf})
 	return err == nil && len(left.Items) > 0
 }
 
@@ -48,17 +48,18 @@ func (p *Platform) Uninstall(ctx context.Context) error {
 	kept := func(object *unstructured.Unstructured) bool {
 		return object.GetAnnotations()["helm.sh/resource-policy"] == "keep"
 	}
-	if err := p.Refresh(ctx); err != nil {
+	history, err := p.release.Store.History(ctx)
+	if err != nil {
 		return err
 	}
-	if p.Exists() {
-		if err := p.Store.Uninstall(ctx, nil); err != nil {
+	if history.Exists() {
+		if err := p.release.Store.Uninstall(ctx, nil); err != nil {
 			return err
 		}
 	}
 	// What kubectl has applied has no release to go with.
 	for _, object := range slices.DeleteFunc(slices.Clone(objects), kept) {
-		err = errors.Join(err, p.delete(ctx, object))
+		err = errors.Join(err, p.cluster.Delete(ctx, object))
 	}
 	if err != nil {
 		return err
@@ -68,21 +69,13 @@ func (p *Platform) Uninstall(ctx context.Context) error {
 		return err
 	}
 	if !vacant || p.holdsAnything(ctx) {
-		p.Report.Notef("The namespace %s stays, because it holds other things.", settings.PlatformNamespace)
+		p.report.Notef("The namespace %s stays, because it holds other things.", settings.PlatformNamespace)
 		return nil
 	}
-	if err := p.delete(ctx, objects[0]); err != nil {
+	if err := p.cluster.Delete(ctx, objects[0]); err != nil {
 		return err
 	}
-	return kube.AwaitGone(ctx, p.Cluster.CoreV1().Namespaces(), kube.Named(settings.PlatformNamespace))
-}
-
-func (p *Platform) delete(ctx context.Context, object *unstructured.Unstructured) error {
-	client, err := p.Cluster.Resource(object)
-	if err != nil {
-		return err
-	}
-	return kube.IgnoreNotFound(client.Delete(ctx, object.GetName(), metav1.DeleteOptions{}))
+	return kube.AwaitGone(ctx, p.cluster.CoreV1().Namespaces(), kube.Named(settings.PlatformNamespace))
 }
 
 // deleteUnusedKinds reports whether no entry is left in the platform's namespace.
@@ -100,9 +93,9 @@ func (p *Platform) deleteUnusedKinds(ctx context.Context, objects []*unstructure
 		switch {
 		case i < 0:
 		case len(entries.Items) > 0:
-			p.Report.Notef("The kind %s stays, because entries of it are published. To delete them all: kubectl delete crd %s", kind, definitionOf(kind))
+			p.report.Notef("The kind %s stays, because entries of it are published. To delete them all: kubectl delete crd %s", kind, definitionOf(kind))
 		default:
-			if err := errors.Join(p.delete(ctx, objects[i]), kube.AwaitGone(ctx, p.Cluster.Dynamic.Resource(definitions), kube.Named(definitionOf(kind)))); err != nil {
+			if err := errors.Join(p.cluster.Delete(ctx, objects[i]), kube.AwaitGone(ctx, p.cluster.Dynamic.Resource(definitions), kube.Named(definitionOf(kind)))); err != nil {
 				return false, err
 			}
 		}
@@ -112,7 +105,7 @@ func (p *Platform) deleteUnusedKinds(ctx context.Context, objects []*unstructure
 
 // holdsAnything errs on the side of yes.
 func (p *Platform) holdsAnything(ctx context.Context) bool {
-	core, one := p.Cluster.CoreV1(), metav1.ListOptions{Limit: 1}
+	core, one := p.cluster.CoreV1(), metav1.ListOptions{Limit: 1}
 	secrets, secretsErr := core.Secrets(settings.PlatformNamespace).List(ctx, one)
 	pods, podsErr := core.Pods(settings.PlatformNamespace).List(ctx, one)
 	claims, claimsErr := core.PersistentVolumeClaims(settings.PlatformNamespace).List(ctx, one)
@@ -122,7 +115,7 @@ func (p *Platform) holdsAnything(ctx context.Context) bool {
 
 // Settings lists the cluster's, as KEY=VALUE.
 func (p *Platform) Settings(ctx context.Context) []string {
-	v, _ := p.plan(ctx, settings.Edit{})
+	v, _ := p.wantedValues(ctx, settings.Edit{})
 	var all []string
 	for _, key := range slices.Sorted(maps.Keys(v.Settings)) {
 		all = append(all, key+"="+mask.Logins(v.Settings[key]))

@@ -13,17 +13,18 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
+	"github.com/epinio/kubectl-epinio/pkg/internal/format"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
 // values are the chart's.
 type values struct {
-	Record struct {
-		Format int `json:"format"`
-	} `json:"record"`
+	Record    format.Header                `json:"record"`
 	Namespace bool                         `json:"namespace"`
 	Kinds     []string                     `json:"kinds"`
 	Settings  map[string]string            `json:"settings"`
@@ -38,9 +39,10 @@ type values struct {
 // defaults is the platform for a cluster that has nothing of it.
 func defaults(edit settings.Edit, current map[string]string) (values, error) {
 	v := values{Namespace: true, Kinds: slices.Clone(kinds), Catalog: []*unstructured.Unstructured{}}
-	v.Record.Format = format
+	v.Record.Format = format.Plain
 	var err error
-	if v.Settings, err = edit.Apply(current); err != nil {
+	v.Settings, err = edit.Apply(current)
+	if err != nil {
 		return v, err
 	}
 	v.removed = appspec.Without(slices.Collect(maps.Keys(current)), slices.Collect(maps.Keys(v.Settings))...)
@@ -55,10 +57,10 @@ func defaults(edit settings.Edit, current map[string]string) (values, error) {
 	return v, err
 }
 
-// plan keeps the settings that there are, and leaves out whatever belongs to someone else, upstream Epinio above all.
+// wantedValues keeps the settings that there are, and leaves out whatever belongs to someone else, upstream Epinio above all.
 // What the user may not read counts as absent: a dry run needs no rights.
-func (p *Platform) plan(ctx context.Context, edit settings.Edit) (values, error) {
-	current, err := p.Cluster.CoreV1().ConfigMaps(settings.PlatformNamespace).Get(ctx, settings.ConfigMap, metav1.GetOptions{})
+func (p *Platform) wantedValues(ctx context.Context, edit settings.Edit) (values, error) {
+	current, err := p.cluster.CoreV1().ConfigMaps(settings.PlatformNamespace).Get(ctx, settings.ConfigMap, metav1.GetOptions{})
 	if kube.Unavailable(err) {
 		current = &corev1.ConfigMap{}
 	} else if err != nil {
@@ -68,11 +70,11 @@ func (p *Platform) plan(ctx context.Context, edit settings.Edit) (values, error)
 	if err != nil {
 		return v, err
 	}
-	if namespace, err := p.Cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil {
+	if namespace, err := p.cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil {
 		v.Namespace = ours(namespace)
 	}
 	for _, kind := range kinds {
-		definition, err := p.Cluster.Dynamic.Resource(definitions).Get(ctx, definitionOf(kind), metav1.GetOptions{})
+		definition, err := p.cluster.Dynamic.Resource(definitions).Get(ctx, definitionOf(kind), metav1.GetOptions{})
 		if kube.Unavailable(err) {
 			continue
 		} else if err != nil {
@@ -80,7 +82,7 @@ func (p *Platform) plan(ctx context.Context, edit settings.Edit) (values, error)
 		}
 		ofKind := func(entry *unstructured.Unstructured) bool { return entry.GetKind() == kind }
 		if !ours(definition) {
-			p.Report.Notef("The definition of %s belongs to something else. It is left alone, and its entries are read as they are.", kind)
+			p.report.Notef("The definition of %s belongs to something else. It is left alone, and its entries are read as they are.", kind)
 			v.Kinds = slices.DeleteFunc(v.Kinds, func(k string) bool { return k == kind })
 		}
 		for _, entry := range v.later {
@@ -117,7 +119,7 @@ func (v values) render() (helm.Change, []*unstructured.Unstructured, error) {
 	if err != nil {
 		return helm.Change{}, nil, err
 	}
-	change := helm.Change{Chart: chart, Values: v, Outcome: helm.Verified, Adopt: true}
+	change := helm.Change{Chart: chart, Values: v, Outcome: revisions.Verified, Adopt: true}
 	rendering, err := change.Render(nil, releaseName, settings.PlatformNamespace)
 	return change, rendering.Objects, err
 }
@@ -126,7 +128,7 @@ func (v values) render() (helm.Change, []*unstructured.Unstructured, error) {
 func Render(ctx context.Context, cluster *kube.Cluster, edit settings.Edit, report progress.Reporter) (string, error) {
 	v, err := defaults(edit, nil)
 	if cluster != nil && err == nil {
-		v, err = Of(cluster, report).plan(ctx, edit)
+		v, err = Of(cluster, report).wantedValues(ctx, edit)
 	}
 	if err != nil {
 		return "", err
@@ -135,11 +137,11 @@ func Render(ctx context.Context, cluster *kube.Cluster, edit settings.Edit, repo
 	if err != nil {
 		return "", err
 	}
-	text, err := kube.YAML(objects...)
+	text, err := kubeobj.YAML(objects...)
 	if err != nil || len(v.later) == 0 {
 		return text, err
 	}
-	later, err := kube.YAML(v.later...)
+	later, err := kubeobj.YAML(v.later...)
 	return text + "# The default catalog follows, as a comment: kubectl refuses entries in the same run as the definitions of their kinds.\n" +
 		"# The plugin has them built in, so they apply all the same. A dry run after this has been applied includes them.\n" +
 		"# " + strings.ReplaceAll(strings.TrimSpace(later), "\n", "\n# ") + "\n", err

@@ -2,6 +2,7 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -26,6 +27,8 @@ type Event struct {
 	Text        string
 	Elapsed     time.Duration
 	Done, Total int64
+	// Namespace, App and Service say what the event is about, as far as that is one app or one service.
+	Namespace, App, Service string
 }
 
 // A Reporter receives events, possibly from several goroutines at once. A nil Reporter drops them.
@@ -94,4 +97,20 @@ func Count[N int | int32](n N, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// ForApp returns a Reporter whose events name an app, unless they name one already.
+func (r Reporter) ForApp(namespace, name string) Reporter {
+	return func(event Event) {
+		event.Namespace, event.App = cmp.Or(event.Namespace, namespace), cmp.Or(event.App, name)
+		r.Send(event)
+	}
+}
+
+// ForService returns a Reporter whose events name a service, unless they name one already.
+func (r Reporter) ForService(namespace, name string) Reporter {
+	return func(event Event) {
+		event.Namespace, event.Service = cmp.Or(event.Namespace, namespace), cmp.Or(event.Service, name)
+		r.Send(event)
+	}
 }

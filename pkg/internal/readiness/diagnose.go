@@ -11,6 +11,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 // temporaryErrors matches the kubelet's complaints that a later attempt may not repeat. Before Kubernetes 1.32 a back-off
@@ -22,8 +23,8 @@ type PullError struct{ Image, Message string }
 
 func (e *PullError) Error() string { return "the node cannot pull the image " + e.Image }
 
-// startFailure returns the evidence, if there is any, that a pod will not start however long we wait.
-func startFailure(pod *corev1.Pod, kind fault.Kind, expected func(corev1.ContainerStatus) bool) *fault.Error {
+// StartFailure returns the evidence, if there is any, that a pod will not start however long we wait.
+func StartFailure(pod *corev1.Pod, kind fault.Kind, expected func(corev1.ContainerStatus) bool) *fault.Error {
 	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
 		return kind.Errorf("the node has ended pod %s (%s)", pod.Name, pod.Status.Reason).Showing(pod.Status.Message).Advise("Run the command again.")
 	}
@@ -60,7 +61,7 @@ func crash(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, tolerate
 		switch {
 		case death.Reason == "OOMKilled":
 			return fault.RolloutFailed.Errorf("%s ran out of memory at start", what).Showing(lines...).Advise("Raise configuration.memory in epinio.yml.")
-		case kube.FailedToStart(death):
+		case podstatus.FailedToStart(death):
 			return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(death.Message).Advise("Check its command.")
 		}
 		return fault.RolloutFailed.Errorf("%s crashed at start, with exit code %d", what, death.ExitCode).Showing(lines...).

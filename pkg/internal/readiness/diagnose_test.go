@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 // The test cluster has one runtime and one version of the kubelet. These are the words of others.
@@ -21,7 +21,7 @@ func TestOnlyEvidenceThatLastsEndsAWait(t *testing.T) {
 		{Reason: "CreateContainerError", Message: "no command specified"}:                            true,
 	} {
 		pod := &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &waiting}}}}}
-		if got := startFailure(pod, fault.Failed, kube.LacksProgram); (got != nil) != want {
+		if got := StartFailure(pod, fault.Failed, podstatus.LacksProgram); (got != nil) != want {
 			t.Errorf("%+v: got %v", waiting, got)
 		}
 	}

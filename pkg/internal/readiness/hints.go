@@ -21,8 +21,8 @@ import (
 // hintAfter is how long something may take before we say what it is waiting for.
 const hintAfter = 10 * time.Second
 
-// A hinter says, now and then, what a long wait is for.
-type hinter struct {
+// A Hinter says, now and then, what a long wait is for.
+type Hinter struct {
 	report  progress.Reporter
 	next    time.Time
 	last    string
@@ -30,11 +30,13 @@ type hinter struct {
 	explain func(context.Context) string
 }
 
-func newHinter(report progress.Reporter, explain func(context.Context) string) *hinter {
-	return &hinter{report: report, next: time.Now().Add(hintAfter), explain: explain}
+// NewHinter returns a Hinter that asks explain what the wait is for.
+func NewHinter(report progress.Reporter, explain func(context.Context) string) *Hinter {
+	return &Hinter{report: report, next: time.Now().Add(hintAfter), explain: explain}
 }
 
-func (h *hinter) consider(ctx context.Context) {
+// Tick reports a hint if one is due. Call it whenever the wait wakes.
+func (h *Hinter) Tick(ctx context.Context) {
 	if time.Now().Before(h.next) {
 		return
 	}
@@ -45,8 +47,8 @@ func (h *hinter) consider(ctx context.Context) {
 	}
 }
 
-// timeout makes a missed deadline say what was being waited for.
-func (h *hinter) timeout(ctx context.Context, err error, what string) error {
+// ExplainTimeout makes a missed deadline say what was being waited for.
+func (h *Hinter) ExplainTimeout(ctx context.Context, err error, what string) error {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
@@ -59,8 +61,8 @@ func (h *hinter) timeout(ctx context.Context, err error, what string) error {
 	return timedOut
 }
 
-// pendingReason says what a pod that has not started is waiting for. It is empty for a pod that runs.
-func pendingReason(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) string {
+// PendingReason says what a pod that has not started is waiting for. It is empty for a pod that runs.
+func PendingReason(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) string {
 	if pod.Status.Phase != corev1.PodPending {
 		return ""
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 )
 
@@ -42,9 +43,9 @@ func Await(ctx context.Context, cluster *kube.Cluster, wait Wait, report progres
 		return err
 	}
 	defer w.observer.Close()
-	hints := newHinter(report, w.explain)
-	return hints.timeout(ctx, w.observer.Until(func() (bool, error) {
-		hints.consider(ctx)
+	hints := NewHinter(report, w.explain)
+	return hints.ExplainTimeout(ctx, w.observer.Until(func() (bool, error) {
+		hints.Tick(ctx)
 		return w.judge(ctx)
 	}), wait.What)
 }
@@ -146,7 +147,7 @@ func (w *watcher) judge(ctx context.Context) (bool, error) {
 
 func (w *watcher) evidence(ctx context.Context, state state) error {
 	for _, pod := range state.pods {
-		if err := startFailure(pod, fault.RolloutFailed, nil); err != nil && !kube.Finished(pod) { // an evicted pod is replaced
+		if err := StartFailure(pod, fault.RolloutFailed, nil); err != nil && !podstatus.Finished(pod) { // an evicted pod is replaced
 			return err
 		}
 		if err := crash(ctx, w.cluster, pod, w.Restarts); err != nil && pod.Status.Reason == "" {
@@ -154,7 +155,7 @@ func (w *watcher) evidence(ctx context.Context, state state) error {
 		}
 	}
 	// An old event may be about an earlier attempt. The margin is for the clocks' difference.
-	if err := refusal(w.events(), state.creators, w.began.Add(-5*time.Second), fault.RolloutFailed); err != nil {
+	if err := FindRefusal(w.events(), state.creators, w.began.Add(-5*time.Second), fault.RolloutFailed); err != nil {
 		return err
 	}
 	return nil
@@ -166,7 +167,7 @@ func (w *watcher) routed() bool {
 		selector, _ := labels.Parse(text)
 		var wanted, serving []types.UID
 		for _, pod := range w.pods {
-			if kube.Ready(pod) && selector.Matches(labels.Set(pod.Labels)) {
+			if podstatus.Ready(pod) && selector.Matches(labels.Set(pod.Labels)) {
 				wanted = append(wanted, pod.UID)
 			}
 		}
@@ -189,14 +190,14 @@ func (w *watcher) routed() bool {
 
 func (w *watcher) explain(ctx context.Context) string {
 	for _, pod := range w.pods {
-		if kube.Ready(pod) || kube.Finished(pod) {
+		if podstatus.Ready(pod) || podstatus.Finished(pod) {
 			continue
 		}
-		if hint := pendingReason(ctx, w.cluster, pod); hint != "" {
+		if hint := PendingReason(ctx, w.cluster, pod); hint != "" {
 			return hint
 		}
 		for _, container := range pod.Spec.Containers {
-			if probe := container.ReadinessProbe; probe != nil && !kube.Status(pod, container.Name).Ready {
+			if probe := container.ReadinessProbe; probe != nil && !podstatus.Container(pod, container.Name).Ready {
 				return unanswered(container, probe)
 			}
 		}

@@ -16,8 +16,8 @@ import (
 
 func warningEvents() metav1.ListOptions { return metav1.ListOptions{FieldSelector: "type=Warning"} }
 
-// refusal returns the API server's reason for not letting one of these controllers create pods.
-func refusal(events []*corev1.Event, owners []types.UID, since time.Time, kind fault.Kind) *fault.Error {
+// FindRefusal returns the API server's reason for not letting one of these controllers create pods.
+func FindRefusal(events []*corev1.Event, owners []types.UID, since time.Time, kind fault.Kind) *fault.Error {
 	for _, event := range events {
 		if event.Reason == "FailedCreate" && slices.Contains(owners, event.InvolvedObject.UID) && !isTemporary(event.Message) && !event.LastTimestamp.Time.Before(since) {
 			return Refused(kind, "to create the pod", event.Message)

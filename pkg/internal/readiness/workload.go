@@ -16,13 +16,14 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 // needsWaiting is true of workloads and custom resources. Routing and certificates are the platform's to deliver,
 // and an app does not fail for them.
 func needsWaiting(object *unstructured.Unstructured) bool {
 	kind := object.GroupVersionKind()
-	if !kube.Custom(object) {
+	if !kubeobj.Custom(object) {
 		return slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "Job"}, kind.Kind)
 	}
 	return !slices.Contains([]string{"gateway.networking.k8s.io", "cert-manager.io"}, kind.Group)
@@ -46,7 +47,7 @@ func newWorkload(observer *kube.Observer, cluster *kube.Cluster, object *unstruc
 		name: object.GetKind() + " " + object.GetName(),
 		live: kube.Observe[*unstructured.Unstructured](observer, client, kube.Named(object.GetName())),
 	}
-	if kube.Custom(object) {
+	if kubeobj.Custom(object) {
 		return s, nil
 	}
 	s.podLabels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels")

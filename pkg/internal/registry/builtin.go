@@ -18,6 +18,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -30,7 +32,7 @@ const provenAnnotation = "epinio.io/proven"
 type Builtin struct {
 	Cluster  *kube.Cluster
 	Settings settings.Settings
-	Policy   kube.Policy
+	Policy   podpolicy.Policy
 	Report   progress.Reporter
 
 	service    *corev1.Service
@@ -42,11 +44,13 @@ type Builtin struct {
 func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	namespace := b.Cluster.Namespace
 	var err error
-	if b.service, err = kube.Ensure(ctx, b.Cluster.CoreV1().Services(namespace), builtinService()); err != nil {
+	b.service, err = kube.Ensure(ctx, b.Cluster.CoreV1().Services(namespace), builtinService())
+	if err != nil {
 		return settings.Prefix{}, fault.Explain(fmt.Errorf("starting the built-in registry: %w", err)).Advise(useAnother)
 	}
 	deployments := b.Cluster.AppsV1().Deployments(namespace)
-	if b.deployment, err = deployments.Get(ctx, builtinName, metav1.GetOptions{}); err == nil || !kube.Unavailable(err) {
+	b.deployment, err = deployments.Get(ctx, builtinName, metav1.GetOptions{})
+	if err == nil || !kube.Unavailable(err) {
 		return nodeAddress(b.service), err
 	}
 	secret, err := builtinSecret(b.service)
@@ -57,7 +61,8 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 		return settings.Prefix{}, err
 	}
 	wanted := builtinDeployment(b.service, b.Settings, b.Policy)
-	if b.isNew = !b.hasVolume(ctx); b.isNew {
+	b.isNew = !b.hasVolume(ctx)
+	if b.isNew {
 		b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", builtinName)
 	} else { // only its Deployment was lost, and a failed proof must not cost the images
 		wanted.Annotations = map[string]string{provenAnnotation: "true"}
@@ -151,7 +156,7 @@ func builtinPod(ctx context.Context, cluster *kube.Cluster) (kube.Container, boo
 	if err != nil {
 		return kube.Container{}, false, err
 	}
-	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return kube.Ready(&pod) })
+	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return podstatus.Ready(&pod) })
 	if i < 0 {
 		return kube.Container{}, false, nil
 	}
@@ -163,7 +168,7 @@ func AwaitReady(ctx context.Context, cluster *kube.Cluster) error {
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
 	pods := kube.Observe[*corev1.Pod](observer, cluster.CoreV1().Pods(cluster.Namespace), builtinPods())
-	return observer.Until(func() (bool, error) { return slices.ContainsFunc(pods(), kube.Ready), nil })
+	return observer.Until(func() (bool, error) { return slices.ContainsFunc(pods(), podstatus.Ready), nil })
 }
 
 func builtinPods() metav1.ListOptions {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -87,7 +88,7 @@ func builtinSecret(service *corev1.Service) (*corev1.Secret, error) {
 	}, errors.Join(hashErr, configErr)
 }
 
-func builtinDeployment(service *corev1.Service, platform settings.Settings, policy kube.Policy) *appsv1.Deployment {
+func builtinDeployment(service *corev1.Service, platform settings.Settings, policy podpolicy.Policy) *appsv1.Deployment {
 	storage := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	if platform.Storage {
 		storage = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: builtinName}}
@@ -100,7 +101,7 @@ func builtinDeployment(service *corev1.Service, platform settings.Settings, poli
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: builtinLabels()},
 				Spec: corev1.PodSpec{
-					SecurityContext: policy.RestrictedPod(kube.Nobody), TerminationGracePeriodSeconds: new(int64(5)),
+					SecurityContext: policy.RestrictedPod(podpolicy.Nobody), TerminationGracePeriodSeconds: new(int64(5)),
 					AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 					Volumes: []corev1.Volume{
 						{Name: "storage", VolumeSource: storage},
@@ -109,7 +110,7 @@ func builtinDeployment(service *corev1.Service, platform settings.Settings, poli
 					Containers: []corev1.Container{{
 						Name: "registry", Image: platform.Mirrored(builtinImage), Command: []string{"registry", "serve", builtinConfig},
 						Env:             []corev1.EnvVar{{Name: "OTEL_TRACES_EXPORTER", Value: "none"}},
-						SecurityContext: kube.RestrictedContainer(), Resources: kube.HelperResources("512Mi"),
+						SecurityContext: podpolicy.RestrictedContainer(), Resources: podpolicy.HelperResources("512Mi"),
 						VolumeMounts: []corev1.VolumeMount{{Name: "storage", MountPath: builtinStorage}, {Name: "config", MountPath: "/etc/epinio"}},
 						ReadinessProbe: &corev1.Probe{
 							ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(builtinPort)}},

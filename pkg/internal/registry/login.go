@@ -31,6 +31,8 @@ type Login struct {
 	keyedForHub bool
 	// tunnels lead from a registry's address to a port of this machine.
 	tunnels map[string]string
+	// inProcess, if set, takes the place of the network.
+	inProcess http.RoundTripper
 }
 
 type dockerConfig struct {
@@ -113,7 +115,10 @@ func (l Login) Options(ctx context.Context) []remote.Option {
 var errClusterOnly = errors.New("that address exists only inside the cluster")
 
 // Transport trusts the CA, and sends names under .localhost to the loopback, as browsers do and resolvers may not.
-func (l Login) Transport() *http.Transport {
+func (l Login) Transport() http.RoundTripper {
+	if l.inProcess != nil {
+		return l.inProcess
+	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()

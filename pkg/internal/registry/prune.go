@@ -15,6 +15,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 //go:embed prune.sh
@@ -34,13 +35,13 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 
 	// Collecting garbage would eat the layers of a push under way. So we take the Lease and then look for builds,
 	// and builds create their pod and then look for the Lease: one always sees the other. What is skipped goes next time.
-	lock := cluster.TryLock(ctx, Claim("garbage collection"))
+	lock := cluster.TryLock(ctx, LockRequest("garbage collection"))
 	if lock == nil {
 		return nil
 	}
 	defer lock.Release(ctx)
 	builds, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, names.Staging.OfAll())
-	if err != nil || slices.ContainsFunc(builds.Items, func(pod corev1.Pod) bool { return !kube.Finished(&pod) && pod.Labels[names.AppLabel] != app }) {
+	if err != nil || slices.ContainsFunc(builds.Items, func(pod corev1.Pod) bool { return !podstatus.Finished(&pod) && pod.Labels[names.AppLabel] != app }) {
 		return err
 	}
 	if _, err := cluster.Output(ctx, container, "/bin/sh", "-c",
@@ -50,9 +51,9 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 	return nil
 }
 
-// Claim is for the Lease that keeps garbage collection away. Whoever pushes without a pod has to hold it.
-func Claim(holder string) kube.Claim {
-	return kube.Claim{Lease: builtinName, Labels: builtinLabels(), Subject: "the built-in registry", Holder: holder}
+// LockRequest is for the Lease that keeps garbage collection away. Whoever pushes without a pod has to hold it.
+func LockRequest(holder string) kube.LockRequest {
+	return kube.LockRequest{Lease: builtinName, Labels: builtinLabels(), Subject: "the built-in registry", Holder: holder}
 }
 
 // AwaitCollection is the builds' half of Prune. They call it when their pod exists, before they let it push.

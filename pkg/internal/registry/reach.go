@@ -13,6 +13,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
 )
 
 // A Remote is an image as this machine reaches it.
@@ -100,4 +101,17 @@ func tunnel(ctx context.Context, cluster *kube.Cluster) (string, error) {
 	case err := <-ended:
 		return "", cmp.Or(err, ctx.Err())
 	}
+}
+
+// Open reads an app's image from this machine. Its layers can be read for as long as the context lasts.
+func Open(ctx context.Context, cluster *kube.Cluster, image appspec.Image) (v1.Image, error) {
+	platform, err := settingstore.Load(ctx, cluster, nil)
+	if err != nil {
+		return nil, err
+	}
+	found, err := Reach(ctx, cluster, image, platform)
+	if err != nil {
+		return nil, err
+	}
+	return found.Image()
 }

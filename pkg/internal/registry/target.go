@@ -41,7 +41,8 @@ func Choose(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, pl
 	}
 	if push == "" {
 		var err error
-		if push, pull, err = advertised(ctx, cluster); err != nil {
+		push, pull, err = advertised(ctx, cluster)
+		if err != nil {
 			return Target{}, err
 		}
 	}
@@ -52,14 +53,16 @@ func Choose(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, pl
 	}
 	var err error
 	if !target.Builtin {
-		if target.Push, err = settings.ParsePrefix(push); err == nil {
+		target.Push, err = settings.ParsePrefix(push)
+		if err == nil {
 			target.Pull, err = settings.ParsePrefix(cmp.Or(pull, push))
 		}
 		if err != nil {
 			return Target{}, fault.Invalid.Errorf("registry %q is not valid: %w", push, err)
 		}
 	}
-	if target.Login, err = FindLogin(ctx, cluster, target.Push.Host, wish.RegistrySecret, platform); err != nil {
+	target.Login, err = FindLogin(ctx, cluster, target.Push.Host, wish.RegistrySecret, platform)
+	if err != nil {
 		return Target{}, err
 	}
 	return target, target.Login.checkPush(target.Push.Host)
@@ -87,6 +90,12 @@ func advertised(ctx context.Context, cluster *kube.Cluster) (push, pull string, 
 // FindLogin returns the Secret that the user named, else the one that the settings name,
 // else the pull Secret of the namespace's default account that knows the host.
 func FindLogin(ctx context.Context, cluster *kube.Cluster, host, named string, platform settings.Settings) (Login, error) {
+	login, err := findSecret(ctx, cluster, host, named, platform)
+	login.inProcess = cluster.RegistryTransport()
+	return login, err
+}
+
+func findSecret(ctx context.Context, cluster *kube.Cluster, host, named string, platform settings.Settings) (Login, error) {
 	secrets := cluster.CoreV1().Secrets(cluster.Namespace)
 	if name := cmp.Or(named, platform.RegistrySecret); name != "" {
 		secret, err := secrets.Get(ctx, name, metav1.GetOptions{})

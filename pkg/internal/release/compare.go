@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/drift"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
@@ -24,11 +26,12 @@ type Comparison struct {
 }
 
 // Diff returns what would change if the wanted objects took the place of the head's. It only reads.
-func (r *Release) Diff(ctx context.Context, c Comparison) (string, error) {
+func (r Release) Diff(ctx context.Context, history helm.History, c Comparison) (string, error) {
 	var current []*unstructured.Unstructured
-	if r.Exists() {
+	if history.Exists() {
 		var err error
-		if current, err = r.Head().Objects(); err != nil {
+		current, err = history.Head().Objects()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -38,7 +41,8 @@ func (r *Release) Diff(ctx context.Context, c Comparison) (string, error) {
 	group.SetLimit(8)
 	for i, pair := range pairs {
 		group.Go(func() (err error) {
-			if pair.Before, err = r.live(ctx, pair, c.HandMade); err == nil && (pair.Before != nil || pair.After != nil) {
+			pair.Before, err = r.live(ctx, pair, c.HandMade)
+			if err == nil && (pair.Before != nil || pair.After != nil) {
 				diffs[i], err = pair.Diff(c.Variables)
 			}
 			return err
@@ -55,7 +59,7 @@ func pairUp(current, wanted []*unstructured.Unstructured) []drift.Pair {
 	var pairs []drift.Pair
 	for _, object := range wanted {
 		pair := drift.Pair{After: object}
-		if i := slices.IndexFunc(current, func(old *unstructured.Unstructured) bool { return kube.Same(old, object) || successor(old, object) }); i >= 0 {
+		if i := slices.IndexFunc(current, func(old *unstructured.Unstructured) bool { return kubeobj.Same(old, object) || successor(old, object) }); i >= 0 {
 			pair.Before = current[i]
 			current = slices.Delete(current, i, i+1)
 		}
@@ -78,9 +82,9 @@ func successor(a, b *unstructured.Unstructured) bool {
 }
 
 // live returns what counts of a pair's object in the cluster, or nil if it is not there.
-func (r *Release) live(ctx context.Context, pair drift.Pair, handMade bool) (*unstructured.Unstructured, error) {
+func (r Release) live(ctx context.Context, pair drift.Pair, handMade bool) (*unstructured.Unstructured, error) {
 	rendered := slices.DeleteFunc([]*unstructured.Unstructured{pair.Before, pair.After}, func(o *unstructured.Unstructured) bool { return o == nil })
-	client, err := r.Cluster.Resource(rendered[0])
+	client, err := r.Store.Cluster.Resource(rendered[0])
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package services
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,12 +14,11 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
-	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
-	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
@@ -38,12 +38,11 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 	group.SetLimit(8)
 	for n, head := range heads {
 		group.Go(func() error {
-			i, err := Manager{Cluster: m.Cluster.In(head.Namespace)}.instance(head.Subject)
+			r, err := Manager{Cluster: m.Cluster.In(head.Namespace)}.release(head.Subject)
 			if err != nil {
 				return err
 			}
-			i.History = helm.History{head}
-			if damage := i.decode(); damage != nil { // one bad release must not hide the rest
+			if i, damage := newInstance(r, helm.History{head}); damage != nil { // one bad release must not hide the rest
 				all[n] = view.Service{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace}, Status: "unknown", StatusMessage: damage.Error()}
 			} else {
 				all[n], err = i.describe(ctx)
@@ -54,16 +53,16 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	kept, err := m.Cluster.CoreV1().Secrets(m.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: keepsakeLabel})
+	kept, err := m.Cluster.CoreV1().Secrets(m.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: dataLabel})
 	if err != nil {
 		return nil, err
 	}
 	for _, secret := range kept.Items {
-		meta := view.Meta{Name: secret.Labels[keepsakeLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC()}
-		var k keepsake
+		meta := view.Meta{Name: secret.Labels[dataLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC()}
+		var data serviceplan.DataRecord
 		if !slices.ContainsFunc(heads, func(r helm.Revision) bool { return r.Subject == meta.Name && r.Namespace == meta.Namespace }) &&
-			json.Unmarshal(secret.Data[keepsakeKey], &k) == nil {
-			all = append(all, view.Service{Meta: meta, CatalogService: k.Catalog, Status: "data-kept", StatusMessage: "create picks it up, and delete destroys it"})
+			json.Unmarshal(secret.Data[dataKey], &data) == nil {
+			all = append(all, view.Service{Meta: meta, CatalogService: data.Catalog, Status: "data-kept", StatusMessage: "create picks it up, and delete destroys it"})
 		}
 	}
 	return all, nil
@@ -89,26 +88,29 @@ func (m Manager) Show(ctx context.Context, name string) (view.Service, error) {
 	return described, err
 }
 
-func (i *instance) describe(ctx context.Context) (view.Service, error) {
+func (i instance) describe(ctx context.Context) (view.Service, error) {
 	record := i.record()
 	described := view.Service{
-		Meta:           view.Meta{Name: i.Subject, Namespace: i.Cluster.Namespace, CreatedAt: i.stored.Created.UTC()},
+		Meta:           view.Meta{Name: i.name, Namespace: i.cluster().Namespace, CreatedAt: i.content.Created.UTC()},
 		CatalogService: record.Catalog, CatalogServiceVersion: record.Entry.AppVersion, ChartVersion: record.ChartVersion,
-		Status: "deployed", Settings: record.Settings, Release: i.Name, InternalRoutes: []string{},
+		Status: "deployed", Settings: record.Settings, Release: i.releaseName(), InternalRoutes: []string{},
 	}
-	wait, err := i.wait()
+	objects, objectsErr := i.history.Head().Objects()
+	secrets, secretsErr := record.ConnectionSecrets(i.cluster().Namespace)
+	err := cmp.Or(secretsErr, objectsErr)
 	if err != nil {
 		return described, err
 	}
-	if described.StatusMessage, err = readiness.Check(ctx, i.Cluster, wait); kube.Unavailable(err) || meta.IsNoMatchError(err) {
+	described.StatusMessage, err = i.release.NotReady(ctx, i.history.Head(), secrets...)
+	if kube.Unavailable(err) || meta.IsNoMatchError(err) {
 		described.Status, described.StatusMessage = "unknown", err.Error()
 	} else if err != nil {
 		return described, err
 	} else if described.StatusMessage != "" {
 		described.Status = "not-ready"
 	}
-	for _, object := range wait.Objects {
-		for _, container := range kube.Containers(kube.PodSpec(object)) {
+	for _, object := range objects {
+		for _, container := range kubeobj.Containers(kubeobj.PodSpec(object)) {
 			described.Images = appspec.Set(described.Images, []string{fmt.Sprint(container["image"])})
 		}
 	}
@@ -119,40 +121,4 @@ func (i *instance) describe(ctx context.Context) (view.Service, error) {
 		}
 	}
 	return described, err
-}
-
-// A Portable is an instance as another tool can install it, without its data.
-type Portable struct {
-	Record  Record
-	Release string
-	Chart   *helm.Chart
-	Values  chartvalue.Tree
-}
-
-// Export returns an instance's chart and values. Generated passwords, and settings that look secret, are left empty unless asked for.
-func (m Manager) Export(ctx context.Context, name string, passwords bool) (Portable, error) {
-	i, err := m.load(ctx, name)
-	if err != nil {
-		return Portable{}, err
-	}
-	portable := Portable{Record: i.record(), Release: i.Name}
-	if portable.Chart, err = i.ChartOf(ctx, i.Head(), portable.Record.ChartDigest); err != nil {
-		return portable, err
-	}
-	var k keepsake
-	if passwords {
-		if k, err = i.readKeepsake(ctx); err != nil {
-			return portable, err
-		}
-	}
-	if portable.Values, err = portable.Record.values(i.stored.Values.Site, k.Passwords); err != nil || passwords {
-		return portable, err
-	}
-	blanks := chartvalue.Typed{}
-	for key, value := range portable.Record.Settings {
-		if mask.LooksSecret(key, value) {
-			blanks[key] = ""
-		}
-	}
-	return portable, portable.Values.Set(blanks)
 }

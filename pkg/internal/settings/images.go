@@ -8,9 +8,11 @@ import (
 )
 
 // A Prefix is a registry's host with an optional path, below which repositories are made.
+// Its JSON form goes into the digest that decides a build, so the tags never change.
 type Prefix struct {
-	Host, Path string
-	PlainHTTP  bool
+	Host      string `json:"Host"`
+	Path      string `json:"Path"`
+	PlainHTTP bool   `json:"PlainHTTP"`
 }
 
 // ParsePrefix reads [http://]HOST[:PORT][/PATH].

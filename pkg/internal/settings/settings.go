@@ -1,4 +1,4 @@
-// Package settings reads what Ops have decided for the cluster and for a namespace.
+// Package settings defines, checks and merges what Ops have decided for the cluster and for a namespace.
 package settings
 
 import (
@@ -56,7 +56,12 @@ type Settings struct {
 
 	// Entries says where each value came from.
 	Entries []Entry
+	// byOps has the keys whose values Ops have set.
+	byOps map[string]bool
 }
+
+// SetByOps reports whether a setting has its value from Ops, and not from a default or the user.
+func (s Settings) SetByOps(key string) bool { return s.byOps[key] }
 
 // An Entry is one setting as it was written.
 type Entry struct {
@@ -69,6 +74,8 @@ type Entry struct {
 type Layer struct {
 	Source string
 	Values map[string]string
+	// ByOps is true of the ConfigMaps.
+	ByOps bool
 }
 
 // displaces names the keys that lose their meaning when a later layer sets another.
@@ -85,8 +92,8 @@ func Keys() []string {
 	return keys
 }
 
-// unknown describes a layer's keys that mean nothing to this version.
-func (l Layer) unknown() []string {
+// UnknownKeys describes a layer's keys that mean nothing to this version.
+func (l Layer) UnknownKeys() []string {
 	var unknown []string
 	for _, key := range slices.Sorted(maps.Keys(l.Values)) {
 		if !slices.Contains(Keys(), key) {
@@ -98,18 +105,20 @@ func (l Layer) unknown() []string {
 
 // Merge lays each layer over the defaults and those before it.
 func Merge(layers ...Layer) (Settings, error) {
+	s := Settings{byOps: map[string]bool{}}
 	written := map[string]Entry{}
 	for _, layer := range layers {
 		for key := range layer.Values {
 			for _, displaced := range displaces[key] {
 				delete(written, displaced)
+				delete(s.byOps, displaced)
 			}
 		}
 		for key, value := range layer.Values {
 			written[key] = Entry{key, strings.TrimSpace(value), layer.Source}
+			s.byOps[key] = layer.ByOps && written[key].Value != ""
 		}
 	}
-	var s Settings
 	var problems fault.Problems
 	for field, value := range reflect.ValueOf(&s).Elem().Fields() {
 		key := field.Tag.Get("key")
@@ -131,7 +140,8 @@ func (e Entry) store(field reflect.Value) (err error) {
 		return nil
 	}
 	if field.Type() == reflect.TypeFor[Placement]() {
-		if e.Value, err = quoteLabels(e.Value); err != nil {
+		e.Value, err = quoteLabels(e.Value)
+		if err != nil {
 			return err
 		}
 	}
@@ -176,8 +186,15 @@ func (e Edit) Apply(values map[string]string) (map[string]string, error) {
 		delete(edited, key)
 	}
 	maps.Copy(edited, e.Set)
-	problems := fault.Problems(Layer{"what was given", e.Set}.unknown())
-	_, err := Merge(Layer{"what was given", edited})
+	problems := fault.Problems(Layer{Source: "what was given", Values: e.Set}.UnknownKeys())
+	_, err := Merge(Layer{Source: "what was given", Values: edited})
 	problems.Add(err)
 	return edited, problems.Err()
 }
+
+const (
+	// ConfigMap is the name of the settings, in the platform's namespace and in any other.
+	ConfigMap = "epinio-settings"
+	// PlatformNamespace holds what applies to the whole cluster.
+	PlatformNamespace = "epinio"
+)

@@ -9,8 +9,8 @@ import (
 
 func TestLayers(t *testing.T) {
 	s, err := Merge(
-		Layer{"cluster", map[string]string{"domain": "a.test", "registry": "a.test", "registryPull": "localhost:1", "gateway": "n/g", "storage": "no"}},
-		Layer{"namespace", map[string]string{"registry": "b.test/x\n", "ingressClass": "nginx", "domain": ""}})
+		Layer{Source: "cluster", Values: map[string]string{"domain": "a.test", "registry": "a.test", "registryPull": "localhost:1", "gateway": "n/g", "storage": "no"}},
+		Layer{Source: "namespace", Values: map[string]string{"registry": "b.test/x\n", "ingressClass": "nginx", "domain": ""}})
 	if err != nil || s.Domain != "localhost" || s.Registry != "b.test/x" || s.RegistryPull != "" || s.Gateway != "" || s.Storage || s.StorageSize.String() != "5Gi" {
 		t.Errorf("got %+v, %v", s, err)
 	}

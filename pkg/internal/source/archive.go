@@ -138,10 +138,12 @@ func (x *extractor) unzip(file *os.File) error {
 }
 
 func (x *extractor) write(name string, mode fs.FileMode, content io.Reader) error {
-	if x.entries++; x.entries > maxEntries {
+	x.entries++
+	if x.entries > maxEntries {
 		return tooLarge("what is in " + x.name)
 	}
-	if name = path.Clean(name); !filepath.IsLocal(name) {
+	name = path.Clean(name)
+	if !filepath.IsLocal(name) {
 		return fmt.Errorf("its entry %q would land outside the source", name)
 	}
 	if name == "." || strings.HasPrefix(name+"/", "__MACOSX/") {
@@ -173,7 +175,8 @@ func (x *extractor) writeFile(name string, mode fs.FileMode, content io.Reader) 
 		return err
 	}
 	written, err := io.Copy(file, io.LimitReader(content, x.bytesLeft+1))
-	if x.bytesLeft -= written; x.bytesLeft < 0 {
+	x.bytesLeft -= written
+	if x.bytesLeft < 0 {
 		err = tooLarge("what is in " + x.name)
 	}
 	return errors.Join(err, file.Chmod(mode.Perm()|0o600), file.Close())

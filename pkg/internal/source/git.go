@@ -45,7 +45,8 @@ func Clone(ctx context.Context, repository, revision, into string) (commit strin
 		shallow = append(shallow, "--branch="+revision)
 	}
 	target := "HEAD"
-	if _, err = git(append(shallow, "--", repository, into)...); err != nil && revision != "" {
+	_, err = git(append(shallow, "--", repository, into)...)
+	if err != nil && revision != "" {
 		target = revision
 		_, err = git("clone", "--quiet", "--no-checkout", "--", repository, into)
 	}

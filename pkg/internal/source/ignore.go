@@ -66,7 +66,8 @@ func epinioPatterns(lines []string) patterns {
 		line = strings.TrimSpace(line)
 		rest, negated := strings.CutPrefix(line, "!")
 		if strings.Index(strings.TrimSuffix(rest, "/"), "/") > 0 && line[0] != '#' {
-			if line = "**/" + rest; negated {
+			line = "**/" + rest
+			if negated {
 				line = "!" + line
 			}
 		}

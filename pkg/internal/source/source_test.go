@@ -66,7 +66,8 @@ func TestGitignoreAsGitReadsIt(t *testing.T) {
 		want := slices.DeleteFunc(strings.Fields(string(listed)), func(name string) bool { return strings.HasSuffix(name, ".gitignore") })
 		slices.Sort(want)
 		tree, err := Scan(t.Context(), filepath.Join(root, "top"), Rules{}, nil)
-		if must(t, err); !slices.Equal(filesOf(tree), want) {
+		must(t, err)
+		if !slices.Equal(filesOf(tree), want) {
 			t.Fatalf("we send  %v\ngit sees %v", filesOf(tree), want)
 		}
 	})
@@ -90,7 +91,8 @@ func TestRules(t *testing.T) {
 			fill(t, root, map[string]string{".epinioignore": test.ignore})
 		}
 		tree, err := Scan(t.Context(), root, test.rules, nil)
-		if must(t, err); strings.Join(filesOf(tree), " ") != want {
+		must(t, err)
+		if strings.Join(filesOf(tree), " ") != want {
 			t.Errorf("%+v: got %v, want %s", test, filesOf(tree), want)
 		}
 	}
@@ -210,7 +212,8 @@ func TestIgnoreFilesAsPeopleSaveThem(t *testing.T) {
 	for _, file := range []string{".gitignore", ".epinioignore"} {
 		for form, text := range saved.Forms("*.log\n\n# note\ngrüß/  \n!keep.log\n") {
 			tree, err := Scan(t.Context(), fill(t, t.TempDir(), map[string]string{file: text, "a.log": "", "keep.log": "", "grüß/b": "", "c": ""}), Rules{}, nil)
-			if must(t, err); strings.Join(filesOf(tree), " ") != "c keep.log" {
+			must(t, err)
+			if strings.Join(filesOf(tree), " ") != "c keep.log" {
 				t.Errorf("%s, %s: got %v", file, form, filesOf(tree))
 			}
 		}
@@ -271,7 +274,8 @@ func TestTheLastLineOfAnyIgnoreFileDecides(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		soup := rapid.SliceOf(rapid.StringMatching(`([!#/ a\\*?\[\]{},^-]|\*\*/|\[:digit:\]){0,12}`)).Draw(t, "lines")
 		for _, all := range []patterns{gitPatterns(slices.Concat([]string{"b"}, soup, []string{"!a"}), "", ""), epinioPatterns(append(soup, "!a"))} {
-			if _, _ = all.verdict("a/a/b", false); all.match("a/a/a", false) {
+			_, _ = all.verdict("a/a/b", false)
+			if all.match("a/a/a", false) {
 				t.Fatal("what the last line keeps is ignored")
 			}
 		}

@@ -29,14 +29,7 @@ type uploadArchive struct {
 	checksum string
 }
 
-// Platform is what buildpacks get besides the source. It travels with the upload, so no Secret or pod spec holds it.
-type Platform struct {
-	Environment map[string]string
-	// Group takes the place of the builder's order. Each buildpack has its version.
-	Group []appspec.Buildpack
-}
-
-func (p *uploadArchive) addPlatform(platform Platform) error {
+func (p *uploadArchive) addPlatform(platform appspec.BuildPlatform) error {
 	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(platform.Environment)) {
 		errs = append(errs, p.addFile("platform/env/"+key, []byte(platform.Environment[key])))

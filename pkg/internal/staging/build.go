@@ -13,8 +13,10 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
@@ -32,7 +34,7 @@ type Build struct {
 	Previous appspec.Image
 	Bindings []string
 	Settings settings.Settings
-	Policy   kube.Policy
+	Policy   podpolicy.Policy
 	// RegistryStarting tells the Job to wait for its registry.
 	RegistryStarting bool
 }
@@ -52,7 +54,7 @@ func (b Build) spec(id string) stagingjob.Spec {
 			Image: b.repository() + ":" + id, Secret: b.Target.Secret(), CA: b.Target.Login.CA, Patience: 3 * time.Second,
 		},
 		Bindings: b.Bindings, Env: b.proxy(), Resources: b.Settings.BuildResources,
-		ServiceAccount: b.Settings.BuildServiceAccount, PullSecrets: kube.References(b.Target.Login.Secrets()),
+		ServiceAccount: b.Settings.BuildServiceAccount, PullSecrets: podpolicy.PullSecrets(b.Target.Login.Secrets()),
 		NodeSelector: placement.NodeSelector, Tolerations: placement.Tolerations, Affinity: placement.Affinity,
 	}
 	spec.Labels[names.StageLabel] = id
@@ -129,7 +131,7 @@ func (b Build) start(ctx context.Context, cluster *kube.Cluster, report progress
 	spec := b.spec(id)
 	wanted := stagingjob.Build(spec)
 	wanted.Annotations = annotations
-	job, err := readiness.StartJob(ctx, cluster, wanted, "the build", fault.BuildFailed, report)
+	job, err := jobs.Start(ctx, cluster, jobs.Spec{Job: wanted, What: "the build", Failure: fault.BuildFailed, Report: report})
 	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report, emptyVolume: emptyVolume}, err
 }
 
@@ -143,7 +145,7 @@ func (b Build) Rebase(ctx context.Context, cluster *kube.Cluster, report progres
 	if api.MustParse(spec.PlatformAPI).LessThan("0.11") {
 		spec.Registry.Previous = b.repository() + ":" + b.Previous.StageID
 	}
-	job, err := readiness.StartJob(ctx, cluster, stagingjob.Rebase(spec), "the rebase", fault.BuildFailed, report)
+	job, err := jobs.Start(ctx, cluster, jobs.Spec{Job: stagingjob.Rebase(spec), What: "the rebase", Failure: fault.BuildFailed, Report: report})
 	if err != nil {
 		return appspec.Image{}, err
 	}
@@ -163,7 +165,7 @@ type Input struct {
 	Tree *source.Tree
 	// Stored is the digest that the stored source must then have. The empty one accepts any.
 	Stored   string
-	Platform Platform
+	Platform appspec.BuildPlatform
 }
 
 // The reasons why the stored source cannot be built.

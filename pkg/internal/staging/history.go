@@ -13,9 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
@@ -33,8 +34,8 @@ const (
 )
 
 // StatusOf judges the latest of an app's Jobs, given the stage id of its newest image. It is empty if it was never built.
-func StatusOf(jobs []batchv1.Job, built string) Status {
-	switch job := latest(jobs); {
+func StatusOf(builds []batchv1.Job, built string) Status {
+	switch job := latest(builds); {
 	case job == nil && built == "":
 		return ""
 	case job == nil, job.Labels[names.StageLabel] == built, job.Status.Succeeded > 0:
@@ -46,29 +47,30 @@ func StatusOf(jobs []batchv1.Job, built string) Status {
 	}
 }
 
-func latest(jobs []batchv1.Job) *batchv1.Job {
-	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job batchv1.Job) bool { return job.Annotations[standbyAnnotation] != "" })
-	if len(jobs) == 0 {
+func latest(builds []batchv1.Job) *batchv1.Job {
+	builds = slices.DeleteFunc(slices.Clone(builds), func(job batchv1.Job) bool { return job.Annotations[standbyAnnotation] != "" })
+	if len(builds) == 0 {
 		return nil
 	}
-	return new(slices.MaxFunc(jobs, func(a, b batchv1.Job) int {
+	return new(slices.MaxFunc(builds, func(a, b batchv1.Job) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	}))
 }
 
 // Log reads the log of an app's latest build.
 func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.LogOptions, emit func(kube.Line)) error {
-	jobs, err := cluster.BatchV1().Jobs(cluster.Namespace).List(ctx, names.Staging.Of(app))
+	builds, err := cluster.BatchV1().Jobs(cluster.Namespace).List(ctx, names.Staging.Of(app))
 	if err != nil {
 		return err
 	}
 	var pods []corev1.Pod
-	if job := latest(jobs.Items); job != nil {
-		list, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, readiness.Pods(job.Name))
+	if job := latest(builds.Items); job != nil {
+		list, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, jobs.Pods(job.Name))
 		if err != nil {
 			return err
 		}
-		if pods = list.Items; len(pods) == 0 && job.Annotations[failureAnnotation] != "" {
+		pods = list.Items
+		if len(pods) == 0 && job.Annotations[failureAnnotation] != "" {
 			return fault.NotFound.Errorf("the last build of %s never ran: %s", app, job.Annotations[failureAnnotation])
 		}
 	}
@@ -77,7 +79,8 @@ func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.Lo
 	}
 	return cluster.Log(ctx, kube.Container{Pod: pods[0].Name, Name: stagingjob.PublishContainer}, options, func(line kube.Line) bool {
 		var found bool
-		if _, line.Text, found = stagingjob.ParseOutcome(line.Text); !found || line.Text != "" {
+		_, line.Text, found = stagingjob.ParseOutcome(line.Text)
+		if !found || line.Text != "" {
 			emit(line)
 		}
 		return true
@@ -99,7 +102,7 @@ func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, sp
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
 	found := kube.Observe[*corev1.Pod](observer, pods, earlier)
-	busy := func(pod *corev1.Pod) bool { return kube.Busy(pod, stagingjob.PublishContainer) }
+	busy := func(pod *corev1.Pod) bool { return podstatus.Busy(pod, stagingjob.PublishContainer) }
 
 	giveUp := time.Now().Add(cacheGrace)
 	if err := observer.Until(func() (bool, error) {

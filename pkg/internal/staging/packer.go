@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
@@ -17,7 +18,7 @@ import (
 type packer struct {
 	// tree is nil for leaving the stored source as it is.
 	tree     *source.Tree
-	platform Platform
+	platform appspec.BuildPlatform
 	// whole is the uploadArchive for an empty volume. It is made only once, and can be asked for ahead of time.
 	whole func() (*uploadArchive, error)
 
@@ -27,7 +28,7 @@ type packer struct {
 	spools []*os.File
 }
 
-func newPacker(ctx context.Context, tree *source.Tree, platform Platform) *packer {
+func newPacker(ctx context.Context, tree *source.Tree, platform appspec.BuildPlatform) *packer {
 	p := &packer{tree: tree, platform: platform}
 	p.ctx, p.stop = context.WithCancel(ctx)
 	p.whole = sync.OnceValues(func() (*uploadArchive, error) { return p.pack(nil, source.Delta{Changed: tree.Index}) })

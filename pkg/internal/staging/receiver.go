@@ -148,7 +148,8 @@ func (c *receiverSession) watched(r io.Reader, moved func(total int64)) io.Reade
 	var total int64
 	return io.TeeReader(r, writerFunc(func(p []byte) (int, error) {
 		c.watchdog.Reset(stallLimit)
-		if total += int64(len(p)); moved != nil {
+		total += int64(len(p))
+		if moved != nil {
 			moved(total)
 		}
 		return len(p), nil

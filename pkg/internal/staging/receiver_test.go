@@ -21,6 +21,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 	"github.com/epinio/kubectl-epinio/stagingjob"
@@ -83,7 +84,7 @@ func (v volume) retry(t tester, tree *source.Tree) (source.Index, *uploadArchive
 		return nil, nil, err
 	}
 	defer c.close()
-	packer := newPacker(t.Context(), tree, Platform{Environment: map[string]string{"A": "the value\n"}})
+	packer := newPacker(t.Context(), tree, appspec.BuildPlatform{Environment: map[string]string{"A": "the value\n"}})
 	defer packer.close()
 	sent, err := packer.archiveFor(c.stored)
 	if err == nil {
@@ -139,7 +140,8 @@ func TestAnySequenceOfChangesLeavesTheVolumeEqualToTheFolder(t *testing.T) {
 				}
 			}
 			got, _, err := pod.upload(t, tree)
-			if stored = tree.Index; err != nil || !maps.Equal(got, stored) {
+			stored = tree.Index
+			if err != nil || !maps.Equal(got, stored) {
 				t.Fatalf("the workspace differs by %+v: %v", got.To(stored), err)
 			}
 		}
@@ -243,7 +245,7 @@ func TestAnUploadThatStopsMovingIsGivenUp(t *testing.T) {
 		})
 		must(t, err)
 		defer c.close()
-		packer := newPacker(t.Context(), tree, Platform{})
+		packer := newPacker(t.Context(), tree, appspec.BuildPlatform{})
 		defer packer.close()
 		whole, err := packer.whole()
 		must(t, err)

@@ -15,10 +15,11 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
-	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
@@ -27,7 +28,7 @@ import (
 type Run struct {
 	Build
 	id, token string
-	job       *readiness.Job
+	job       *jobs.Job
 	cluster   *kube.Cluster
 	report    progress.Reporter
 
@@ -111,7 +112,8 @@ func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
 		parsed, text, found := stagingjob.ParseOutcome(line.Text)
 		if !found || text != "" {
 			r.report.Output(text)
-			if tail = append(tail[max(0, len(tail)-11):], text); strings.HasPrefix(text, "===> ") {
+			tail = append(tail[max(0, len(tail)-11):], text)
+			if strings.HasPrefix(text, "===> ") {
 				tail = nil
 			}
 		}
@@ -149,7 +151,7 @@ func (r *Run) diagnose(ctx context.Context, outcome stagingjob.Outcome, tail []s
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	pod, err := r.job.Await(ctx, kube.Finished)
+	pod, err := r.job.Await(ctx, podstatus.Finished)
 	if pod == nil || pod.DeletionTimestamp != nil {
 		return r.job.Deleted()
 	}
@@ -164,7 +166,7 @@ func (r *Run) diagnose(ctx context.Context, outcome stagingjob.Outcome, tail []s
 }
 
 func describe(pod *corev1.Pod, err error) string {
-	if end := kube.Status(pod, stagingjob.PublishContainer).State.Terminated; end != nil {
+	if end := podstatus.Container(pod, stagingjob.PublishContainer).State.Terminated; end != nil {
 		return cmp.Or(pod.Status.Message, end.Message, fmt.Sprint("exit code ", end.ExitCode))
 	}
 	return fmt.Sprint(err)

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
-	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
@@ -40,7 +40,7 @@ func (b Build) Standby(ctx context.Context, cluster *kube.Cluster, report progre
 const keepAliveEvery = 20 * time.Second
 
 func (r *Run) waitingPod(ctx context.Context) *corev1.Pod {
-	pods, err := r.cluster.CoreV1().Pods(r.Namespace).List(ctx, readiness.Pods(r.job.Name))
+	pods, err := r.cluster.CoreV1().Pods(r.Namespace).List(ctx, jobs.Pods(r.job.Name))
 	if err != nil || len(pods.Items) == 0 || pods.Items[0].DeletionTimestamp != nil || r.job.Ended(&pods.Items[0]) {
 		return nil
 	}
@@ -50,7 +50,8 @@ func (r *Run) waitingPod(ctx context.Context) *corev1.Pod {
 // Claim turns a standby into the build b, and reports whether it could: it has to be the very Job that b would start.
 func (r *Run) Claim(ctx context.Context, b Build) bool {
 	have, want := r.spec(r.id), b.spec(r.id)
-	if want.Token, want.Registry.Patience = have.Token, have.Registry.Patience; !appspec.Same(have, want) || r.waitingPod(ctx) == nil {
+	want.Token, want.Registry.Patience = have.Token, have.Registry.Patience
+	if !appspec.Same(have, want) || r.waitingPod(ctx) == nil {
 		return false
 	}
 	r.Builder, r.Target = b.Builder, b.Target

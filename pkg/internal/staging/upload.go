@@ -86,7 +86,8 @@ func (u *upload) try(ctx context.Context) (*uploadArchive, error) {
 	case len(c.stored) == 0:
 		return nil, ErrNoSource
 	default:
-		if u.digest = c.stored.Index().Digest(); u.Stored != "" && u.digest != u.Stored {
+		u.digest = c.stored.Index().Digest()
+		if u.Stored != "" && u.digest != u.Stored {
 			return nil, ErrOtherSource
 		}
 	}

@@ -51,7 +51,8 @@ func Decode(name string, raw []byte) (string, error) {
 	text := lineEnds.Replace(string(ToUTF8(raw)))
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+		number++
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return "", fault.Invalid.Errorf("%s, line %d: the text is neither UTF-8 nor UTF-16", name, number).Advise("Save the file as UTF-8.")
 		}
 	}

@@ -76,7 +76,8 @@ func (f *Format) Print(w io.Writer, value any, names ...string) error {
 	case "jsonpath":
 		return f.extract(w, text)
 	case "yaml":
-		if text, err = yaml.JSONToYAML(text); err != nil {
+		text, err = yaml.JSONToYAML(text)
+		if err != nil {
 			return err
 		}
 	}

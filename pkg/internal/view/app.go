@@ -18,11 +18,11 @@ type Meta struct {
 
 // An App is an app's definition, and how it is doing.
 type App struct {
-	Meta          Meta            `json:"meta"`
-	Configuration Configuration   `json:"configuration"`
-	Origin        Origin          `json:"origin"`
-	Deployment    *Deployment     `json:"deployment,omitempty"`
-	Staging       appspec.Staging `json:"staging"`
+	Meta          Meta          `json:"meta"`
+	Configuration Configuration `json:"configuration"`
+	Origin        Origin        `json:"origin"`
+	Deployment    *Deployment   `json:"deployment,omitempty"`
+	Staging       Staging       `json:"staging"`
 	// StagingStatus is active, done, failed, or empty if it was never built.
 	StagingStatus string `json:"stagingstatus"`
 	// Status is created, staging, running or error.
@@ -62,7 +62,7 @@ type Configuration struct {
 	Routes         []string          `json:"routes"`
 	AppChart       string            `json:"appchart"`
 	Settings       map[string]string `json:"settings,omitempty"`
-	appspec.Runtime
+	Runtime
 }
 
 // Origin is where the code came from.
@@ -155,17 +155,3 @@ type Namespace struct {
 
 // List returns a list that is written as [] and never as null.
 func List[T any](items []T) []T { return append([]T{}, items...) }
-
-// A Failure is what a command prints in place of its result.
-type Failure struct {
-	Error Error `json:"error"`
-}
-
-// An Error is a failure's parts.
-type Error struct {
-	// Code is the exit code.
-	Code     int      `json:"code"`
-	Message  string   `json:"message"`
-	Evidence []string `json:"evidence,omitempty"`
-	Advice   string   `json:"advice,omitempty"`
-}

@@ -11,9 +11,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 // Facts are what is known of one app.
@@ -35,12 +35,12 @@ func Describe(f Facts) App {
 	record, running := f.Values.Record, f.Values.Running
 	spec := record.Spec
 	a := App{
-		Meta: f.Meta, Origin: describeOrigin(spec.Origin), Staging: spec.Staging, StagingStatus: f.Staging,
+		Meta: f.Meta, Origin: describeOrigin(spec.Origin), Staging: Staging(spec.Staging), StagingStatus: f.Staging,
 		StageID: record.Image.StageID, ImageURL: record.Image.Reference,
 		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(), Release: names.AppRelease(f.Meta.Name), Revision: f.Revision,
 		Configuration: Configuration{
 			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: mask.All(spec.Environment),
-			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name), Settings: spec.Settings, Runtime: spec.Runtime,
+			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name), Settings: spec.Settings, Runtime: describeRuntime(spec.Runtime),
 			Routes: List(ptr.Deref(spec.Routes, appspec.Without([]string{record.DefaultRoute}, ""))),
 		},
 	}
@@ -58,8 +58,8 @@ func describeOrigin(origin appspec.Origin) Origin {
 	return Origin{kind, origin}
 }
 
-// Process returns which of an app's processes a pod belongs to. Others' charts have only the one.
-func Process(pod *corev1.Pod) string { return cmp.Or(pod.Labels[names.ProcessLabel], appspec.Web) }
+// ProcessOf returns which of an app's processes a pod belongs to. Others' charts have only the one.
+func ProcessOf(pod *corev1.Pod) string { return cmp.Or(pod.Labels[names.ProcessLabel], appspec.Web) }
 
 // describeDeployment leaves out pods that are on their way out.
 func describeDeployment(f Facts) *Deployment {
@@ -72,11 +72,12 @@ func describeDeployment(f Facts) *Deployment {
 		d.CreatedAt, d.DesiredReplicas = f.Web.CreationTimestamp.UTC(), ptr.Deref(f.Web.Spec.Replicas, 1)
 	}
 	for _, pod := range f.Pods {
-		if pod.DeletionTimestamp != nil || kube.Finished(pod) {
+		if pod.DeletionTimestamp != nil || podstatus.Finished(pod) {
 			continue
 		}
 		replica := describeReplica(pod)
-		if d.Replicas[pod.Name] = replica; replica.Ready && replica.Process == appspec.Web {
+		d.Replicas[pod.Name] = replica
+		if replica.Ready && replica.Process == appspec.Web {
 			d.ReadyReplicas++
 		}
 	}
@@ -87,7 +88,7 @@ func describeDeployment(f Facts) *Deployment {
 const crashing = "crashing"
 
 func describeReplica(pod *corev1.Pod) Replica {
-	r := Replica{Name: pod.Name, Process: Process(pod), CreatedAt: pod.CreationTimestamp.UTC(), Ready: kube.Ready(pod)}
+	r := Replica{Name: pod.Name, Process: ProcessOf(pod), CreatedAt: pod.CreationTimestamp.UTC(), Ready: podstatus.Ready(pod)}
 	for _, status := range pod.Status.ContainerStatuses {
 		r.Restarts += status.RestartCount
 		switch death := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); {

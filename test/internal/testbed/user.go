@@ -26,7 +26,8 @@ func (c *Cluster) NewUser(ctx context.Context, prefix string) (*User, error) {
 		return nil, err
 	}
 	u := &User{Cluster: c, Folder: folder, Kubeconfig: filepath.Join(folder, "kubeconfig")}
-	if u.Namespace, err = c.NewNamespace(ctx, prefix, "edit"); err != nil {
+	u.Namespace, err = c.NewNamespace(ctx, prefix, "edit")
+	if err != nil {
 		return nil, err
 	}
 	return u, c.WriteKubeconfig(u.Kubeconfig, "dev", u.Namespace)

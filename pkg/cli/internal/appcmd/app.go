@@ -1,0 +1,191 @@
+// Package appcmd has the commands on apps. Each reads its flags, makes a call of package epinio, and prints.
+package appcmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
+)
+
+type commands struct{ *cmdutil.Session }
+
+// New returns the command "app". The one for charts belongs to the catalog, and is passed in.
+func New(session *cmdutil.Session, chart *cobra.Command) *cobra.Command {
+	s := commands{session}
+	return cmdutil.Alias(cmdutil.Group("app", "Look at apps, and change them",
+		s.pushCommand(), s.appListCommand(), s.appShowCommand(), s.appLogsCommand(), s.appOpenCommand(),
+		s.appManifestCommand(), s.appCreateCommand(), s.appUpdateCommand(), s.appDeleteCommand(), s.appEnvCommand(),
+		s.appStartCommand(), s.appStopCommand(), s.appScaleCommand(), s.appRestartCommand(), s.appRestageCommand(),
+		s.appHistoryCommand(), s.appRollbackCommand(), s.appExecCommand(), s.appRunCommand(), s.appPortForwardCommand(),
+		s.appDiffCommand(), s.appSyncCommand(), s.appRenderCommand(), s.appExportCommand(), s.appImportCommand(),
+		s.appPromoteCommand(), chart, s.appUpgradeCommand(), s.appRebaseCommand(), s.appSBOMCommand(), s.appWatchCommand(),
+	), "apps")
+}
+
+// Push returns the command "push", which also stands at the top level.
+func Push(session *cmdutil.Session) *cobra.Command { return commands{session}.pushCommand() }
+
+// Build returns the command "build".
+func Build(session *cmdutil.Session) *cobra.Command { return commands{session}.buildCommand() }
+
+// onApp makes a command's first argument the name of an app.
+func (s commands) onApp(cmd *cobra.Command) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = cmdutil.Arguments(1, 1)
+	}
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = s.Complete(s.AppNames)
+	}
+	return cmd
+}
+
+func (s commands) appListCommand() *cobra.Command {
+	return s.AsList(&cobra.Command{
+		Use: "list", Short: "List apps", Example: "  kubectl epinio app list",
+		RunE: s.Run(func(ctx context.Context, _ []string) error {
+			apps, err := s.Client.Apps().List(ctx)
+			if err != nil {
+				return err
+			}
+			return cmdutil.PrintList(s.Session, "apps", apps, func(a epinio.App) epinio.Meta { return a.Meta },
+				cmdutil.Column("STATUS", func(a epinio.App) string { return string(a.State) }),
+				cmdutil.Column("READY", readyCount),
+				cmdutil.Column("ROUTES", func(a epinio.App) string { return cmdutil.Commas(a.Configuration.Routes) }),
+				cmdutil.Column("AGE", func(a epinio.App) string { return ui.Age(a.Meta.CreatedAt) }),
+				cmdutil.Wide("BOUND", func(a epinio.App) string {
+					return cmdutil.Commas(slices.Concat(a.Configuration.Configurations, a.Configuration.Services))
+				}),
+				cmdutil.Wide("IMAGE", func(a epinio.App) string { return a.ImageURL }),
+				cmdutil.Column("DETAILS", func(a epinio.App) string { return a.StatusMessage }),
+			)
+		}),
+	})
+}
+
+func readyCount(a epinio.App) string {
+	if a.Deployment == nil {
+		return "-"
+	}
+	return a.Deployment.Status
+}
+
+func (s commands) appShowCommand() *cobra.Command {
+	return s.onApp(s.WithOutput(&cobra.Command{
+		Use: "show NAME", Short: "Describe an app and its instances", Example: "  kubectl epinio app show shop",
+		RunE: s.Run(func(ctx context.Context, args []string) error {
+			a, err := s.Client.Apps().Show(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return s.PrintOne(a, a.Meta.Name, func() { s.describeApp(a) })
+		}),
+	}))
+}
+
+func (s commands) describeApp(a epinio.App) {
+	c := a.Configuration
+	var tasks []string
+	for _, name := range slices.Sorted(maps.Keys(c.Tasks)) {
+		tasks = append(tasks, name+" ("+c.Tasks[name].Schedule+")")
+	}
+	ui.Fields(s.Out,
+		"Name", a.Meta.Name, "Namespace", a.Meta.Namespace, "Age", ui.Age(a.Meta.CreatedAt),
+		"Status", strings.TrimSuffix(string(a.State)+": "+a.StatusMessage, ": "), "Ready", readyCount(a),
+		"Instances", strconv.Itoa(int(c.Instances)),
+		"URL", cmdutil.Lines(a.URLs), "Routes", cmdutil.Lines(c.Routes), "Internal URL", a.InternalURL,
+		"Origin", a.Origin.String(), "Builder", a.Staging.Builder, "Last build", a.StagingStatus, "Image", a.ImageURL,
+		"Chart", c.AppChart, "Chart values", cmdutil.Lines(cmdutil.Assignments(c.Settings)),
+		"Variables", strings.Join(slices.Sorted(maps.Keys(c.Environment)), ", "),
+		"Configurations", strings.Join(c.Configurations, ", "), "Services", strings.Join(c.Services, ", "), "Tasks", cmdutil.Lines(tasks),
+		"Helm release", strings.TrimSuffix(fmt.Sprintf("%s, revision %d", a.Release, a.Revision), ", revision 0"),
+	)
+	if a.Deployment != nil && len(a.Deployment.Replicas) > 0 {
+		fmt.Fprintln(s.Out)
+		s.describeInstances(slices.SortedFunc(maps.Values(a.Deployment.Replicas), func(a, b epinio.Replica) int { return strings.Compare(a.Name, b.Name) }))
+	}
+	if len(a.Warnings) > 0 {
+		fmt.Fprintln(s.Out, "\nRecent warnings:")
+		for _, warning := range a.Warnings {
+			s.PrintLine("  %s ago, %s: %s", ui.Age(warning.Time), warning.Object, warning.Message)
+		}
+	}
+}
+
+func (s commands) describeInstances(replicas []epinio.Replica) {
+	measured := slices.ContainsFunc(replicas, func(r epinio.Replica) bool { return r.MetricsOK })
+	ui.Table(s.Out, replicas, measured,
+		cmdutil.Column("INSTANCE", func(r epinio.Replica) string { return r.Name }),
+		cmdutil.Column("PROCESS", func(r epinio.Replica) string { return r.Process }),
+		cmdutil.Column("READY", func(r epinio.Replica) string { return cmp.Or(r.Reason, strconv.FormatBool(r.Ready)) }),
+		cmdutil.Column("RESTARTS", func(r epinio.Replica) string { return strconv.Itoa(int(r.Restarts)) }),
+		cmdutil.Wide("MEMORY", func(r epinio.Replica) string { return progress.Bytes(r.MemoryBytes) }),
+		cmdutil.Wide("CPU", func(r epinio.Replica) string { return fmt.Sprint(r.MilliCPUs, "m") }),
+		cmdutil.Column("AGE", func(r epinio.Replica) string { return ui.Age(r.CreatedAt) }),
+	)
+}
+
+func (s commands) appHistoryCommand() *cobra.Command {
+	return s.onApp(s.WithOutput(&cobra.Command{
+		Use: "history NAME", Short: "List an app's revisions: who changed what, and when", Example: "  kubectl epinio app history shop",
+		RunE: s.Run(func(ctx context.Context, args []string) error {
+			history, err := s.Client.Apps().History(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			number := func(r epinio.Revision) string { return strconv.Itoa(r.Revision) }
+			if !s.Output.ForPeople() {
+				return s.Output.Print(s.Out, history, cmdutil.NamesOf(history, number)...)
+			}
+			ui.Table(s.Out, history, s.Output.Wide(), cmdutil.Column("REVISION", number),
+				cmdutil.Column("WHEN", func(r epinio.Revision) string { return r.Time.Local().Format("2006-01-02 15:04") }),
+				cmdutil.Column("USER", func(r epinio.Revision) string { return r.User }),
+				cmdutil.Column("ACTION", func(r epinio.Revision) string { return r.Action }),
+				cmdutil.Column("OUTCOME", func(r epinio.Revision) string { return r.Outcome }),
+				cmdutil.Column("CHANGES", func(r epinio.Revision) string { return strings.Join(r.Changes, ", ") }),
+				cmdutil.Wide("IMAGE", func(r epinio.Revision) string { return r.ImageURL }),
+				cmdutil.Wide("MESSAGE", func(r epinio.Revision) string { return r.Message }),
+			)
+			return nil
+		}),
+	}))
+}
+
+func (s commands) appManifestCommand() *cobra.Command {
+	return s.onApp(&cobra.Command{
+		Use: "manifest NAME [FILE]", Short: "Write an app's definition as a manifest",
+		Long:    "Write an app's definition as a manifest, to FILE or to standard output.\nIt holds the values of the app's variables.",
+		Example: "  kubectl epinio app manifest shop epinio.yml", Args: cmdutil.Arguments(1, 2),
+		RunE: s.Run(func(ctx context.Context, args []string) error {
+			file := cmdutil.Arg(args, 1, "-")
+			described, err := s.Client.Apps().Manifest(ctx, args[0], filepath.Dir(file))
+			if err != nil {
+				return err
+			}
+			if file == "-" {
+				s.PrintVerbatim(described.Text)
+				return nil
+			}
+			if err := os.WriteFile(file, []byte(described.Text), 0o600); err != nil {
+				return err
+			}
+			s.PrintLine("Wrote %s", file)
+			if described.HasVariables {
+				s.Report().Notef("It holds the values of the app's variables: look for secrets before you commit it.")
+			}
+			return nil
+		}),
+	})
+}

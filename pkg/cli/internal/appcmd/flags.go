@@ -1,0 +1,108 @@
+package appcmd
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
+)
+
+// readEnvironment lays variables over those of env files.
+func readEnvironment(files []string, given map[string]string) (map[string]string, error) {
+	all := map[string]string{}
+	for _, file := range files {
+		variables, err := epinio.ReadEnvFile(file)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, variables)
+	}
+	maps.Copy(all, given)
+	return all, nil
+}
+
+// appFlags are those of push, app create, app update and app import.
+type appFlags struct {
+	cmd     *cobra.Command
+	options epinio.AppOptions
+
+	instances                  int32
+	env, envFiles, chartValues []string
+	clearRoutes                bool
+}
+
+func addAppFlags(cmd *cobra.Command) *appFlags {
+	f := &appFlags{cmd: cmd}
+	flags, options := cmd.Flags(), &f.options
+	flags.Int32VarP(&f.instances, "instances", "i", 1, "how many instances to run")
+	flags.StringArrayVarP(&f.env, "env", "e", nil, "set a variable, as `KEY=VALUE`; can be repeated")
+	flags.StringArrayVar(&f.envFiles, "env-file", nil, "set the variables of a dotenv `file`")
+	flags.BoolVar(&options.ReplaceEnvironment, "env-replace", false, "drop the stored variables that are not given now")
+	flags.StringSliceVarP(&options.Routes, "route", "r", nil, "the app's routes, each `HOST[/PATH]`")
+	flags.BoolVarP(&f.clearRoutes, "clear-routes", "z", false, "give the app no route")
+	flags.StringSliceVarP(&options.Configurations, "bind", "b", nil, "the `configurations` to be bound to")
+	flags.StringVar(&options.Chart, "app-chart", "", "the app chart to deploy with, by `name`")
+	flags.StringArrayVar(&f.chartValues, "chart-value", nil, "set one of the chart's settings, as `KEY=VALUE`")
+	cmdutil.AddStagingFlags(cmd, &options.Builder, &options.Registry, &options.RegistrySecret)
+	flags.BoolVar(&options.ResetStaging, "reset-staging", false,
+		"forget the builder, registry and registry Secret that were given before")
+	return f
+}
+
+// resolve returns what the flags ask for.
+func (f *appFlags) resolve() (epinio.AppOptions, error) {
+	options := f.options
+	if f.cmd.Flags().Changed("instances") {
+		options.Instances = &f.instances
+	}
+	if f.clearRoutes {
+		options.Routes = []string{}
+	}
+	chartValues, err := cmdutil.ParseAssignments("--chart-value", f.chartValues)
+	if err != nil {
+		return options, err
+	}
+	variables, err := cmdutil.ParseAssignments("--env", f.env)
+	if err != nil {
+		return options, err
+	}
+	options.ChartValues = chartValues
+	options.Environment, err = readEnvironment(f.envFiles, variables)
+	return options, err
+}
+
+// pushFlags add those that name the app and its code.
+type pushFlags struct {
+	app                    *appFlags
+	name, path, git, image string
+	clearCache             bool
+}
+
+func addPushFlags(cmd *cobra.Command) *pushFlags {
+	f := &pushFlags{app: addAppFlags(cmd)}
+	flags := cmd.Flags()
+	flags.StringVar(&f.name, "name", "", "the app's `name` (default: the manifest's, else the folder's)")
+	flags.StringVarP(&f.path, "path", "p", "", "the source: a `folder`, or a zip, jar, war or tar file")
+	flags.StringVarP(&f.git, "git", "g", "", "take the source from a repository, as `URL[,REVISION]`")
+	flags.StringVar(&f.image, "container-image-url", "", "run this `image`, and build nothing")
+	flags.BoolVar(&f.clearCache, "clear-cache", false, "build on a new volume, with no cache")
+	flags.String("git-config", "", "")
+	_ = flags.MarkDeprecated("git-config", "and does nothing: your own git and its credentials are used")
+	return f
+}
+
+// resolve returns what the flags ask for. An argument is the manifest.
+func (f *pushFlags) resolve(args []string) (epinio.PushOptions, error) {
+	app, err := f.app.resolve()
+	gitURL, gitRevision, _ := strings.Cut(f.git, ",")
+	return epinio.PushOptions{
+		Dir: ".", Manifest: cmdutil.Arg(args, 0, ""), Name: f.name,
+		Path: f.path, GitURL: gitURL, GitRevision: gitRevision, Image: f.image, ClearCache: f.clearCache,
+		Instances: app.Instances, Environment: app.Environment, ReplaceEnvironment: app.ReplaceEnvironment,
+		Routes: app.Routes, Configurations: app.Configurations, Chart: app.Chart, ChartValues: app.ChartValues,
+		Builder: app.Builder, Registry: app.Registry, RegistrySecret: app.RegistrySecret, ResetStaging: app.ResetStaging,
+	}, err
+}

@@ -1,0 +1,139 @@
+package appcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+func (s commands) pushCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "push [MANIFEST]", Short: "Build source code, run it, and print its URL",
+		Long: `Build source code, run it, and print its URL.
+
+The manifest is ./epinio.yml if there is one, and flags override it. Only changed
+files are uploaded. If the build or the start fails, the previous version stays.`,
+		Example: `  # Push this folder, under its own name
+  kubectl epinio push
+
+  # Push another folder, with a variable and two instances
+  kubectl epinio push --name shop -p ./web -e GREETING=hello -i 2
+
+  # Push a branch of a repository
+  kubectl epinio push --git https://example.com/team/shop.git,main`,
+		Args: cmdutil.Arguments(0, 1),
+	}
+	flags := addPushFlags(cmd)
+	watch := cmd.Flags().BoolP("watch", "w", false, "push again on every save, and show the app's log in between")
+	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
+		switch options, err := flags.resolve(args); {
+		case err != nil:
+			return err
+		case *watch && (s.DryRun || !s.Output.ForPeople()):
+			return cmdutil.UsageError(cmd, errors.New("--watch goes with neither --dry-run nor --output"))
+		case *watch:
+			return s.watch(cmd.Context(), options)
+		case s.DryRun:
+			return s.PrintAppResult(s.Client.Apps().Push(ctx, options))
+		default:
+			return s.hintAtName(options, s.push(ctx, options))
+		}
+	})
+	return s.WithDryRun(s.WithOutput(cmd))
+}
+
+func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
+	pushed, err := s.Client.Apps().Push(ctx, options)
+	if err != nil {
+		return err
+	}
+	if !pushed.Changed {
+		s.Report().Notef("Nothing has changed. To build all the same: kubectl epinio app restage %s", pushed.Name)
+	}
+	if pushed.InternalURL != "" {
+		s.Report().Notef("Other apps of the namespace reach it at %s", pushed.InternalURL)
+	}
+	switch open := "kubectl epinio app open " + pushed.Name + s.NamespaceFlag(); {
+	case len(pushed.URLs) == 0:
+		s.Report().Notef("It has no route. To see it all the same: %s", open)
+	case !slices.ContainsFunc(pushed.URLs, func(address string) bool { return reachable(ctx, address) }):
+		s.Report().Notef("Its URL cannot be reached from this machine, as no ingress listens on localhost. To see the app: %s", open)
+	}
+	if !s.Output.ForPeople() {
+		described, err := s.Client.Apps().Show(ctx, pushed.Name)
+		if err != nil {
+			return err
+		}
+		return s.Output.Print(s.Out, described, pushed.Name)
+	}
+	for _, address := range pushed.URLs {
+		s.PrintLine("%s", address)
+	}
+	return nil
+}
+
+// appWatchCommand is upstream's name for it.
+func (s commands) appWatchCommand() *cobra.Command {
+	options := epinio.PushOptions{Dir: "."}
+	cmd := &cobra.Command{Use: "watch NAME", Short: "The same as push --watch --name NAME", Example: "  kubectl epinio app watch shop"}
+	cmd.Flags().StringVarP(&options.Path, "path", "p", "", "the source `folder`")
+	cmd.RunE = s.Run(func(_ context.Context, args []string) error {
+		options.Name = args[0]
+		return s.watch(cmd.Context(), options)
+	})
+	return s.onApp(cmd)
+}
+
+// watch lasts until it is interrupted, so --timeout is for each push.
+func (s commands) watch(ctx context.Context, options epinio.PushOptions) error {
+	return s.Client.Apps().Watch(ctx, options, epinio.WatchOptions{
+		Timeout: s.Timeout,
+		Log:     func(line epinio.LogLine) { s.Report().Output("[" + line.Instance + "] " + line.Text) },
+		Pushed: func(result epinio.Result, err error) {
+			if err != nil {
+				s.Progress.Error(err)
+			}
+			for _, address := range result.URLs {
+				s.PrintLine("%s", address)
+			}
+			s.Report().Notef("Watching for changes. Press Ctrl-C to stop.")
+		},
+	})
+}
+
+// reachable doubts only hosts under localhost, which work when the cluster's ingress listens on this very machine.
+// Any other domain was chosen by someone who knows where it leads.
+func reachable(ctx context.Context, address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil || !strings.HasSuffix("."+parsed.Hostname(), ".localhost") {
+		return err == nil
+	}
+	dialer := net.Dialer{Timeout: time.Second}
+	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort("localhost", cmp.Or(parsed.Port(), parsed.Scheme)))
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
+}
+
+// hintAtName helps a script written for upstream, where -n names the app.
+func (s commands) hintAtName(options epinio.PushOptions, err error) error {
+	namespace := *s.Kubeconfig.Namespace
+	if namespace == "" || options.Name != "" || !fault.Is(err, fault.Forbidden) && !fault.Is(err, fault.NotFound) ||
+		!strings.Contains(err.Error(), "namespace "+strconv.Quote(namespace)) {
+		return err
+	}
+	return fault.Explain(err).Advise("-n is the namespace, as in kubectl. If you meant the app's name, write --name %s.", namespace)
+}

@@ -1,0 +1,63 @@
+package cmdutil
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+// Group returns a command that only holds others.
+func Group(name, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, SuggestionsMinimumDistance: 2, Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			err := fault.Invalid.Errorf("%q is not a command of %q", args[0], cmd.CommandPath())
+			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+				return err.Advise("Did you mean %q?", similar[0])
+			}
+			return err.Advise("See: %s --help", cmd.CommandPath())
+		},
+	}
+	cmd.AddCommand(children...)
+	if len(children) > 0 {
+		cmd.Example = children[0].Example
+	}
+	return cmd
+}
+
+func Alias(cmd *cobra.Command, aliases ...string) *cobra.Command {
+	cmd.Aliases = aliases
+	return cmd
+}
+
+func UsageError(cmd *cobra.Command, err error) error {
+	return fault.Invalid.Errorf("%w", err).Advise("Usage: %s", cmd.UseLine()).Advise("See: %s --help", cmd.CommandPath())
+}
+
+const Unlimited = -1
+
+// Arguments checks how many there are.
+func Arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return UsageError(cmd, errors.New("an argument is missing"))
+		case len(args) > most && most != Unlimited:
+			return UsageError(cmd, errors.New("there are too many arguments"))
+		}
+		return nil
+	}
+}
+
+// Arg returns an optional argument, or the fallback if it is not given.
+func Arg(args []string, position int, fallback string) string {
+	if position < len(args) {
+		return args[position]
+	}
+	return fallback
+}

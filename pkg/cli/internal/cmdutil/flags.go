@@ -1,0 +1,98 @@
+package cmdutil
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+// Each of these adds shared flags to a command, and returns it.
+
+func (s *Session) WithOutput(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().VarP(&s.Output, "output", "o", "json, yaml, name, wide or jsonpath=TEMPLATE")
+	return cmd
+}
+
+func (s *Session) AsList(cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.Aliases, cmd.ValidArgsFunction = Arguments(0, 0), []string{"ls"}, cobra.NoFileCompletions
+	cmd.Flags().BoolVarP(&s.AllNamespaces, "all-namespaces", "A", false, "list those of every namespace")
+	cmd.Flags().BoolVar(&s.AllNamespaces, "all", false, "upstream's name for --all-namespaces")
+	cmd.Flags().Lookup("all").Hidden = true
+	return s.WithOutput(cmd)
+}
+
+func (s *Session) WithDryRun(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&s.DryRun, "dry-run", false, "show what would change, and write nothing")
+	return cmd
+}
+
+func (s *Session) WithYes(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVarP(&s.Yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+func (s *Session) WithSecrets(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&s.ShowSecrets, "show-secrets", false, "print secret values instead of masking them")
+	return cmd
+}
+
+// NamesOrAll makes a command take either names or --all. No arguments then means all.
+func NamesOrAll(cmd *cobra.Command, usage string) *cobra.Command {
+	all := cmd.Flags().Bool("all", false, usage)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *all == (len(args) > 0) {
+			return UsageError(cmd, errors.New("give either names or --all"))
+		}
+		return nil
+	}
+	return cmd
+}
+
+// ParseAssignments reads KEY=VALUE. It splits at the first "=" and at nothing else, and never repeats a value.
+func ParseAssignments(what string, given []string) (map[string]string, error) {
+	values := map[string]string{}
+	for i, text := range given {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok || key == "" {
+			return nil, fault.Invalid.Errorf("%s number %d is not KEY=VALUE", what, i+1).Advise("For an empty value, write KEY=. Quote a value that has spaces.")
+		}
+		values[key] = value
+	}
+	return values, nil
+}
+
+// ParsePairs also reads upstream's form, in which a key and its value are two arguments.
+func ParsePairs(args []string) (map[string]string, error) {
+	var joined []string
+	for i := 0; i < len(args); i++ {
+		if !strings.Contains(args[i], "=") && i+1 < len(args) {
+			joined = append(joined, args[i]+"="+args[i+1])
+			i++
+		} else {
+			joined = append(joined, args[i])
+		}
+	}
+	return ParseAssignments("pair", joined)
+}
+
+func AddStagingFlags(cmd *cobra.Command, builder, registry, secret *string) {
+	cmd.Flags().StringVar(builder, "builder-image", "", "the buildpacks builder: an `image`, or a name from 'buildimage list'")
+	cmd.Flags().StringVar(registry, "registry", "", "where images go, as `HOST[/PATH]`")
+	cmd.Flags().StringVar(secret, "registry-secret", "", "the `name` of a pull Secret with the registry's login")
+}
+
+func AddNoRestart(cmd *cobra.Command, target *bool) {
+	cmd.Flags().BoolVar(target, "no-restart", false, "only save the change, and leave the instances as they are")
+}
+
+// AddSetAndUnset adds the flags of the update commands. Upstream's -s is kubectl's server.
+func AddSetAndUnset(cmd *cobra.Command) (set, unset *[]string) {
+	set = cmd.Flags().StringArray("set", nil, "set a value, as `KEY=VALUE`")
+	unset = cmd.Flags().StringSliceP("unset", "u", nil, "remove these `keys`")
+	cmd.Flags().VarP(cmd.Flags().Lookup("unset").Value, "remove", "r", "upstream's old name for --unset")
+	cmd.Flags().Lookup("remove").Hidden = true
+	return set, unset
+}

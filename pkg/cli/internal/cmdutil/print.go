@@ -1,0 +1,90 @@
+package cmdutil
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
+)
+
+// PrintList prints things that each have a name. The first column is the name, with the namespace before it under -A.
+func PrintList[T any](s *Session, what string, rows []T, meta func(T) epinio.Meta, columns ...ui.Column[T]) error {
+	if !s.Output.ForPeople() {
+		return s.Output.Print(s.Out, NonNil(rows), NamesOf(rows, func(row T) string { return meta(row).Name })...)
+	}
+	if len(rows) == 0 {
+		s.Report().Notef("%s.", strings.TrimSuffix("No "+what+" in namespace "+s.Client.Namespace(), " in namespace "))
+		return nil
+	}
+	first := []ui.Column[T]{Column("NAME", func(row T) string { return meta(row).Name })}
+	if s.AllNamespaces && slices.ContainsFunc(rows, func(row T) bool { return meta(row).Namespace != "" }) {
+		first = append([]ui.Column[T]{Column("NAMESPACE", func(row T) string { return meta(row).Namespace })}, first...)
+	}
+	ui.Table(s.Out, rows, s.Output.Wide(), append(first, columns...)...)
+	return nil
+}
+
+// PrintOne prints a value in the format that was asked for, or for people as describe does.
+func (s *Session) PrintOne(value any, name string, describe func()) error {
+	if !s.Output.ForPeople() {
+		return s.Output.Print(s.Out, value, name)
+	}
+	describe()
+	return nil
+}
+
+// PrintLine prints one line of a result.
+func (s *Session) PrintLine(format string, args ...any) {
+	s.Progress.Finish()
+	fmt.Fprintln(s.Out, ui.Plain(fmt.Sprintf(format, args...)))
+}
+
+// PrintVerbatim gives a script text byte for byte, and a terminal a harmless copy.
+func (s *Session) PrintVerbatim(text string) {
+	s.Progress.Finish()
+	_ = ui.Verbatim(s.Out, text)
+}
+
+func Column[T any](title string, value func(T) string) ui.Column[T] {
+	return ui.Column[T]{Title: title, Value: value}
+}
+
+func Wide[T any](title string, value func(T) string) ui.Column[T] {
+	return ui.Column[T]{Title: title, Value: value, Wide: true}
+}
+
+func Commas(items []string) string { return strings.Join(items, ",") }
+
+func Lines(items []string) string { return strings.Join(items, "\n") }
+
+// Assignments lists a map as KEY=VALUE, in order.
+func Assignments(values map[string]string) []string {
+	var all []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		all = append(all, ui.Plain(key+"="+values[key]))
+	}
+	return all
+}
+
+// Done says what has been done to something, or in a dry run what would have been.
+func (s *Session) Done(name, participle string) {
+	if s.DryRun {
+		s.PrintLine("%s would be %s", name, participle)
+	} else {
+		s.PrintLine("%s is %s", name, participle)
+	}
+}
+
+// NamespaceFlag repeats -n in a command that we suggest.
+func (s *Session) NamespaceFlag() string {
+	if *s.Kubeconfig.Namespace == "" {
+		return ""
+	}
+	return " -n " + *s.Kubeconfig.Namespace
+}
+
+// NonNil returns a list that is printed as [] and never as null.
+func NonNil[T any](items []T) []T { return append([]T{}, items...) }

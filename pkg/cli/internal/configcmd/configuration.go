@@ -1,0 +1,189 @@
+// Package configcmd has the commands on configurations. Each reads its flags, makes a call of package epinio, and prints.
+package configcmd
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
+)
+
+type commands struct{ *cmdutil.Session }
+
+// New returns the command "configuration".
+func New(session *cmdutil.Session) *cobra.Command {
+	s := commands{session}
+	return cmdutil.Alias(cmdutil.Group("configuration", "Keep sets of values, and bind apps to them",
+		s.configurationCreateCommand(), s.configurationUpdateCommand(), s.configurationListCommand(), s.configurationShowCommand(),
+		s.configurationBindCommand(), s.configurationUnbindCommand(), s.configurationDeleteCommand(),
+	), "configurations", "config")
+}
+
+func addFromFile(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArrayP("from-file", "f", nil, "take a value from a file, as `[KEY=]PATH`")
+}
+
+// readData adds files to values. They are taken byte for byte.
+func readData(values map[string]string, files []string) (map[string][]byte, error) {
+	data := map[string][]byte{}
+	for key, value := range values {
+		data[key] = []byte(value)
+	}
+	for _, file := range files {
+		key, path, named := strings.Cut(file, "=")
+		if !named {
+			key, path = filepath.Base(file), file
+		}
+		var err error
+		data[key], err = epinio.ReadValueFile(path)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+func (s commands) configurationCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "create NAME [KEY=VALUE...]", Short: "Create a configuration", Args: cmdutil.Arguments(1, cmdutil.Unlimited),
+		Example: "  kubectl epinio configuration create mail host=smtp.example.com -f ca.pem",
+	}
+	files := addFromFile(cmd)
+	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
+		values, err := cmdutil.ParsePairs(args[1:])
+		if err != nil {
+			return err
+		}
+		data, err := readData(values, *files)
+		if err != nil {
+			return err
+		}
+		if _, err := s.Client.Configurations().Create(ctx, args[0], data); err != nil {
+			return err
+		}
+		s.PrintLine("%s is created. An app that is bound to it gets:", args[0])
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			s.PrintLine("  /configurations/%s/%s", args[0], key)
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (s commands) configurationUpdateCommand() *cobra.Command {
+	var noRestart bool
+	cmd := &cobra.Command{
+		Use: "update NAME", Short: "Change a configuration, and restart its apps", Args: cmdutil.Arguments(1, 1),
+		Example: "  kubectl epinio configuration update mail --set port=587 --unset tls", ValidArgsFunction: s.Complete(s.ConfigurationNames),
+	}
+	set, unset := cmdutil.AddSetAndUnset(cmd)
+	files := addFromFile(cmd)
+	cmdutil.AddNoRestart(cmd, &noRestart)
+	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
+		if len(*set)+len(*unset)+len(*files) == 0 {
+			return cmdutil.UsageError(cmd, errors.New("give --set, --unset or --from-file"))
+		}
+		values, err := cmdutil.ParseAssignments("--set", *set)
+		if err != nil {
+			return err
+		}
+		data, err := readData(values, *files)
+		if err != nil {
+			return err
+		}
+		options := epinio.UpdateConfigurationOptions{Set: data, Unset: *unset, NoRestart: noRestart}
+		result, err := s.Client.Configurations().Update(ctx, args[0], options)
+		if err == nil {
+			s.PrintResult(result, "updated")
+		}
+		return err
+	})
+	return s.WithDryRun(cmd)
+}
+
+func (s commands) configurationListCommand() *cobra.Command {
+	return s.AsList(&cobra.Command{
+		Use: "list", Short: "List configurations", Example: "  kubectl epinio configuration list",
+		RunE: s.Run(func(ctx context.Context, _ []string) error {
+			described, err := s.Client.Configurations().List(ctx)
+			if err != nil {
+				return err
+			}
+			type row = epinio.Configuration
+			return cmdutil.PrintList(s.Session, "configurations", described, func(c row) epinio.Meta { return c.Meta },
+				cmdutil.Column("KEYS", func(c row) string { return strconv.Itoa(len(c.Configuration.Details)) }),
+				cmdutil.Column("APPS", func(c row) string { return cmdutil.Commas(c.Configuration.BoundApps) }),
+				cmdutil.Column("AGE", func(c row) string { return ui.Age(c.Meta.CreatedAt) }),
+				cmdutil.Wide("CREATED BY", func(c row) string { return c.Configuration.User }))
+		}),
+	})
+}
+
+func (s commands) configurationShowCommand() *cobra.Command {
+	return s.WithSecrets(s.WithOutput(&cobra.Command{
+		Use: "show NAME", Short: "Describe a configuration", Example: "  kubectl epinio configuration show mail --show-secrets",
+		Args: cmdutil.Arguments(1, 1), ValidArgsFunction: s.Complete(s.ConfigurationNames),
+		RunE: s.Run(func(ctx context.Context, args []string) error {
+			c, err := s.Client.Configurations().Get(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return s.PrintOne(c, args[0], func() {
+				ui.Fields(s.Out, "Name", c.Meta.Name, "Age", ui.Age(c.Meta.CreatedAt), "Created by", c.Configuration.User,
+					"Apps", strings.Join(c.Configuration.BoundApps, ", "))
+				s.PrintLine("")
+				ui.Table(s.Out, slices.Sorted(maps.Keys(c.Configuration.Details)), false,
+					cmdutil.Column("KEY", func(key string) string { return key }),
+					cmdutil.Column("VALUE", func(key string) string { return c.Configuration.Details[key] }),
+					cmdutil.Column("PATH", func(key string) string { return "/configurations/" + c.Meta.Name + "/" + key }))
+			})
+		}),
+	}))
+}
+
+func (s commands) configurationBindCommand() *cobra.Command {
+	return s.WithDryRun(&cobra.Command{
+		Use: "bind NAME APP", Short: "Give an app a configuration, as files and variables", Example: "  kubectl epinio configuration bind mail shop",
+		Args: cmdutil.Arguments(2, 2), ValidArgsFunction: s.Complete(s.ConfigurationNames, s.AppNames),
+		RunE: s.Run(func(ctx context.Context, args []string) error {
+			return s.PrintAppResult(s.Client.Apps().Bind(ctx, args[1], epinio.Bindings{Configurations: args[:1]}))
+		}),
+	})
+}
+
+func (s commands) configurationUnbindCommand() *cobra.Command {
+	return s.WithDryRun(&cobra.Command{
+		Use: "unbind NAME APP", Short: "Take a configuration from an app", Example: "  kubectl epinio configuration unbind mail shop",
+		Args: cmdutil.Arguments(2, 2), ValidArgsFunction: s.Complete(s.ConfigurationNames, s.AppNames),
+		RunE: s.Run(func(ctx context.Context, args []string) error {
+			return s.PrintAppResult(s.Client.Apps().Unbind(ctx, args[1], epinio.Bindings{Configurations: args[:1]}))
+		}),
+	})
+}
+
+func (s commands) configurationDeleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "delete NAME...", Short: "Delete configurations", Example: "  kubectl epinio configuration delete mail --unbind",
+		ValidArgsFunction: s.CompleteEach(s.ConfigurationNames),
+	}
+	unbind := cmd.Flags().Bool("unbind", false, "unbind it from its apps first")
+	cmd.RunE = s.Run(func(ctx context.Context, names []string) error {
+		return s.Each(ctx, names, s.ConfigurationNames, func(name string) error {
+			result, err := s.Client.Configurations().Delete(ctx, name, epinio.DeleteConfigurationOptions{Unbind: *unbind})
+			if err == nil {
+				s.PrintResult(result, "deleted")
+			}
+			return err
+		})
+	})
+	return s.WithDryRun(cmdutil.NamesOrAll(cmd, "delete every configuration of the namespace"))
+}

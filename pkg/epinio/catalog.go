@@ -1,0 +1,152 @@
+package epinio
+
+import (
+	"context"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
+)
+
+// These are the catalog's resources. Each marshals to the resource that it is.
+type (
+	// A CatalogSpec is an AppChart, a BuilderImage or a ServiceOffer.
+	CatalogSpec = catalogspec.Spec
+	// A CatalogEntry is one resource of the catalog. One that is built into the plugin has no namespace.
+	CatalogEntry[S CatalogSpec] = catalogspec.Entry[S]
+	// An AppChart is a way to run apps.
+	AppChart = catalogspec.AppChart
+	// A BuilderImage gives a builder a short name.
+	BuilderImage = catalogspec.BuilderImage
+	// A ServiceOffer is something that developers can order.
+	ServiceOffer = catalogspec.Service
+	// Described is what every entry says about itself.
+	Described = catalogspec.Described
+	// A ChartSource is a chart's address.
+	ChartSource = catalogspec.Source
+	// A HelmRepo is an HTTP repository or an OCI registry.
+	HelmRepo = catalogspec.HelmRepo
+	// A Connection says where a service's connection details will be.
+	Connection = catalogspec.Connection
+	// DeclaredSettings are those that users may set, by name.
+	DeclaredSettings = chartvalue.Declared
+	// A DeclaredSetting is one of them.
+	DeclaredSetting = chartvalue.Setting
+	// A SettingType is "string", "bool", "integer", "number", "quantity" or "map".
+	SettingType = chartvalue.Type
+)
+
+// SecretTypesAnnotation, on a service's entry, lists with commas the types of the Secrets that make up a binding.
+const SecretTypesAnnotation = catalogspec.SecretTypesAnnotation
+
+// A Catalog reads and publishes one kind of entry. It reads those that apply in the client's namespace, and writes to
+// that namespace alone. To publish for the whole cluster, use a client in [PlatformNamespace].
+type Catalog[S CatalogSpec] struct {
+	client *Client
+	kind   catalog.Kind[S]
+	list   func(context.Context, *kube.Cluster) ([]CatalogEntry[S], error)
+}
+
+// AppCharts returns the catalog of the charts that run apps.
+func (c *Client) AppCharts() Catalog[AppChart] {
+	return Catalog[AppChart]{c, catalog.AppCharts, catalog.AppCharts.List}
+}
+
+// BuilderImages returns the catalog of builders.
+func (c *Client) BuilderImages() Catalog[BuilderImage] {
+	return Catalog[BuilderImage]{c, catalog.BuilderImages, catalog.BuilderImages.List}
+}
+
+// ServiceOffers returns the catalog of services. It lists only those that the namespace may order.
+func (c *Client) ServiceOffers() Catalog[ServiceOffer] {
+	offered := func(ctx context.Context, cluster *kube.Cluster) ([]CatalogEntry[ServiceOffer], error) {
+		return catalog.ListOffered(ctx, cluster, c.report)
+	}
+	return Catalog[ServiceOffer]{c, catalog.Services, offered}
+}
+
+// List returns the entries by name: the namespace's own over the platform's, and those over the built-in ones.
+func (c Catalog[S]) List(ctx context.Context) ([]CatalogEntry[S], error) {
+	return c.list(ctx, c.client.cluster)
+}
+
+// Get returns one of those entries.
+func (c Catalog[S]) Get(ctx context.Context, name string) (CatalogEntry[S], error) {
+	all, err := c.List(ctx)
+	if err != nil {
+		return CatalogEntry[S]{}, err
+	}
+	return c.kind.Find(all, name)
+}
+
+// Create publishes an entry.
+func (c Catalog[S]) Create(ctx context.Context, entry CatalogEntry[S]) error {
+	if err := c.client.refuseDryRun("publishing"); err != nil {
+		return err
+	}
+	return c.kind.Create(ctx, c.client.cluster, entry)
+}
+
+// Update edits an entry, and keeps the fields that this version does not know.
+// One that applies in the namespace from further up is copied into it.
+func (c Catalog[S]) Update(ctx context.Context, name string, edit func(*CatalogEntry[S]) error) error {
+	if err := c.client.refuseDryRun("publishing"); err != nil {
+		return err
+	}
+	return c.kind.Update(ctx, c.client.cluster, name, edit)
+}
+
+// Delete withdraws an entry. What was made from it keeps working.
+func (c Catalog[S]) Delete(ctx context.Context, name string) error {
+	if err := c.client.refuseDryRun("publishing"); err != nil {
+		return err
+	}
+	if _, err := c.kind.BuiltIn(name); err == nil {
+		c.client.report.Notef("The plugin has an entry of that name built in, which applies when none is published.")
+	}
+	return c.kind.Delete(ctx, c.client.cluster, name)
+}
+
+// DefaultAppChart names the chart for apps of the namespace that ask for none.
+func (c *Client) DefaultAppChart(ctx context.Context) (string, error) {
+	effective, err := settingstore.Load(ctx, c.cluster, c.report)
+	return effective.AppChart, err
+}
+
+// SetDefaultAppChart changes that. The empty name goes back to the cluster's default.
+func (c *Client) SetDefaultAppChart(ctx context.Context, name string) error {
+	if err := c.refuseDryRun("changing the default chart"); err != nil {
+		return err
+	}
+	if name == "" {
+		return settingstore.Write(ctx, c.cluster, settings.Edit{Unset: []string{"appChart"}})
+	}
+	if _, err := c.AppCharts().Get(ctx, name); err != nil {
+		return err
+	}
+	return settingstore.Write(ctx, c.cluster, settings.Edit{Set: map[string]string{"appChart": name}})
+}
+
+// ReadSettingsFile reads and checks a YAML file that declares the settings of an entry.
+func ReadSettingsFile(path string) (DeclaredSettings, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	var declared DeclaredSettings
+	if err := manifest.DecodeStrictYAML(path, text, &declared); err != nil {
+		return nil, err
+	}
+	_, err = chartvalue.Parse(declared, chartvalue.WithDefaults(declared, nil)) // or every order that relies on a default would fail
+	return declared, err
+}
+
+// ReadValuesFile reads a file of Helm values for a [ServiceOffer]. It warns of text that Helm would not take as text.
+func ReadValuesFile(path string, report func(Event)) (string, error) {
+	return manifest.LoadValues(path, report)
+}

@@ -1,0 +1,114 @@
+package epinio
+
+import (
+	"context"
+	"time"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/devloop"
+)
+
+// PushOptions say what to push. Each field that is set overrides the manifest, as the flag of that name does.
+// What neither says stays as it is stored.
+type PushOptions struct {
+	// Dir plays the part that the working directory has for the plugin: its epinio.yml is read if no Manifest is named,
+	// it is the source if nothing names another, and relative paths start there.
+	// If it is empty, only what the other fields name is read.
+	Dir string
+	// Manifest is the path of an epinio.yml.
+	Manifest string
+	// Name defaults to the manifest's, and then to that of the source's folder.
+	Name string
+
+	// Path is a folder or an archive. At most one of Path, GitURL and Image may be set.
+	Path string
+	// GitURL is fetched with the user's own git. GitRevision is a branch, a tag or a commit.
+	GitURL, GitRevision string
+	// Image is run as it is, with no build.
+	Image string
+
+	Instances *int32
+	// Environment is added to the manifest's and the stored one, unless ReplaceEnvironment drops the stored one.
+	Environment        map[string]string
+	ReplaceEnvironment bool
+	// Routes are HOST or HOST/PATH. An empty list that is not nil means no route.
+	Routes []string
+	// Configurations replace those that are bound, unless the list is nil.
+	Configurations []string
+	// Chart names an app chart of the catalog, and ChartValues are for the settings that it declares.
+	Chart       string
+	ChartValues map[string]string
+
+	// Builder is a Cloud Native Buildpacks builder image.
+	Builder string
+	// Registry is HOST[/PATH]. RegistrySecret names a pull Secret with its login.
+	Registry, RegistrySecret string
+	// ClearCache builds from nothing, even if nothing has changed.
+	ClearCache bool
+	// ResetStaging forgets the stored Builder, Registry and RegistrySecret, so that the settings apply again.
+	ResetStaging bool
+}
+
+func (o PushOptions) push() apps.Push {
+	change := AppOptions{
+		Instances: o.Instances, Environment: o.Environment, ReplaceEnvironment: o.ReplaceEnvironment,
+		Routes: o.Routes, Configurations: o.Configurations, Chart: o.Chart, ChartValues: o.ChartValues,
+		Builder: o.Builder, Registry: o.Registry, RegistrySecret: o.RegistrySecret, ResetStaging: o.ResetStaging,
+	}.change()
+	change.Origin = appspec.Origin{Path: o.Path, Container: o.Image, Git: Git{URL: o.GitURL, Revision: o.GitRevision}}
+	return apps.Push{
+		Options:    checkout.Options{Dir: o.Dir, Manifest: o.Manifest, Name: o.Name, Change: change},
+		ClearCache: o.ClearCache,
+	}
+}
+
+// Push builds an app if anything that decides the build has changed, and deploys it.
+// When it returns nil, the new version is ready and the old one takes no more traffic.
+func (a Apps) Push(ctx context.Context, options PushOptions) (Result, error) {
+	result, err := a.client.apps().Push(ctx, options.push())
+	return appResult(options.Name, result, err)
+}
+
+// Build builds as Push would, and deploys nothing. The result has the image.
+func (a Apps) Build(ctx context.Context, options PushOptions) (Result, error) {
+	result, err := a.client.apps().Build(ctx, options.push())
+	return appResult(options.Name, result, err)
+}
+
+// WatchOptions say what to do around each push of a watch.
+type WatchOptions struct {
+	// Timeout is for each push. Zero means none.
+	Timeout time.Duration
+	// Pushed, if set, is told of each push, whether it worked or not.
+	Pushed func(Result, error)
+	// Log, if set, gets the app's lines from the first push that works.
+	Log func(LogLine)
+}
+
+// Watch pushes, and pushes again whenever the source or the manifest changes, until the context ends.
+func (a Apps) Watch(ctx context.Context, push PushOptions, options WatchOptions) error {
+	if err := a.client.refuseDryRun("a watch"); err != nil {
+		return err
+	}
+	watch := devloop.Watch{Apps: a.client.apps(), Push: push.push(), Timeout: options.Timeout}
+	watch.Pushed = func(result apps.Result, err error) {
+		if options.Pushed != nil {
+			options.Pushed(appResult(push.Name, result, err))
+		}
+	}
+	if options.Log != nil {
+		watch.Log = emitting(options.Log)
+	}
+	return watch.Run(ctx)
+}
+
+// DiffOptions say which app to compare with what. They mean what they do in [PushOptions].
+type DiffOptions struct{ Dir, Manifest, Name string }
+
+// Diff shows how an app's live objects differ from its manifest, or where it has none from its stored definition.
+// Changes made by hand show too, and secret values are masked. It is empty if there is no difference.
+func (a Apps) Diff(ctx context.Context, options DiffOptions) (string, error) {
+	return a.client.apps().Diff(ctx, checkout.Options{Dir: options.Dir, Manifest: options.Manifest, Name: options.Name})
+}

@@ -1,0 +1,153 @@
+package appplan
+
+import (
+	"slices"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+)
+
+// Decide returns the plan that makes an app as drafted, or a refusal. A plan with no steps changes nothing.
+func Decide(s Stored, d Draft, f Facts) (Plan, error) {
+	p, err := newPlan(s, d, f)
+	if err != nil {
+		return Plan{}, err
+	}
+	decision := decision{stored: s, draft: d, facts: f, plan: p, head: s.Head}
+	if !s.Exists() {
+		decision.plan = p.AfterCreation()
+		decision.head = revisions.Info{Number: 1, Status: revisions.StatusDeployed, Outcome: revisions.Verified}
+	}
+	if !decision.skips() {
+		p.Steps = slices.Concat(decision.preparation(), decision.conclusion())
+	}
+	return p, nil
+}
+
+// A decision holds the inputs of Decide. Its methods are the questions that Decide asks, and change nothing.
+type decision struct {
+	stored Stored
+	draft  Draft
+	facts  Facts
+	// For a new app, plan and head are as its creation will leave them.
+	plan Plan
+	head revisions.Info
+}
+
+// skips reports whether the request has turned out to have no reason, so that not even saved changes are deployed.
+func (d decision) skips() bool {
+	if d.draft.Mode == IfRebound && len(d.draft.awaitedServices(d.stored, d.facts.LateServices)) == 0 {
+		return d.plan.Values().Workload.Bindings == d.stored.Values.Workload.Bindings
+	}
+	return d.draft.Skip || d.facts.Image.Skip
+}
+
+// makesImage is true of an unhealthy app even if its image is up to date: that image may have been lost.
+func (d decision) makesImage() bool {
+	image := d.facts.Image
+	return image.Step != "" && (!image.UpToDate || !d.facts.Healthy)
+}
+
+// onlySaves reports whether what runs is to be left as it is.
+func (d decision) onlySaves() bool {
+	switch mode := d.draft.Mode; {
+	case mode == SaveOnly, mode == BuildOnly:
+		return true
+	case !d.makesImage() && d.plan.record.Image.Reference == "": // there is nothing to run
+		return true
+	default: // an image that was built and never deployed is not deployed by a mere edit
+		return !d.stored.Values.Deployed() && mode != Restart && d.facts.Image == (Image{})
+	}
+}
+
+func (d decision) awaitedServices() []string {
+	if d.onlySaves() {
+		return nil
+	}
+	return d.draft.awaitedServices(d.stored, d.facts.LateServices)
+}
+
+// preparation returns the steps that come before the app's own revision.
+func (d decision) preparation() []step.Step {
+	var steps []step.Step
+	// A new app is recorded first, so that it can be listed, and its logs read, if the build fails.
+	if !d.stored.Exists() {
+		steps = append(steps, step.CreateApp.On(d.stored.Name))
+	}
+	// Services start while the image is made, and are waited for after that.
+	for _, service := range d.draft.NewServiceNames() {
+		steps = append(steps, step.CreateService.On(service))
+	}
+	if d.makesImage() {
+		steps = append(steps, d.facts.Image.Step.On(d.stored.Name))
+	}
+	for _, service := range d.awaitedServices() {
+		steps = append(steps, step.AwaitService.On(service))
+	}
+	return steps
+}
+
+// conclusion returns the steps that write the app's own revision, if it needs one.
+func (d decision) conclusion() []step.Step {
+	name := d.stored.Name
+	switch {
+	case d.draft.Mode == BuildOnly && d.stored.Values.Deployed():
+		return nil // saving the image would have the next restart deploy it
+	case !d.onlySaves() && (d.makesImage() || d.objectsMustChange()):
+		return d.rollout()
+	case d.makesImage() || d.needsRevision():
+		return []step.Step{step.Save.On(name)}
+	case !appspec.Same(d.plan.AmendedValues().Record, d.plan.before.Record):
+		return []step.Step{step.Amend.On(name)}
+	default:
+		return nil
+	}
+}
+
+// objectsMustChange reports whether the app needs a rollout even if it gets no new image.
+func (d decision) objectsMustChange() bool {
+	works := d.head.Outcome == revisions.Verified && d.facts.Healthy
+	return d.draft.Mode == Overwrite || !works || len(d.awaitedServices()) > 0 || !d.plan.runsAlready()
+}
+
+// needsRevision reports whether the record changes in more than its bookkeeping.
+func (d decision) needsRevision() bool {
+	saved, before := d.plan.SavedValues().Record, d.plan.before.Record
+	return !d.head.Settled() || len(saved.Differences(before)) > 0 || saved.Waiting != before.Waiting
+}
+
+func (d decision) rollout() []step.Step {
+	name := d.stored.Name
+	var steps []step.Step
+	if d.facts.ChartNeedsAccount {
+		steps = append(steps, step.EnsureAccount.On(name))
+	}
+	if len(d.plan.record.Spec.Runtime.Release) > 0 && !d.draft.Released {
+		// A first version that failed may have failed for its release command, which must then run again.
+		firstVersion := !d.stored.Values.Deployed() || d.head.Outcome != revisions.Verified
+		switch {
+		case firstVersion, !d.makesImage() && d.plan.HasNewImage():
+			steps = append(steps, step.RunRelease.On(name))
+		case d.makesImage():
+			steps = append(steps, step.Step{Kind: step.RunRelease, Name: name, IfNewImage: true})
+		}
+	}
+	// A build always has a new id, and so always rolls out. A rebase may give the same image and nothing else.
+	onlyForImage := d.facts.Image.Step == step.RebaseImage && !d.objectsMustChange()
+	return append(steps, step.Step{Kind: step.Deploy, Name: name, IfNewImage: onlyForImage})
+}
+
+// Deletion returns the steps that delete an app. Without a release, they finish a deletion that was cut short.
+func Deletion(name string, hasRelease, deleteImages bool) []step.Step {
+	var steps []step.Step
+	if deleteImages {
+		steps = append(steps, step.DeleteImages.On(name))
+	}
+	// The release goes after all else: as long as it is there, running the command again finishes the work.
+	steps = append(steps, step.DeleteSource.On(name))
+	if hasRelease {
+		steps = append(steps, step.Uninstall.On(name))
+	}
+	return append(steps, step.AwaitRemoval.On(name))
+}

@@ -1,0 +1,168 @@
+package appplan
+
+import (
+	"maps"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+// Create asks for an app that has no code yet.
+func Create(change appspec.Change) Request {
+	return Request{Action: "create", MayCreate: true, Edit: func(s Stored, d *Draft) error {
+		if s.Exists() {
+			return fault.InUse.Errorf("the app %s already exists", s.Name).
+				Advise("Change it: kubectl epinio app update %s", s.Name)
+		}
+		d.Record.Spec = d.Record.Spec.Apply(change, s.Place())
+		return nil
+	}}
+}
+
+// Update asks for a change without new code, after removing some variables.
+func Update(action string, mode Mode, change appspec.Change, unset ...string) Request {
+	return Request{Action: action, Mode: mode, Edit: func(s Stored, d *Draft) error {
+		spec := d.Record.Spec
+		setsCount := change.Instances != nil && *change.Instances > 0
+		if setsCount && spec.Instances > 0 && spec.Runtime.Autoscale != nil {
+			return fault.Invalid.Errorf("%s is autoscaled, so its number of instances cannot be set", s.Name).
+				Advise("Change or remove configuration.autoscale in its manifest, and push.")
+		}
+		for _, key := range unset {
+			if _, isSet := spec.Environment[key]; !isSet {
+				d.warnf("%s has no variable %s", s.Name, key)
+			}
+		}
+		d.Record.Spec = spec.Unset(unset...).Apply(change, s.Place())
+		return nil
+	}}
+}
+
+// Scale asks for a number of instances. For a process other than web, that lasts until the manifest is pushed again.
+func Scale(process string, instances int32) Request {
+	if process == appspec.Web {
+		return Update("scale", Deploy, appspec.Change{Instances: &instances, Start: true})
+	}
+	return Request{Action: "scale", Edit: func(s Stored, d *Draft) error {
+		processes := maps.Clone(d.Record.Spec.Runtime.Processes)
+		scaled, ok := processes[process]
+		if !ok {
+			return fault.NotFound.Errorf("%s has no process %q", s.Name, process).
+				Advise("Declare it under configuration.processes in the manifest.")
+		}
+		scaled.Instances = &instances
+		processes[process] = scaled
+		d.Record.Spec.Runtime.Processes = processes
+		return nil
+	}}
+}
+
+// Stop asks to end all of an app's processes, and to remember how many there were.
+func Stop() Request {
+	return Request{Action: "stop", Edit: func(_ Stored, d *Draft) error {
+		d.Record.Spec.Stopped = true
+		return nil
+	}}
+}
+
+// Start asks to undo Stop, or a scale to zero.
+func Start() Request {
+	return Request{Action: "start", Edit: func(_ Stored, d *Draft) error {
+		spec := &d.Record.Spec
+		spec.Stopped = false
+		if len(spec.Runtime.Processes) == 0 { // an app with workers may be meant to have no web instance
+			spec.Instances = max(spec.Instances, 1)
+		}
+		return nil
+	}}
+}
+
+// RestartAll asks to replace every instance, which also deploys whatever was only saved.
+func RestartAll() Request {
+	return Request{Action: "restart", Mode: Restart, Edit: func(s Stored, d *Draft) error {
+		spec := d.Record.Spec
+		if d.Record.Image.Reference == "" {
+			return NotDeployed(s.Name)
+		}
+		if spec.Stopped || spec.Instances == 0 && len(spec.Runtime.Processes) == 0 {
+			return fault.Invalid.Errorf("%s has no instances to restart", s.Name).
+				Advise("Start it: kubectl epinio app start %s", s.Name)
+		}
+		return nil
+	}}
+}
+
+// NotDeployed is the error for a command that needs an image, on an app that has none.
+func NotDeployed(name string) error {
+	return fault.NotFound.Errorf("%s has not been deployed yet", name).
+		Advise("Push it: kubectl epinio push --name %s", name)
+}
+
+// Upgrade asks for the chart that the catalog has now, and the present settings.
+func Upgrade() Request { return Request{Action: "upgrade", NewestChart: true} }
+
+// Sync asks to put the stored definition back over whatever was changed by hand.
+func Sync() Request { return Request{Action: "sync", Mode: Overwrite} }
+
+// Refresh asks for a rollout if something that the app is bound to has changed.
+func Refresh(action string) Request { return Request{Action: action, Mode: IfRebound} }
+
+// Bind asks to add bindings, in one rollout.
+func Bind(names appspec.BindingNames) Request {
+	return Request{Action: "bind", Edit: func(_ Stored, d *Draft) error {
+		spec := &d.Record.Spec
+		spec.Configurations = appspec.Set(spec.Configurations, names.Configurations)
+		spec.Services = appspec.Set(spec.Services, names.Services)
+		return nil
+	}}
+}
+
+// Unbind asks to take bindings away. What they name need not exist any more.
+func Unbind(names appspec.BindingNames) Request {
+	return Request{Action: "unbind", Edit: func(s Stored, d *Draft) error {
+		if !s.Values.UsesAny(names) {
+			return fault.NotFound.Errorf("%s is not bound to %s", s.Name, names).
+				Advise("See what it is bound to: kubectl epinio app show %s", s.Name)
+		}
+		spec := &d.Record.Spec
+		spec.Configurations = appspec.Without(spec.Configurations, names.Configurations...)
+		spec.Staging.Bindings = appspec.Without(spec.Staging.Bindings, names.Configurations...)
+		spec.Services = appspec.Without(spec.Services, names.Services...)
+		return nil
+	}}
+}
+
+// Restage asks to build the stored source again.
+func Restage(mode Mode) Request {
+	return Request{Action: "restage", Mode: mode, Edit: func(s Stored, d *Draft) error {
+		switch origin := d.Record.Spec.Origin; {
+		case origin.Container != "":
+			return fault.Invalid.Errorf("%s was pushed as an image, so it has no source and cannot be restaged", s.Name).
+				Advise("Push a new image instead.")
+		case origin == appspec.Origin{}:
+			return fault.Invalid.Errorf("%s has never been pushed, so it cannot be restaged", s.Name).
+				Advise("Push it: kubectl epinio push --name %s", s.Name)
+		}
+		return nil
+	}}
+}
+
+// Rebase asks to put the image on the newest run image. With skipOthers, an app that was not built here is no error.
+func Rebase(skipOthers bool) Request {
+	return Request{Action: "rebase", Edit: func(s Stored, d *Draft) error {
+		image := d.Record.Image
+		builtHere := image.Pushed != "" && image.Builder.Reference != "" && s.Values.Deployed()
+		switch {
+		case !builtHere && skipOthers:
+			d.Skip = true
+		case !builtHere:
+			return fault.Invalid.Errorf("%s does not run an image that was built for it, so it cannot be rebased", s.Name).
+				Advise("Push a new image instead.")
+		case s.Values.Record.Waiting:
+			return fault.InUse.Errorf("%s has saved changes, which a rebase would deploy too", s.Name).
+				Advise("Deploy them first: kubectl epinio app restart %s", s.Name)
+		}
+		d.Released = true
+		return nil
+	}}
+}

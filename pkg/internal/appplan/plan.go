@@ -1,0 +1,154 @@
+package appplan
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+)
+
+// Unbuilt stands for the image in trial renderings and dry runs, while there is none yet.
+const Unbuilt = "image-to-be-built"
+
+// A Plan is a decided change: its steps, and the values that they write.
+// It is a value, so what a step learns gives a new one: see WithImage and WithBindings.
+type Plan struct {
+	Steps []step.Step
+
+	action    string
+	before    appspec.Values
+	record    appspec.Record
+	around    appspec.Surroundings
+	sameChart bool
+}
+
+// newPlan checks a draft against the facts, and returns a plan that has no steps yet.
+func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
+	userConfig, err := chartvalue.Parse(f.Chart.Declared, chartvalue.WithDefaults(f.Chart.Declared, d.Record.Spec.Settings))
+	if err := cmp.Or(err, checkRoutes(s, d, f.Routes)); err != nil {
+		return Plan{}, err
+	}
+	p := Plan{
+		action: d.Action, before: s.Values, record: d.Record, sameChart: f.SameChart,
+		around: appspec.Surroundings{
+			Namespace: s.Namespace, Settings: s.Settings, Policy: s.Policy, Start: s.Values.Epinio.Start,
+			Bindings: f.Bindings, Certificates: f.Certificates, UserConfig: userConfig,
+		},
+	}
+	p.record.Chart = f.Chart
+	if f.Image.Given != nil {
+		p.record.Image = *f.Image.Given
+	}
+	if d.Mode == Restart {
+		p.around.Start = strconv.FormatInt(s.Now.UnixNano(), 10)
+	}
+	return p, nil
+}
+
+// TrialValues refuses what Decide would, and returns values to render once before anything is built. So a bad chart
+// value or a missing permission shows at once. The facts about the image and the account are not needed yet.
+func TrialValues(s Stored, d Draft, f Facts) (appspec.Values, error) {
+	p, err := newPlan(s, d, f)
+	if err != nil {
+		return appspec.Values{}, err
+	}
+	p.record.Image.Reference = cmp.Or(p.record.Image.Reference, Unbuilt)
+	return p.Values(), nil
+}
+
+// WithImage returns the plan with the image that one of its steps has made.
+func (p Plan) WithImage(image appspec.Image) Plan {
+	p.record.Image = image
+	if step.Contains(p.Steps, step.CopyImage) { // the copy is all that the app has here
+		p.record.Spec.Origin = appspec.Origin{Container: image.Reference}
+	}
+	return p
+}
+
+// WithBindings returns the plan with the bindings as they are once its services are ready.
+func (p Plan) WithBindings(bindings []appspec.Binding) Plan {
+	p.around.Bindings = bindings
+	return p
+}
+
+// MakesImage reports whether a step builds, rebases or copies one.
+func (p Plan) MakesImage() bool {
+	return slices.ContainsFunc(p.Steps, func(s step.Step) bool {
+		return s.Kind == step.BuildImage || s.Kind == step.RebaseImage || s.Kind == step.CopyImage
+	})
+}
+
+// HasNewImage reports whether the plan's image is another than the one that runs.
+func (p Plan) HasNewImage() bool { return p.record.Image.Reference != p.before.Epinio.ImageURL }
+
+// Record returns the app as the plan would have it.
+func (p Plan) Record() appspec.Record { return withHeader(p.record) }
+
+// Action is the command that the plan is for.
+func (p Plan) Action() string { return p.action }
+
+// Before returns the values that the plan starts from.
+func (p Plan) Before() appspec.Values { return p.before }
+
+// Changes says in a few words what the plan changes in the app's definition.
+func (p Plan) Changes() []string { return p.record.Differences(p.before.Record) }
+
+// Values are what the step Deploy writes.
+func (p Plan) Values() appspec.Values {
+	return appspec.Values{Running: appspec.Generate(p.record, p.around), Record: p.Record()}
+}
+
+// Description is the one of the revision that the step Deploy writes.
+func (p Plan) Description() string {
+	return strings.TrimSuffix(p.action+": "+strings.Join(p.Changes(), ", "), ": ")
+}
+
+// InitialValues are what the step CreateApp writes: the definition, with no image and so no objects.
+func (p Plan) InitialValues() appspec.Values {
+	p.record.Image, p.record.Chart.Digest = appspec.Image{}, ""
+	return p.Values()
+}
+
+// AfterCreation returns the plan as it goes on from the step CreateApp.
+func (p Plan) AfterCreation() Plan {
+	p.before = p.InitialValues()
+	return p
+}
+
+// SavedValues are what the step Save writes. The objects stay as they are, and so must the chart that rendered them.
+func (p Plan) SavedValues() appspec.Values {
+	record := p.record
+	record.Waiting = !p.runsAlready()
+	if p.before.Deployed() {
+		record.Chart = p.before.Record.Chart
+	} else {
+		record.Chart.Digest = ""
+	}
+	return appspec.Values{Running: p.before.Running, Record: withHeader(record)}
+}
+
+// AmendedValues are what the step Amend writes. The revision keeps its author, since bookkeeping is nobody's change.
+func (p Plan) AmendedValues() appspec.Values {
+	values := p.SavedValues()
+	values.Record.User, values.Record.Action = p.before.Record.User, p.before.Record.Action
+	return values
+}
+
+func withHeader(record appspec.Record) appspec.Record {
+	record.Header = appspec.Features.HeaderFor(record)
+	return record
+}
+
+// runsAlready reports whether deploying would render nothing, or just what is rendered now.
+func (p Plan) runsAlready() bool {
+	wanted := p.Values().Running
+	if !wanted.Deployed() {
+		return true
+	}
+	wanted.Epinio.Username = p.before.Epinio.Username // who asks makes no difference
+	return p.sameChart && appspec.Same(wanted, p.before.Running)
+}

@@ -1,0 +1,86 @@
+package appplan
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+)
+
+// sweepEvery is how many revisions pass between sweeps of images and charts, which take a while.
+const sweepEvery = 5
+
+// SweepDue reports whether going from one revision to another has made it time to remove unused images and charts.
+func SweepDue(revisionBefore, revisionNow int) bool {
+	return revisionBefore/sweepEvery != revisionNow/sweepEvery
+}
+
+// InUse are the digests of what an app's revisions refer to.
+type InUse struct{ Charts, Images []string }
+
+// Referenced returns what a sweep must keep. It returns false if a revision uses a feature that this plugin does not
+// know, since that may refer to more.
+func Referenced(versions []Version) (InUse, bool) {
+	var used InUse
+	for _, v := range versions {
+		record := v.Values.Record
+		if record.CheckChangeable("", appspec.Features.Names()) != nil {
+			return InUse{}, false
+		}
+		used.Charts = append(used.Charts, record.Chart.Digest)
+		for _, reference := range []string{record.Image.Reference, v.Values.Epinio.ImageURL} {
+			if _, digest, ok := strings.Cut(reference, "@"); ok {
+				used.Images = append(used.Images, digest)
+			}
+		}
+	}
+	return InUse{Charts: appspec.Set(used.Charts), Images: appspec.Set(used.Images)}, true
+}
+
+// UnusedSecrets picks, from the Secrets that hold an app's variables, those of earlier revisions that no pod needs.
+func UnusedSecrets(secrets []string, current appspec.Workload, pods []corev1.Pod) []string {
+	needed := []string{current.EnvironmentSecret, current.DerivedSecret}
+	for _, pod := range pods {
+		mayStartContainers := pod.DeletionTimestamp == nil && !podstatus.Finished(&pod)
+		if mayStartContainers {
+			needed = append(needed, variableSecrets(pod.Spec)...)
+		}
+	}
+	return appspec.Without(secrets, needed...)
+}
+
+func variableSecrets(pod corev1.PodSpec) []string {
+	var secrets []string
+	for _, container := range pod.Containers {
+		for _, source := range container.EnvFrom {
+			if source.SecretRef != nil {
+				secrets = append(secrets, source.SecretRef.Name)
+			}
+		}
+		for _, variable := range container.Env {
+			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
+				secrets = append(secrets, from.SecretKeyRef.Name)
+			}
+		}
+	}
+	return secrets
+}
+
+// BuiltImages returns the newest image of each repository that was pushed to for an app.
+// An image that the user gave is not ours, and is never among them.
+func BuiltImages(versions []Version) []appspec.Image {
+	var images []appspec.Image
+	seen := map[string]bool{}
+	for _, v := range slices.Backward(versions) {
+		image := v.Values.Record.Image
+		repository, _, _ := strings.Cut(image.Pushed, "@")
+		if repository != "" && !seen[repository] {
+			seen[repository] = true
+			images = append(images, image)
+		}
+	}
+	return images
+}

@@ -1,0 +1,41 @@
+package appplan
+
+import "github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+
+// Push asks for an app as a manifest and flags describe it, with the code that was found for it.
+func Push(change appspec.Change, code Code, services map[string]Service) Request {
+	return Request{
+		Action: "push", MayCreate: true, NewestChart: true, Services: services,
+		Edit: func(s Stored, d *Draft) error {
+			spec := d.Record.Spec.Apply(change, s.Place())
+			spec.Origin, spec.Project, spec.Ignore = code.Origin, code.Project, code.Ignore
+			d.Record.Spec = spec
+			return nil
+		},
+	}
+}
+
+// Code is what the record keeps about the code of a push.
+type Code struct {
+	Origin  appspec.Origin
+	Project appspec.Project
+	Ignore  []string
+}
+
+// Build is Push without its services and its rollout.
+func Build(change appspec.Change, code Code) Request {
+	request := Push(change, code, nil)
+	request.Action, request.Mode = "build", BuildOnly
+	return request
+}
+
+// Compare asks what Sync would do, after laying a manifest over the app if there is one. It is only for dry runs.
+func Compare(manifest *appspec.Change) Request {
+	if manifest == nil {
+		return Request{Action: "diff", Mode: Overwrite}
+	}
+	return Request{Action: "diff", Mode: Overwrite, NewestChart: true, Edit: func(s Stored, d *Draft) error {
+		d.Record.Spec = d.Record.Spec.Apply(*manifest, s.Place())
+		return nil
+	}}
+}

@@ -1,0 +1,137 @@
+// Package appplan decides changes to apps. It reads and writes nothing itself.
+//
+// A change takes two calls. [Merge] lays a [Request] over what is [Stored], which gives a [Draft] and tells the caller
+// what else to look up. [Decide] takes those [Facts], and returns a [Plan] with the steps to take, or a refusal.
+package appplan
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+)
+
+// Stored is an app as its release has it, with the surroundings that decide a change to it.
+type Stored struct {
+	Name, Namespace, User string
+	Settings              settings.Settings
+	Policy                podpolicy.Policy
+	Now                   time.Time
+
+	// Head is the zero value if there is no such app. Values then hold a blank record.
+	Head   revisions.Info
+	Values appspec.Values
+	// Versions are all revisions, oldest first. They are read only for a request that needs them.
+	Versions []Version
+	// Services are those among the request's that exist.
+	Services map[string]Service
+}
+
+// Exists reports whether there is such an app.
+func (s Stored) Exists() bool { return s.Head.Number > 0 }
+
+// Place returns what the app's default route is made of.
+func (s Stored) Place() appspec.Place {
+	return appspec.Place{Name: s.Name, Namespace: s.Namespace, Domain: s.Settings.Domain}
+}
+
+// A Mode says when a change reaches the running app.
+type Mode int
+
+// The modes.
+const (
+	// Deploy rolls the change out, unless the app already runs that way.
+	Deploy Mode = iota
+	// SaveOnly stores the change, and leaves what runs as it is.
+	SaveOnly
+	// BuildOnly makes an image, and leaves an app that runs as it is.
+	BuildOnly
+	// Restart replaces every instance.
+	Restart
+	// Overwrite applies the objects even if nothing has changed, and undoes what was changed by hand.
+	Overwrite
+	// IfRebound does nothing unless something that the app is bound to has changed.
+	IfRebound
+)
+
+// An Edit makes a request's own changes to a draft. It must not modify the maps and slices that the draft starts with,
+// since they are the stored ones.
+type Edit func(Stored, *Draft) error
+
+// A Request is any change to an app.
+type Request struct {
+	// Action is the command, for the app's history.
+	Action string
+	Mode   Mode
+	Edit   Edit
+
+	MayCreate bool
+	// NewestChart takes the chart that the catalog has now, instead of the one that the app was deployed with.
+	NewestChart bool
+	// NeedsVersions asks for Stored.Versions.
+	NeedsVersions bool
+	// Services are bound. Those that are declared are created if they are missing.
+	Services map[string]Service
+}
+
+// A Draft is an app as it is asked to be, checked as far as that is possible without looking anything up.
+type Draft struct {
+	// Action is the command. The record's own may say more.
+	Action string
+	Mode   Mode
+	Record appspec.Record
+	Chart  ChartChoice
+	// NewServices are to be created.
+	NewServices map[string]Service
+	// Released means that the image needs no release command, because its code has run here before.
+	Released bool
+	// Skip means that the request does not apply to this app, which is then left alone.
+	Skip     bool
+	Warnings []string
+}
+
+// A ChartChoice says where an app's chart comes from. One field is set.
+type ChartChoice struct {
+	// Given means that the request brings the chart, as an import does.
+	Given bool
+	// Revision is the one whose chart is used again.
+	Revision int
+	// Entry names an app chart of the catalog.
+	Entry string
+}
+
+func (d *Draft) warnf(format string, args ...any) {
+	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Merge lays a request over an app that exists or may be created. The draft has its warnings even if there is an error.
+func Merge(s Stored, r Request) (Draft, error) {
+	d := Draft{Action: r.Action, Mode: r.Mode, Record: s.Values.Record}
+	d.Record.User, d.Record.Action, d.Record.Waiting = s.User, r.Action, false
+	d.Record.DefaultRoute = s.Place().DefaultRoute()
+	if r.Edit != nil {
+		if err := r.Edit(s, &d); err != nil {
+			return d, err
+		}
+	}
+	if err := d.bindServices(s, r.Services); err != nil {
+		return d, err
+	}
+	if d.Chart == (ChartChoice{}) {
+		d.Chart = chooseChart(s, d.Record, r.NewestChart)
+	}
+	return d, d.Record.Spec.Validate()
+}
+
+// chooseChart keeps an app on the chart that it was deployed with, until it is pushed, upgraded or given another.
+func chooseChart(s Stored, next appspec.Record, newest bool) ChartChoice {
+	wantsAnother := next.Spec.Chart != "" && next.Spec.Chart != next.Chart.Name
+	if s.Values.Deployed() && !newest && !wantsAnother {
+		return ChartChoice{Revision: s.Head.Number}
+	}
+	return ChartChoice{Entry: cmp.Or(next.Spec.Chart, s.Settings.AppChart)}
+}

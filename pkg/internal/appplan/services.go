@@ -1,0 +1,71 @@
+package appplan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
+
+// A Service is one as a manifest declares it, or as it exists.
+type Service struct {
+	// Declared is false for one that a manifest only names.
+	Declared bool
+	Catalog  string
+	Settings map[string]string
+}
+
+// bindServices binds the services that a manifest names, and notes those that it declares and that are missing.
+// A push never changes, unbinds or deletes one.
+func (d *Draft) bindServices(s Stored, wanted map[string]Service) error {
+	d.NewServices = map[string]Service{}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		existing, exists := s.Services[name]
+		switch service := wanted[name]; {
+		case !exists && !service.Declared:
+			d.warnf("the manifest lists the service %s, which does not exist, so it is not bound; "+
+				"to have it created, declare it under the top-level key services", name)
+			continue
+		case !exists:
+			d.NewServices[name] = service
+		case service.Declared:
+			if err := d.compareService(name, existing, service); err != nil {
+				return fmt.Errorf("service %s: %w", name, err)
+			}
+		}
+		d.Record.Spec.Services = appspec.Set(d.Record.Spec.Services, []string{name})
+	}
+	return nil
+}
+
+func (d *Draft) compareService(name string, existing, declared Service) error {
+	if existing.Catalog != declared.Catalog {
+		return fault.InUse.Errorf("it is a %s, and the manifest asks for a %s", existing.Catalog, declared.Catalog).
+			Advise("Give the new one another name.")
+	}
+	for _, key := range slices.Sorted(maps.Keys(declared.Settings)) {
+		if declared.Settings[key] != existing.Settings[key] {
+			d.warnf("the setting %s of the service %s is not as the manifest says, and a push does not change it; "+
+				"use 'service update'", key, name)
+		}
+	}
+	return nil
+}
+
+// NewServiceNames lists the services to create, in order.
+func (d Draft) NewServiceNames() []string { return slices.Sorted(maps.Keys(d.NewServices)) }
+
+// awaitedServices are those that must be ready before the rollout: pods that get a service for the first time
+// would otherwise crash on it. Late are those that have no connection details yet.
+func (d Draft) awaitedServices(s Stored, late []string) []string {
+	firstTime := appspec.Without(d.Record.Spec.Services, s.Values.Workload.Services...)
+	return appspec.Set(d.NewServiceNames(), late, firstTime)
+}
+
+// KeepsBindings reports whether the draft is bound to just what the stored app is.
+func (d Draft) KeepsBindings(s Stored) bool {
+	now, then := d.Record.Spec, s.Values.Record.Spec
+	return slices.Equal(now.Configurations, then.Configurations) && slices.Equal(now.Services, then.Services)
+}

@@ -1,0 +1,89 @@
+package appplan
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+)
+
+// Promote asks for an app of another namespace to run here too. What belongs to the code comes along: commands,
+// processes, tasks, port and health check. An app that exists keeps its environment, routes, bindings, size and callers.
+func Promote(namespace string, from appspec.Record) Request {
+	return Request{Action: "promote from " + namespace, MayCreate: true, Edit: func(s Stored, d *Draft) error {
+		spec := &d.Record.Spec
+		if s.Exists() {
+			spec.Runtime = withSizesOf(spec.Runtime, from.Spec.Runtime)
+		} else {
+			*spec = firstPromotion(*spec, from.Spec)
+		}
+		if from.Image.Pushed == "" { // an image that was given is not copied
+			spec.Origin = appspec.Origin{Container: from.Image.Reference}
+		}
+		return nil
+	}}
+}
+
+func firstPromotion(spec, from appspec.Spec) appspec.Spec {
+	spec.Runtime, spec.Chart, spec.Settings = from.Runtime, from.Chart, from.Settings
+	// An app that has no web instance, or no route, does not gain one by moving.
+	if len(from.Runtime.Processes) > 0 {
+		spec.Instances = min(from.Instances, 1)
+	}
+	if from.Routes != nil && len(*from.Routes) == 0 {
+		spec.Routes = from.Routes
+	}
+	return spec
+}
+
+// withSizesOf returns an arriving runtime with the sizes and callers of the target's own.
+func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
+	merged := arriving
+	merged.Memory, merged.CPU, merged.Autoscale, merged.Allow = own.Memory, own.CPU, own.Autoscale, own.Allow
+	merged.Processes = map[string]appspec.Process{}
+	for name, process := range arriving.Processes {
+		if sized, ok := own.Processes[name]; ok {
+			sized.Command = process.Command
+			process = sized
+		}
+		merged.Processes[name] = process
+	}
+	return merged
+}
+
+// Import asks for an exported app, with a change laid over it. A chart with a digest comes with the export.
+// The target keeps its builder and registry, and its routes if it exists; variables and bindings are merged.
+func Import(exported appspec.Record, change appspec.Change) Request {
+	return Request{Action: "import", MayCreate: true, Edit: func(s Stored, d *Draft) error {
+		target, spec := d.Record.Spec, exported.Spec
+		spec.Staging = target.Staging
+		spec.Services = appspec.Set(spec.Services, target.Services)
+		spec.Configurations = appspec.Set(spec.Configurations, target.Configurations)
+		if s.Exists() {
+			spec.Routes = target.Routes
+		}
+
+		spec.Environment = map[string]string{}
+		maps.Copy(spec.Environment, target.Environment)
+		var missing []string
+		for key, value := range exported.Spec.Environment {
+			_, given := change.Environment[key]
+			_, kept := target.Environment[key]
+			if value != appspec.Placeholder {
+				spec.Environment[key] = value
+			} else if !kept && !given {
+				missing = append(missing, key)
+			}
+		}
+		if len(missing) > 0 {
+			d.warnf("the export has no values for %s, so they are not set; give them with -e or --env-file",
+				strings.Join(appspec.Set(missing), ", "))
+		}
+
+		d.Record.Spec = spec.Apply(change, s.Place())
+		if exported.Chart.Digest != "" {
+			d.Record.Chart, d.Chart = exported.Chart, ChartChoice{Given: true}
+		}
+		return nil
+	}}
+}

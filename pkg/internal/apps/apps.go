@@ -1,0 +1,113 @@
+// Package apps changes apps. Every change takes one path: gather.go reads the facts, package appplan decides,
+// and execute.go carries out the steps. A dry run stops after the decision.
+package apps
+
+import (
+	"context"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
+	"github.com/epinio/kubectl-epinio/pkg/internal/build"
+	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/services"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+// A Manager changes the apps of one namespace.
+type Manager struct {
+	Cluster *kube.Cluster
+	Report  progress.Reporter
+	// DryRun makes every change stop after its plan.
+	DryRun bool
+}
+
+// A Change is a request, with the things that it brings along.
+type Change struct {
+	Request appplan.Request
+	// Image is nil for a change that leaves the image as it is.
+	Image build.Strategy
+	// Chart is set if the request chooses appplan.ChartChoice.Given.
+	Chart *helm.Chart
+	// AssumedConfigurations are for a dry run: those that the real run creates before this change.
+	AssumedConfigurations map[string]configuration.Data
+}
+
+// A Result is an app after a change.
+type Result struct {
+	Effect view.Effect
+	// Steps are those that were begun, or in a dry run would be. They are set even if the change has failed.
+	Steps  []step.Step
+	Values appspec.Values
+	// Preview is set in a dry run.
+	Preview *view.Preview
+}
+
+// Apply is Change for a request that brings nothing along.
+func (m Manager) Apply(ctx context.Context, name string, request appplan.Request) (Result, error) {
+	return m.Change(ctx, name, Change{Request: request})
+}
+
+// Change makes any change to an app, apart from deleting it.
+func (m Manager) Change(ctx context.Context, name string, change Change) (Result, error) {
+	s, err := m.survey(ctx, name, change.Image != nil)
+	if err != nil {
+		return Result{}, err
+	}
+	return s.change(ctx, change)
+}
+
+// A surveyed app is one whose release and surroundings have been read. It need not exist.
+type surveyed struct {
+	name    string
+	cluster *kube.Cluster
+	report  progress.Reporter
+	dryRun  bool
+	release release.Release
+	survey  release.Survey
+}
+
+func (m Manager) survey(ctx context.Context, name string, mayStartJobs bool) (surveyed, error) {
+	r, err := appstore.Release(m.Cluster, name, m.Report)
+	if err != nil {
+		return surveyed{}, err
+	}
+	needed := release.Permissions()
+	switch {
+	case m.DryRun:
+		needed = kube.Permissions("secrets", "get", "list")
+	case mayStartJobs:
+		needed = append(needed, kube.Permissions("jobs.batch", "create", "patch", "delete", "deletecollection")...)
+	}
+	survey, err := r.Survey(ctx, needed)
+	return surveyed{name: name, cluster: m.Cluster, report: r.Report, dryRun: m.DryRun, release: r, survey: survey}, err
+}
+
+func (s surveyed) services() services.Manager {
+	return services.Manager{Cluster: s.cluster, Report: s.report, DryRun: s.dryRun}
+}
+
+func (s surveyed) change(ctx context.Context, change Change) (Result, error) {
+	outcome, err := release.Run(ctx, s.release, s.survey.History, release.Change[*execution]{
+		User: s.survey.User, Action: change.Request.Action, DryRun: s.dryRun,
+		Plan: func(ctx context.Context, state release.State) (*execution, error) { return s.plan(ctx, state, change) },
+	})
+	if err != nil {
+		return Result{Steps: outcome.Steps}, err
+	}
+	plan := outcome.Plan.plan
+	result := Result{Effect: outcome.Plan.effect, Steps: outcome.Steps, Values: appspec.Values{Record: plan.Record()}}
+	switch {
+	case s.dryRun:
+		result.Effect = view.Planned
+		result.Preview, err = outcome.Plan.preview(ctx, outcome.History)
+	case change.Request.Mode != appplan.BuildOnly: // whose image may not be stored
+		result.Values, err = appstore.Values(outcome.History.Head())
+	}
+	return result, err
+}

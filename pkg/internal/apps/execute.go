@@ -1,0 +1,154 @@
+package apps
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appchart"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/build"
+	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/oneoff"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
+	"github.com/epinio/kubectl-epinio/pkg/internal/services"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+// An execution carries out the steps of one plan. It decides nothing.
+type execution struct {
+	app            surveyed
+	renderer       renderer
+	image          build.Work
+	newServices    map[string]appplan.Service
+	revisionBefore int
+
+	// plan takes in what the steps learn: the image, and the details of new services.
+	plan   appplan.Plan
+	effect view.Effect
+}
+
+// Steps implements release.Plan.
+func (e *execution) Steps() []step.Step { return e.plan.Steps }
+
+// Do implements release.Plan.
+func (e *execution) Do(ctx context.Context, w *release.Writer, s step.Step) error {
+	if s.IfNewImage && !e.plan.HasNewImage() {
+		return nil
+	}
+	switch s.Kind {
+	case step.CreateApp:
+		return e.createApp(ctx, w)
+	case step.CreateService:
+		return e.createService(ctx, orderFor(s.Name, e.newServices[s.Name]))
+	case step.BuildImage, step.RebaseImage, step.CopyImage:
+		return e.makeImage(ctx, w)
+	case step.AwaitService:
+		return e.awaitService(ctx, s)
+	case step.EnsureAccount:
+		return appchart.EnsureAccount(ctx, w.Cluster())
+	case step.RunRelease:
+		return e.runReleaseCommand(ctx, w)
+	case step.Deploy:
+		return e.deploy(ctx, w)
+	case step.Save:
+		e.effect = view.Saved
+		return w.Save(ctx, e.plan.SavedValues(), e.plan.Action())
+	case step.Amend:
+		return w.Amend(ctx, e.plan.AmendedValues())
+	default:
+		return s.Unsupported()
+	}
+}
+
+func (e *execution) createApp(ctx context.Context, w *release.Writer) error {
+	chart, err := charts.App() // others' charts cannot be told to render nothing
+	if err != nil {
+		return err
+	}
+	change := helm.Change{Chart: chart, Values: e.plan.InitialValues(), Description: "create", Outcome: revisions.Verified}
+	e.plan, e.effect = e.plan.AfterCreation(), view.Saved
+	return w.Apply(ctx, change)
+}
+
+func (e *execution) createService(ctx context.Context, order services.Order) error {
+	e.app.report.Notef("Creating the service %s (%s)", order.Name, order.Catalog)
+	_, err := e.app.services().Create(ctx, order, false)
+	return err
+}
+
+func (e *execution) makeImage(ctx context.Context, w *release.Writer) error {
+	image, err := e.image.Make(ctx, w.Cluster())
+	if err == nil {
+		e.plan = e.plan.WithImage(image)
+	}
+	return err
+}
+
+// awaitService reads the bindings again after the last wait, since only then do all services have their details.
+func (e *execution) awaitService(ctx context.Context, s step.Step) error {
+	if err := e.app.services().Await(ctx, s.Name); err != nil {
+		return err
+	}
+	if later := e.plan.Steps[slices.Index(e.plan.Steps, s)+1:]; step.Contains(later, step.AwaitService) {
+		return nil
+	}
+	bindings, _, err := e.app.readBindings(ctx, e.plan.Record().Spec)
+	if err == nil {
+		e.plan = e.plan.WithBindings(bindings)
+	}
+	return err
+}
+
+// runReleaseCommand runs it with the new image and environment, before any instance has them.
+func (e *execution) runReleaseCommand(ctx context.Context, w *release.Writer) error {
+	running := w.Report.Beginf("Running the release command")
+	rendering, err := e.renderer.render(e.plan.Values())
+	if err != nil {
+		return err
+	}
+	for _, object := range rendering.Objects {
+		if object.GetLabels()[names.ComponentLabel] != string(names.Environment) {
+			continue
+		}
+		if err := w.Store.Preinstall(ctx, object); err != nil {
+			return err
+		}
+	}
+	record := e.plan.Record()
+	command := oneoff.Command{
+		App: record.Name, Objects: rendering.Objects, Words: record.Image.Launch(record.Spec.Runtime.Release),
+		Report: w.Report,
+	}
+	if err := command.RunRelease(ctx, w.Cluster()); err != nil {
+		return err
+	}
+	running.Endf("Ran the release command")
+	return nil
+}
+
+func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
+	deploying := w.Report.Beginf("Deploying")
+	values := e.plan.Values()
+	change := e.renderer.change(values)
+	change.Description = e.plan.Description()
+	if err := w.Deploy(ctx, change); err != nil {
+		return err
+	}
+	e.effect = view.Deployed
+	deploying.Endf("Deployed revision %d, with %s", w.History.Head().Number, describeScale(values.Running))
+	return nil
+}
+
+func describeScale(running appspec.Running) string {
+	if a := running.Workload.Autoscale; a != nil {
+		return fmt.Sprintf("%d to %d instances", a.Min, a.Max)
+	}
+	return progress.Count(running.Epinio.ReplicaCount, "instance")
+}

@@ -1,0 +1,106 @@
+package build
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/image"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+)
+
+// Given runs the image that the app's origin names, pinned to the digest that it has now.
+type Given struct{}
+
+// Prepare implements Strategy.
+func (Given) Prepare(ctx context.Context, app App) (Work, error) {
+	reference := app.Record.Spec.Origin.Container
+	login, err := app.findLogin(ctx, reference)
+	if err != nil {
+		return Work{}, err
+	}
+	found, err := app.inspector(login).Given(ctx, reference)
+	switch {
+	case errors.Is(err, image.ErrNeedsProbe): // a dry run, which has to do without the digest
+		found = appspec.Image{Reference: reference}
+	case err != nil:
+		return Work{}, err
+	case found.Identity(app.Policy).UID != 0:
+		app.Report.Warnf("%s runs as %s, which this namespace does not allow; it is run as uid %d instead",
+			reference, cmp.Or(found.User, "root"), podpolicy.Nobody)
+	}
+	return Work{Image: appplan.Image{Given: &found}}, nil
+}
+
+// Copy brings an image from an export or from another namespace into the app's registry.
+type Copy struct {
+	// Image says how to run Content. If Content is nil, nothing is copied, and the image stays where it is.
+	Image   appspec.Image
+	Content v1.Image
+}
+
+// Prepare implements Strategy.
+func (s Copy) Prepare(ctx context.Context, app App) (Work, error) {
+	s.Image.Source, s.Image.Inputs = "", "" // the source does not come along
+	if s.Content == nil {
+		login, err := app.findLogin(ctx, s.Image.Reference)
+		s.Image.PullSecret = login.Secret
+		return Work{Image: appplan.Image{Given: &s.Image}}, err
+	}
+	b, err := app.newBuild(ctx)
+	if err != nil {
+		return Work{}, err
+	}
+	digest, err := s.Content.Digest()
+	upToDate := strings.HasSuffix(app.Record.Image.Pushed, "@"+digest.String())
+	return Work{
+		Image: appplan.Image{Step: step.CopyImage, UpToDate: upToDate},
+		Make: func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) {
+			return app.withRegistry(ctx, cluster, b, func(ctx context.Context, b staging.Build) (appspec.Image, error) {
+				return s.push(ctx, cluster, app, b.Target)
+			})
+		},
+	}, err
+}
+
+func (s Copy) push(ctx context.Context, cluster *kube.Cluster, app App, target registry.Target) (appspec.Image, error) {
+	copying := app.Report.Beginf("Copying the image")
+	ctx, closeTunnel := context.WithCancel(ctx)
+	defer closeTunnel()
+	if target.Builtin {
+		if err := registry.AwaitReady(ctx, cluster); err != nil {
+			return appspec.Image{}, err
+		}
+		_, lock, err := cluster.Lock(ctx, registry.LockRequest(app.Record.User+", copying an image"), app.Report)
+		if err != nil {
+			return appspec.Image{}, err
+		}
+		defer lock.Release(ctx)
+	}
+
+	copied, repository := s.Image, names.Repository(app.Record.Name, cluster.Namespace)
+	copied.PullSecret, copied.PlainHTTP = target.Secret(), target.Push.PlainHTTP
+	copied.Pushed = target.Push.Join(repository) + ":" + cmp.Or(copied.StageID, names.NewID())
+	destination, err := registry.Reach(ctx, cluster, copied, app.Settings)
+	if err != nil {
+		return appspec.Image{}, err
+	}
+	digest, err := destination.Copy(s.Content)
+	if err != nil {
+		return appspec.Image{}, err
+	}
+	copied.Pushed = target.Push.Join(repository) + "@" + digest
+	copied.Reference = target.Pull.Join(repository) + "@" + digest
+	copying.Endf("Copied the image %.19s", digest)
+	return copied, nil
+}

@@ -1,0 +1,112 @@
+package build
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/image"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
+)
+
+// A recipe is a build that has been checked, apart from its source.
+type recipe struct {
+	app      App
+	build    staging.Build
+	platform appspec.BuildPlatform
+	// bindings are what the build's own bindings hold.
+	bindings []appspec.Binding
+}
+
+func (r recipe) inputs(source string) appspec.BuildInputs {
+	return appspec.BuildInputs{
+		Source: source, Builder: r.build.Builder.Reference, RunImage: r.build.Builder.RunImage,
+		Platform: r.platform, Bindings: r.bindings,
+		Registry: r.build.Target.Push, RegistrySecret: r.build.Target.Secret(), RegistryPull: r.app.Settings.RegistryPull,
+	}
+}
+
+// newRecipe works out how to build. What is known of the builder saves asking again.
+func newRecipe(ctx context.Context, app App, known appspec.Builder) (recipe, error) {
+	spec := app.Record.Spec
+	b, err := app.newBuild(ctx)
+	if err != nil {
+		return recipe{}, err
+	}
+	b.Bindings = spec.Staging.Bindings
+	if err := checkPermissions(ctx, app); err != nil {
+		return recipe{}, err
+	}
+	r := recipe{app: app, build: b}
+	r.bindings, err = readBindings(ctx, app.Cluster, b.Bindings)
+	if err != nil {
+		return recipe{}, err
+	}
+
+	builder, err := catalog.Builder(ctx, app.Cluster, cmp.Or(spec.Staging.Builder, spec.Project.Builder), app.Settings)
+	if err != nil {
+		return recipe{}, err
+	}
+	r.build.Builder, err = app.inspector(b.Target.Login).Builder(ctx, builder, known)
+	if errors.Is(err, image.ErrNeedsProbe) {
+		return r, nil // a dry run, which only needs to know that it would build
+	} else if err != nil {
+		return recipe{}, err
+	}
+	r.platform.Environment = spec.BuildEnvironment()
+	r.platform.Group, err = withVersions(spec.Project.Group, r.build.Builder)
+	return r, err
+}
+
+func checkPermissions(ctx context.Context, app App) error {
+	if app.DryRun {
+		return nil
+	}
+	needed := kube.Permissions("pods/exec", "create")
+	if app.Settings.Storage {
+		needed = append(needed, kube.Permissions("persistentvolumeclaims", "get", "create")...)
+	}
+	return app.Access.Require(ctx, needed)
+}
+
+func readBindings(ctx context.Context, cluster *kube.Cluster, configurations []string) ([]appspec.Binding, error) {
+	var bindings []appspec.Binding
+	for _, name := range configurations {
+		found, err := configuration.Get(ctx, cluster, name)
+		if err != nil {
+			return nil, err
+		}
+		if len(found.Data["type"]) == 0 {
+			return nil, fault.Invalid.
+				Errorf("the configuration %s has no key named type, by which buildpacks tell what a binding is for", name).
+				Advise("Add one, such as maven, npmrc or ca-certificates: "+
+					"kubectl epinio configuration update %s --set type=TYPE", name)
+		}
+		bindings = append(bindings, found.Binding())
+	}
+	return bindings, nil
+}
+
+// withVersions completes a group, as the lifecycle wants a version for each buildpack.
+func withVersions(group []appspec.Buildpack, builder appspec.Builder) ([]appspec.Buildpack, error) {
+	group = slices.Clone(group)
+	for i, buildpack := range group {
+		version, ok := builder.Buildpacks[buildpack.ID]
+		if !ok && buildpack.Folder == "" {
+			return nil, fault.Invalid.Errorf("project.toml names the buildpack %q, which %s does not have", buildpack.ID, builder.Name).
+				Advise("It has: %s.", strings.Join(slices.Sorted(maps.Keys(builder.Buildpacks)), ", "))
+		}
+		if buildpack.Version == "" || buildpack.Version == "latest" {
+			group[i].Version = version
+		}
+	}
+	return group, nil
+}

@@ -1,0 +1,60 @@
+package build
+
+import (
+	"context"
+	"errors"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+)
+
+// StoredSource builds the source on the app's volume again, with today's builder and variables.
+type StoredSource struct {
+	// Latest accepts source that is newer than the app's image, as it is after a rollback or a failed push.
+	Latest bool
+}
+
+// Prepare implements Strategy.
+func (s StoredSource) Prepare(ctx context.Context, app App) (Work, error) {
+	r, err := newRecipe(ctx, app, appspec.Builder{})
+	return Work{
+		Image: appplan.Image{Step: step.BuildImage},
+		Make:  func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) { return s.run(ctx, cluster, r) },
+	}, err
+}
+
+func (s StoredSource) run(ctx context.Context, cluster *kube.Cluster, r recipe) (appspec.Image, error) {
+	record := r.app.Record
+	input := staging.Input{Platform: r.platform}
+	if !s.Latest {
+		input.Stored = record.Image.Source
+	}
+	built, err := Buildpacks{}.run(ctx, cluster, r, input)
+	missing, newer := errors.Is(err, staging.ErrNoSource), errors.Is(err, staging.ErrOtherSource)
+	switch {
+	case (missing || newer) && record.Spec.Origin.Git.URL != "": // the right commit can be fetched again
+		code, err := checkout.Open(ctx, record.Spec.Origin, source.Rules{Ignore: record.Spec.Ignore}, r.app.Report)
+		defer code.Close()
+		if err != nil {
+			return appspec.Image{}, err
+		}
+		input.Tree = code.Tree
+		return Buildpacks{}.run(ctx, cluster, r, input)
+	case missing:
+		return built, fault.NotFound.Errorf("the source of %s is not stored in the cluster", record.Name).
+			Advise("Push it again.")
+	case newer:
+		return built, fault.InUse.
+			Errorf("the stored source of %s is newer than the version that runs, as after a rollback or a failed push",
+				record.Name).
+			Advise("Push the source that you want, or build the newer one with --latest-source.")
+	default:
+		return built, err
+	}
+}

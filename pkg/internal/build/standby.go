@@ -1,0 +1,68 @@
+package build
+
+import (
+	"context"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
+)
+
+// A Standby is the next build's Job, started ahead of time. The unexported methods do nothing on a nil one.
+type Standby struct {
+	// next is the latest build that was planned, which the coming one will most likely be like.
+	next *staging.Build
+	job  *staging.Run
+	stop context.CancelFunc
+}
+
+// Start starts the Job, if a build has been seen and none is waiting yet. It keeps it waiting until ctx ends.
+func (s *Standby) Start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) {
+	if s.job != nil || s.next == nil {
+		return
+	}
+	ctx, stop := context.WithCancel(ctx)
+	job, err := s.next.Standby(ctx, cluster, report)
+	if err != nil {
+		stop()
+		report.Warnf("could not start the next build ahead of time: %v", err)
+		return
+	}
+	s.job, s.stop = job, stop
+}
+
+// Close deletes a Job that is still waiting.
+func (s *Standby) Close(ctx context.Context) {
+	if s.job != nil {
+		s.stop()
+		s.job.Abandon(ctx)
+	}
+}
+
+func (s *Standby) expect(b staging.Build) {
+	if s != nil {
+		b.RegistryStarting = false
+		s.next = &b
+	}
+}
+
+func (s *Standby) built(image appspec.Image) {
+	if s != nil && s.next != nil {
+		s.next.Previous = image
+	}
+}
+
+// take returns the Job if it is wanted and fits the build. One that does not is left for staging.Clear.
+func (s *Standby) take(ctx context.Context, b staging.Build, wanted bool) *staging.Run {
+	if s == nil || s.job == nil {
+		return nil
+	}
+	job := s.job
+	s.job = nil
+	s.stop()
+	if !wanted || !job.Claim(ctx, b) {
+		return nil
+	}
+	return job
+}

@@ -1,0 +1,136 @@
+// Package checkout finds what a push is about on this machine: its manifest, the app's name, and the source.
+package checkout
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+)
+
+// Options are a manifest, and what overrides it.
+type Options struct {
+	// Dir is where relative paths start, where the manifest is looked for if none is named, and the source if no other
+	// is given. If it is empty, only what is named is read.
+	Dir            string
+	Manifest, Name string
+	Change         appspec.Change
+}
+
+// A Target is the app that a push is about, with its manifest read and merged.
+type Target struct {
+	Name     string
+	Manifest manifest.Manifest
+	Change   appspec.Change
+}
+
+// Resolve reads the manifest, and lays the options over it. The target has an origin unless nothing gives one.
+func (o Options) Resolve(report progress.Reporter) (Target, error) {
+	given := &o.Change.Origin
+	if len(appspec.Without([]string{given.Path, given.Git.URL, given.Container}, "")) > 1 {
+		return Target{}, fault.Invalid.Errorf("the code can have only one origin").
+			Advise("Give one of --path, --git and --container-image-url.")
+	}
+	file, err := o.loadManifest(report)
+	if err != nil {
+		return Target{}, err
+	}
+	given.Path = o.inDir(given.Path)
+	t := Target{Manifest: file, Change: o.Change.Over(file.Change())}
+	origin := &t.Change.Origin
+	*origin = cmp.Or(*origin, appspec.Origin{Path: o.Dir})
+	if origin.Path != "" {
+		origin.Path, err = filepath.Abs(origin.Path)
+		if err != nil {
+			return Target{}, err
+		}
+	}
+
+	t.Name = cmp.Or(o.Name, file.Name, defaultName(*origin))
+	if t.Name == "" {
+		return Target{}, fault.Invalid.
+			Errorf("no name for the app can be made of %q", source.WithoutCredentials(origin.String())).
+			Advise("Give one with --name.")
+	}
+	return t, names.Check("app", t.Name)
+}
+
+func (o Options) loadManifest(report progress.Reporter) (manifest.Manifest, error) {
+	switch {
+	case o.Manifest != "":
+		return manifest.Load(o.inDir(o.Manifest), report)
+	case o.Dir != "":
+		return manifest.LoadDefault(o.Dir, report)
+	default:
+		return manifest.Manifest{}, nil
+	}
+}
+
+// inDir leaves a path as it was typed wherever it can, since messages repeat it.
+func (o Options) inDir(path string) string {
+	if path == "" || o.Dir == "" || o.Dir == "." || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(o.Dir, path)
+}
+
+// HasManifestFor reports whether there is a manifest that is about the target. One that merely lies in the folder
+// may be another app's.
+func (o Options) HasManifestFor(t Target) bool {
+	return o.Manifest != "" || t.Manifest.Path != "" && cmp.Or(t.Manifest.Name, defaultName(t.Change.Origin)) == t.Name
+}
+
+// Rules say which of the target's files are sent.
+func (t Target) Rules() source.Rules {
+	return source.Rules{Ignore: t.Manifest.Configuration.Ignore, Manifests: []string{t.Manifest.Path}}
+}
+
+// Services returns those that the manifest names or declares.
+func (t Target) Services() map[string]appplan.Service {
+	all := map[string]appplan.Service{}
+	for _, name := range t.Manifest.Configuration.Services {
+		all[name] = appplan.Service{}
+	}
+	for name, service := range t.Manifest.Services {
+		all[name] = appplan.Service{Declared: true, Catalog: service.Catalog, Settings: service.Settings}
+	}
+	return all
+}
+
+// WarnAboutManifest points out what a user may expect of a manifest, and a push does not do.
+func (t Target) WarnAboutManifest(namespace string, report progress.Reporter) {
+	if named := t.Manifest.Namespace; named != "" && named != namespace {
+		report.Warnf("the manifest names the namespace %s, which a push ignores; to push there, pass -n %[1]s", named)
+	}
+	if t.Manifest.Path != "" || t.Change.Origin.Path == "" {
+		return
+	}
+	for _, name := range manifest.DefaultNames {
+		unread := filepath.Join(t.Change.Origin.Path, name)
+		if _, err := os.Stat(unread); err == nil {
+			report.Warnf("%s is not read, because --path does not change where the manifest is looked for; "+
+				"to use it, name it as the argument", unread)
+		}
+	}
+}
+
+var extension = regexp.MustCompile(`(?i)(\.tar)?\.(git|zip|jar|war|tar|tgz|tbz2?|txz|gz|bz2|xz)$`)
+
+func defaultName(origin appspec.Origin) string {
+	if origin.Container != "" {
+		repository, _, _ := strings.Cut(origin.Container, "@")
+		name, _, _ := strings.Cut(path.Base(repository), ":")
+		return names.Simplify(name)
+	}
+	return names.Simplify(extension.ReplaceAllString(filepath.Base(cmp.Or(origin.Path, origin.Git.URL)), ""))
+}

@@ -1,0 +1,121 @@
+// Package console gets at the running instances of apps: their logs, a shell, one-off commands and forwarded ports.
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appstatus"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/oneoff"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/view"
+)
+
+// A Console reaches the apps of one namespace.
+type Console struct {
+	Cluster *kube.Cluster
+	Report  progress.Reporter
+}
+
+func (c Console) status() appstatus.Reader { return appstatus.Reader(c) }
+
+// Run runs a command once, in a pod of its own with the app's image, environment and bindings.
+func (c Console) Run(ctx context.Context, name string, command []string, streams kube.Streams) error {
+	app, err := appstore.LoadDeployed(ctx, c.Cluster, name)
+	if err != nil {
+		return err
+	}
+	objects, err := app.History.Head().Objects()
+	if err != nil {
+		return err
+	}
+	return oneoff.Command{
+		App: name, Objects: objects, Words: app.Values.RunningImage().Launch(command),
+		Report: c.Report.ForApp(c.Cluster.Namespace, name),
+	}.Run(ctx, c.Cluster, streams)
+}
+
+// instance picks a running pod: the one that is named, or one of the process that is named, or one of web.
+func (c Console) instance(ctx context.Context, name, wanted string) (*corev1.Pod, error) {
+	if err := names.Check("app", name); err != nil {
+		return nil, err
+	}
+	list, err := c.Cluster.CoreV1().Pods(c.Cluster.Namespace).List(ctx, names.Application.Of(name))
+	if err != nil {
+		return nil, err
+	}
+	var fitting []*corev1.Pod
+	for i := range list.Items {
+		pod := &list.Items[i]
+		if pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && (pod.Name == wanted || view.ProcessOf(pod) == cmp.Or(wanted, appspec.Web)) {
+			fitting = append(fitting, pod)
+		}
+	}
+	if len(fitting) > 0 {
+		return fitting[max(0, slices.IndexFunc(fitting, podstatus.Ready))], nil
+	}
+	if _, err := c.status().Get(ctx, name); err != nil {
+		return nil, err
+	}
+	return nil, fault.NotFound.Errorf("%s has no running instance %s", name, cmp.Or(wanted, "of web")).Advise("See its instances: kubectl epinio app show %s", name)
+}
+
+// Exec runs a command in one of an app's instances, with the buildpacks' environment. No command means a shell.
+func (c Console) Exec(ctx context.Context, name, instance string, command []string, streams kube.Streams) error {
+	app, err := appstore.Load(ctx, c.Cluster, name)
+	if err != nil {
+		return err
+	}
+	pod, err := c.instance(ctx, name, instance)
+	if err != nil {
+		return err
+	}
+	container := kube.Container{Pod: pod.Name, Name: podstatus.MainContainer(pod).Name}
+	if len(command) == 0 {
+		command, err = c.findShell(ctx, name, container)
+		if err != nil {
+			return err
+		}
+	}
+	return c.Cluster.Exec(ctx, container, app.Values.RunningImage().Launch(command), streams)
+}
+
+func (c Console) findShell(ctx context.Context, name string, container kube.Container) ([]string, error) {
+	for _, shell := range []string{"/bin/bash", "/bin/sh"} {
+		err := c.Cluster.Exec(ctx, container, []string{shell, "-c", ":"}, kube.Streams{Stdout: io.Discard})
+		if err == nil {
+			return []string{shell}, nil
+		}
+		// Runtimes differ in how they report a program that is not there.
+		if _, ran := errors.AsType[fault.Exit](err); !ran && !strings.Contains(err.Error(), "no such file") {
+			return nil, err
+		}
+	}
+	return nil, fault.Failed.Errorf("the image of %s has no shell", name).Advise("Name a program that it has: kubectl epinio app exec %s -- PROGRAM", name)
+}
+
+// Forward leads local ports to one of an app's instances. With no ports given, a free one leads to the app's own.
+func (c Console) Forward(ctx context.Context, name, instance string, forward kube.Forward) error {
+	pod, err := c.instance(ctx, name, instance)
+	if err != nil {
+		return err
+	}
+	forward.Pod = pod.Name
+	if ports := podstatus.MainContainer(pod).Ports; len(forward.Ports) == 0 && len(ports) > 0 {
+		forward.Ports = []string{fmt.Sprint(":", ports[0].ContainerPort)}
+	}
+	return c.Cluster.Forward(ctx, forward)
+}

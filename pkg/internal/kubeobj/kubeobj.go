@@ -1,0 +1,96 @@
+// Package kubeobj reads, writes and inspects rendered Kubernetes objects of any kind.
+package kubeobj
+
+import (
+	stdjson "encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	sigsyaml "sigs.k8s.io/yaml"
+)
+
+// Parse reads a stream of YAML documents.
+func Parse(manifest string) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
+		var document stdjson.RawMessage
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		object := &unstructured.Unstructured{}
+		if len(document) == 0 {
+			continue
+		}
+		if err := json.Unmarshal(document, &object.Object); err != nil {
+			return nil, err
+		}
+		if len(object.Object) > 0 {
+			objects = append(objects, object)
+		}
+	}
+}
+
+// YAML writes objects as a stream of documents, with keys in order.
+func YAML(objects ...*unstructured.Unstructured) (string, error) {
+	var stream strings.Builder
+	for _, object := range objects {
+		text, err := sigsyaml.Marshal(object.Object)
+		if err != nil {
+			return "", err
+		}
+		stream.WriteString("---\n")
+		stream.Write(text)
+	}
+	return stream.String(), nil
+}
+
+// Same reports whether two objects are versions of one.
+func Same(a, b *unstructured.Unstructured) bool {
+	return a.GetName() == b.GetName() && a.GroupVersionKind().GroupKind() == b.GroupVersionKind().GroupKind()
+}
+
+// builtinGroups are the API groups that Kubernetes comes with. A test compares them with client-go's.
+var builtinGroups = []string{
+	"", "admissionregistration.k8s.io", "apiextensions.k8s.io", "apps", "authentication.k8s.io", "authorization.k8s.io",
+	"autoscaling", "batch", "certificates.k8s.io", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io",
+	"extensions", "flowcontrol.apiserver.k8s.io", "internal.apiserver.k8s.io", "lifecycle.k8s.io", "networking.k8s.io",
+	"node.k8s.io", "policy", "rbac.authorization.k8s.io", "resource.k8s.io", "scheduling.k8s.io", "storage.k8s.io",
+	"storagemigration.k8s.io",
+}
+
+// Custom reports whether an object is of a kind that Kubernetes does not come with.
+func Custom(object *unstructured.Unstructured) bool {
+	return !slices.Contains(builtinGroups, object.GroupVersionKind().Group)
+}
+
+// PodSpec returns the spec of the pods that an object makes, to be read or changed in place. It is nil if it makes none.
+func PodSpec(object *unstructured.Unstructured) map[string]any {
+	for _, path := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"spec"}} {
+		found, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
+		if spec, ok := found.(map[string]any); ok && spec["containers"] != nil && !Custom(object) {
+			return spec
+		}
+	}
+	return nil
+}
+
+// Containers returns those of a PodSpec, its init containers too.
+func Containers(pod map[string]any) []map[string]any {
+	var all []map[string]any
+	for _, key := range []string{"initContainers", "containers"} {
+		list, _ := pod[key].([]any)
+		for _, item := range list {
+			if container, ok := item.(map[string]any); ok {
+				all = append(all, container)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,52 @@
+package oneoff
+
+import (
+	"cmp"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
+)
+
+// newJob borrows the pod of the app's web process, whichever chart rendered it.
+func newJob(name, purpose string, objects []*unstructured.Unstructured, command []string) (*batchv1.Job, error) {
+	template, err := webTemplate(objects)
+	if err != nil {
+		return nil, err
+	}
+	// Other labels keep it out of the app's Service and its logs.
+	labels := names.Command.Labels(name)
+	labels[names.ProcessLabel] = purpose
+	template.Labels = labels
+	template.Spec.RestartPolicy, template.Spec.Containers = corev1.RestartPolicyNever, template.Spec.Containers[:1]
+	container := &template.Spec.Containers[0]
+	container.Command, container.Args, container.Ports, container.Lifecycle = podpolicy.EscapeCommand(command...), nil, nil, nil
+	container.ReadinessProbe, container.LivenessProbe, container.StartupProbe = nil, nil, nil
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Name: names.Job(name, purpose, names.NewID()), Labels: labels},
+		Spec: batchv1.JobSpec{
+			Template: template, BackoffLimit: new(int32(0)),
+			// These two only matter when the client is killed.
+			ActiveDeadlineSeconds: new(int64(24 * 60 * 60)), TTLSecondsAfterFinished: new(int32(600)),
+		},
+	}, nil
+}
+
+func webTemplate(objects []*unstructured.Unstructured) (corev1.PodTemplateSpec, error) {
+	for _, object := range objects {
+		var template corev1.PodTemplateSpec
+		content, found, _ := unstructured.NestedMap(object.Object, "spec", "template")
+		if found && runtime.DefaultUnstructuredConverter.FromUnstructured(content, &template) == nil && len(template.Spec.Containers) > 0 &&
+			template.Labels[names.ComponentLabel] == string(names.Application) && cmp.Or(template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web {
+			return template, nil
+		}
+	}
+	return corev1.PodTemplateSpec{}, fault.Invalid.Errorf("the app's chart has no pod labelled %s=%s to run a command in", names.ComponentLabel, names.Application)
+}

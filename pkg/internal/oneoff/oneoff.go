@@ -1,0 +1,136 @@
+// Package oneoff runs a command once, in a pod of its own that is otherwise like those of an app's web process.
+package oneoff
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+)
+
+// A Command is one to run for an app.
+type Command struct {
+	App string
+	// Objects are the app's, as rendered. The pod is taken from them.
+	Objects []*unstructured.Unstructured
+	Words   []string
+	Report  progress.Reporter
+}
+
+// Run runs a user's own command. One that fails gives a fault.Exit.
+// Without a terminal, its two output streams both go to Stdout.
+func (c Command) Run(ctx context.Context, cluster *kube.Cluster, streams kube.Streams) error {
+	job, err := newJob(c.App, "run", c.Objects, c.Words)
+	if err != nil {
+		return err
+	}
+	container := &job.Spec.Template.Spec.Containers[0]
+	container.Stdin, container.StdinOnce, container.TTY = streams.Stdin != nil, streams.Stdin != nil, streams.Tty
+	spec := jobs.Spec{Job: job, What: "the command", Failure: fault.Failed, Report: c.Report}
+	return run(ctx, cluster, spec, streams, func(line kube.Line) { fmt.Fprint(streams.Stdout, line.Text, line.End) })
+}
+
+const releasePurpose = "release"
+
+// RunRelease runs an app's release command, and reports its output.
+func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster) error {
+	job, err := newJob(c.App, releasePurpose, c.Objects, c.Words)
+	if err != nil {
+		return err
+	}
+	// A migration whose client was killed may still be at work, and two must never run at once.
+	if err := awaitEarlierRelease(ctx, cluster, c.App, job.Spec.Template.Spec.Containers[0].Name); err != nil {
+		return err
+	}
+	var lastLines []string
+	spec := jobs.Spec{Job: job, What: "the command", Failure: fault.RolloutFailed, Report: c.Report}
+	err = run(ctx, cluster, spec, kube.Streams{}, func(line kube.Line) {
+		c.Report.Output(line.Text)
+		lastLines = append(lastLines[max(0, len(lastLines)-9):], line.Text)
+	})
+	if code, failed := errors.AsType[fault.Exit](err); failed {
+		return fault.RolloutFailed.Errorf("the release command failed, with exit code %d", int(code)).
+			Showing(lastLines...).Advise("Nothing was deployed: whatever ran before still does.")
+	}
+	return err
+}
+
+func awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster, app, container string) error {
+	earlier := names.Command.Of(app)
+	earlier.LabelSelector += "," + names.ProcessLabel + "=" + releasePurpose
+	observer := kube.NewObserver(ctx)
+	defer observer.Close()
+	pods := kube.Observe[*corev1.Pod](observer, cluster.CoreV1().Pods(cluster.Namespace), earlier)
+	err := observer.Until(func() (bool, error) {
+		return !slices.ContainsFunc(pods(), func(pod *corev1.Pod) bool { return podstatus.Busy(pod, container) }), nil
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for an earlier release command to end: %w", err)
+	}
+	return cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier)
+}
+
+func run(ctx context.Context, cluster *kube.Cluster, spec jobs.Spec, streams kube.Streams, emit func(kube.Line)) error {
+	return jobs.Run(ctx, cluster, spec, func(job *jobs.Job) error {
+		pod, err := job.Await(ctx, job.Started)
+		if err != nil {
+			return err
+		}
+		container := kube.Container{Pod: pod.Name, Name: spec.Job.Spec.Template.Spec.Containers[0].Name}
+		wantsTerminal := streams.Tty && !job.Ended(pod)
+		if err := relay(ctx, cluster, container, streams, wantsTerminal, emit); err != nil {
+			return err
+		}
+		pod, err = job.Await(ctx, job.Ended)
+		if err != nil {
+			return err
+		}
+		return explainEnd(podstatus.Container(pod, container.Name).State.Terminated, spec.Failure)
+	})
+}
+
+// relay passes on input and output. It reads output from the log, since attaching would miss the first lines.
+// Only a terminal has to attach.
+func relay(
+	ctx context.Context, cluster *kube.Cluster, container kube.Container,
+	streams kube.Streams, terminal bool, emit func(kube.Line),
+) error {
+	if terminal {
+		fmt.Fprint(streams.Stdout, "If you see no prompt, press Enter.\r\n")
+		if cluster.Attach(ctx, container, streams) == nil {
+			return nil
+		}
+	} else if streams.Stdin != nil {
+		input := kube.Streams{Stdin: streams.Stdin, Stdout: io.Discard}
+		go cluster.Attach(ctx, container, input) //nolint:errcheck // the command may end without reading
+	}
+	return cluster.Log(ctx, container, kube.LogOptions{Follow: true}, func(line kube.Line) bool {
+		emit(line)
+		return true
+	})
+}
+
+func explainEnd(end *corev1.ContainerStateTerminated, kind fault.Kind) error {
+	switch {
+	case podstatus.FailedToStart(end):
+		return kind.Errorf("the command cannot start").Showing(strings.TrimSpace(end.Message))
+	case end.Reason == "OOMKilled":
+		return kind.Errorf("the command ran out of memory").
+			Advise("It has the app's limit: raise configuration.memory in epinio.yml.")
+	case end.ExitCode != 0:
+		return fault.Exit(end.ExitCode)
+	}
+	return nil
+}

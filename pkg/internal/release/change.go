@@ -1,0 +1,134 @@
+package release
+
+import (
+	"context"
+	"slices"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+)
+
+// A Plan is a change that has been decided.
+type Plan interface {
+	// Steps is empty if there is nothing to do.
+	Steps() []step.Step
+	// Do carries out one of the steps.
+	Do(context.Context, *Writer, step.Step) error
+	// CleanUp removes what nothing refers to any more, whether or not the steps succeeded. It cannot fail:
+	// what it misses goes the next time.
+	CleanUp(context.Context, *Writer)
+}
+
+// State is what a Plan is made from.
+type State struct {
+	History helm.History
+	// Repair has the steps that have just settled the history, or in a dry run would have.
+	Repair []step.Step
+}
+
+// A Change is one command's wish for a release.
+type Change[P Plan] struct {
+	// User and Action tell others who holds the lock, and why.
+	User, Action string
+	// Plan gathers facts and decides. It is called again if the release changes before the lock is taken.
+	Plan func(context.Context, State) (P, error)
+
+	DryRun bool
+	// AlwaysReplan is for a plan that rests on more than the release, so that only one made under the lock will do.
+	AlwaysReplan bool
+	// NoRepair is for a deletion, which has no use for a settled release.
+	NoRepair bool
+	// Doing and Done, if set, are reported before and after the steps as a whole.
+	Doing, Done string
+}
+
+// An Outcome is what a change came to.
+type Outcome[P Plan] struct {
+	Plan P
+	// Steps are those that were begun, or in a dry run would be, starting with any repair.
+	Steps []step.Step
+	// History is the release's at the end. In a dry run it is the one that the plan was made from.
+	History helm.History
+}
+
+// Run is the one path by which a release changes: plan, lock, repair, plan again if need be, and carry out.
+// Planning comes first so that bad input is refused, and a change that changes nothing ends, without any write.
+func Run[P Plan](ctx context.Context, r Release, history helm.History, c Change[P]) (Outcome[P], error) {
+	if err := r.CheckChangeable(history); err != nil {
+		return Outcome[P]{}, err
+	}
+	first, err := c.plan(ctx, State{History: history})
+	switch {
+	case err != nil:
+		return Outcome[P]{}, err
+	case c.DryRun && c.repairs(history):
+		return c.planAfterRepair(ctx, r, history)
+	case c.DryRun, len(first.Steps) == 0 && !c.repairs(history) && !c.AlwaysReplan:
+		return first, nil
+	}
+	var outcome Outcome[P]
+	err = r.withLock(ctx, c.User, c.Action, func(ctx context.Context, w *Writer) (err error) {
+		outcome, err = c.carryOut(ctx, w, first)
+		return err
+	})
+	return outcome, err
+}
+
+func (c Change[P]) repairs(history helm.History) bool {
+	return !c.NoRepair && history.Infos().NeedsRepair()
+}
+
+func (c Change[P]) plan(ctx context.Context, state State) (Outcome[P], error) {
+	plan, err := c.Plan(ctx, state)
+	if err != nil {
+		return Outcome[P]{Steps: state.Repair}, err
+	}
+	return Outcome[P]{Plan: plan, Steps: slices.Concat(state.Repair, plan.Steps()), History: state.History}, nil
+}
+
+// planAfterRepair is a dry run's stand-in for the repair: it decides the same steps, and imagines their result.
+func (c Change[P]) planAfterRepair(ctx context.Context, r Release, history helm.History) (Outcome[P], error) {
+	repair, err := r.planRepair(ctx, history)
+	if err != nil {
+		return Outcome[P]{}, err
+	}
+	return c.plan(ctx, State{History: historyAfter(history, repair), Repair: repair})
+}
+
+func (c Change[P]) carryOut(ctx context.Context, w *Writer, first Outcome[P]) (Outcome[P], error) {
+	if err := w.CheckChangeable(w.History); err != nil { // a newer plugin may have had the lock before us
+		return Outcome[P]{}, err
+	}
+	var repair []step.Step
+	var err error
+	if c.repairs(w.History) {
+		repair, err = w.repair(ctx)
+		if err != nil {
+			return Outcome[P]{Steps: repair}, err
+		}
+	}
+	outcome := first
+	if c.AlwaysReplan || len(repair) > 0 || !w.History.Head().Same(first.History.Head()) {
+		outcome, err = c.plan(ctx, State{History: w.History, Repair: repair})
+		if err != nil {
+			return outcome, err
+		}
+	}
+
+	begun, err := c.takeSteps(ctx, w, outcome.Plan)
+	outcome.Plan.CleanUp(ctx, w)
+	return Outcome[P]{Plan: outcome.Plan, Steps: slices.Concat(repair, begun), History: w.History}, err
+}
+
+func (c Change[P]) takeSteps(ctx context.Context, w *Writer, plan P) ([]step.Step, error) {
+	var whole progress.Step // the zero value reports nothing
+	if c.Doing != "" {
+		whole = w.Report.Beginf("%s", c.Doing)
+	}
+	begun, err := step.Run(ctx, plan.Steps(), func(ctx context.Context, s step.Step) error { return plan.Do(ctx, w, s) })
+	if err == nil {
+		whole.Endf("%s", c.Done)
+	}
+	return begun, err
+}

@@ -1,0 +1,83 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
+)
+
+// Permissions are what changing any release takes, whatever its chart renders.
+func Permissions() []kube.Permission {
+	return slices.Concat(
+		kube.Permissions("secrets", "get", "list", "create", "update", "delete", "deletecollection"),
+		kube.Permissions("leases.coordination.k8s.io", "list", "watch", "create", "patch", "delete"),
+		kube.Permissions("pods", "get", "list", "watch"),
+		kube.Permissions("pods/log", "get"),
+		kube.Permissions("events", "list", "watch"),
+		kube.Permissions("replicasets.apps", "list", "watch"),
+		kube.Permissions("endpointslices.discovery.k8s.io", "list", "watch"),
+	)
+}
+
+// Survey is what every change reads first.
+type Survey struct {
+	History  helm.History
+	User     string
+	Settings settings.Settings
+	Policy   podpolicy.Policy
+	Access   kube.Access
+}
+
+// Survey reads the history and the surroundings at once. A missing permission is reported ahead of what it causes.
+func (r Release) Survey(ctx context.Context, needed []kube.Permission) (Survey, error) {
+	var s Survey
+	var denied error
+	var group errgroup.Group
+	group.Go(func() (err error) { s.User, err = r.Store.Cluster.User(ctx); return })
+	group.Go(func() (err error) { s.Settings, err = settingstore.Load(ctx, r.Store.Cluster, r.Report); return })
+	group.Go(func() (err error) { s.Policy, err = r.Store.Cluster.Policy(ctx); return })
+	group.Go(func() (err error) { s.History, err = r.Store.History(ctx); return })
+	group.Go(func() error {
+		s.Access, denied = r.Store.Cluster.Access(ctx)
+		if denied == nil {
+			denied = s.Access.Require(ctx, needed)
+		}
+		return nil
+	})
+	err := group.Wait()
+	return s, cmp.Or(denied, err)
+}
+
+// CanApply checks that the cluster knows each kind of object, and that the user may write it.
+func (r Release) CanApply(ctx context.Context, access kube.Access, objects []*unstructured.Unstructured) error {
+	mapper, err := r.Store.Cluster.ToRESTMapper()
+	if err != nil {
+		return err
+	}
+	var needed []kube.Permission
+	for _, object := range objects {
+		kind := object.GroupVersionKind()
+		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if meta.IsNoMatchError(err) {
+			return fault.Invalid.Errorf("the chart makes a %s (%s), which this cluster does not have", kind.Kind, kind.GroupVersion()).
+				Advise("Ask Ops to install what provides that kind.")
+		} else if err != nil {
+			return err
+		}
+		if permissions := kube.Permissions(mapping.Resource.GroupResource().String(), "get", "create", "patch", "delete"); !slices.Contains(needed, permissions[0]) {
+			needed = append(needed, permissions...)
+		}
+	}
+	return access.Require(ctx, needed)
+}

@@ -1,0 +1,128 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
+)
+
+// A Writer is a release whose lock is held. Its cluster refuses every write once the lock may have been lost.
+type Writer struct {
+	Release
+	// History follows each write.
+	History helm.History
+}
+
+// Cluster is the connection for all else that is written under the lock.
+func (w *Writer) Cluster() *kube.Cluster { return w.Store.Cluster }
+
+// withLock takes the release's Lease for the time of some work. The work's context ends if the Lease is lost.
+func (r Release) withLock(ctx context.Context, user, action string, work func(context.Context, *Writer) error) error {
+	host, _ := os.Hostname()
+	ctx, lock, err := r.Store.Cluster.Lock(ctx, kube.LockRequest{
+		Lease: names.Lease(r.Store.Name), Labels: map[string]string{names.ManagedByLabel: "epinio"},
+		Subject: r.String(), Holder: fmt.Sprintf("%s on %s (%s)", user, host, action),
+	}, r.Report)
+	if err != nil {
+		return err
+	}
+	defer lock.Release(ctx)
+
+	w := &Writer{Release: r}
+	w.Store.Cluster = lock.Cluster
+	err = w.reload(ctx)
+	if err == nil {
+		err = work(ctx, w)
+	}
+	if lost := lock.Lost(); err != nil && lost != nil {
+		return lost // whatever went wrong followed from that
+	}
+	return err
+}
+
+func (w *Writer) reload(ctx context.Context) error {
+	history, err := w.Store.History(ctx)
+	if err == nil {
+		w.History = history
+	}
+	return err
+}
+
+// Apply writes a revision and does not wait for it. If it cannot be written whole, the previous one is put back.
+func (w *Writer) Apply(ctx context.Context, change helm.Change) error {
+	revision, err := w.Store.Apply(ctx, w.History, change)
+	if err != nil {
+		return w.undo(ctx, explainRefusal(err))
+	}
+	w.History = append(w.History, revision)
+	return nil
+}
+
+// Deploy writes a revision, and watches until it runs and the named Secrets exist.
+// If that does not happen, the previous revision is put back.
+func (w *Writer) Deploy(ctx context.Context, change helm.Change, secrets ...string) error {
+	if err := w.Apply(ctx, change); err != nil {
+		return err
+	}
+	if err := w.Await(ctx, w.History.Head(), secrets...); err != nil {
+		return w.undo(ctx, err)
+	}
+	return w.replaceHead(w.Store.MarkVerified(ctx, w.History.Head()))
+}
+
+// Save stores new values as a revision, and touches no object.
+func (w *Writer) Save(ctx context.Context, values any, description string) error {
+	revision, err := w.Store.Save(ctx, w.History.Head(), values, description)
+	if err == nil {
+		w.History = append(w.History, revision)
+	}
+	return err
+}
+
+// Amend replaces the values of the newest revision.
+func (w *Writer) Amend(ctx context.Context, values any) error {
+	return w.replaceHead(w.Store.Amend(ctx, w.History.Head(), values))
+}
+
+func (w *Writer) replaceHead(head helm.Revision, err error) error {
+	if err == nil {
+		w.History[len(w.History)-1] = head
+	}
+	return err
+}
+
+// Prune deletes the revisions that are beyond the history's limit.
+func (w *Writer) Prune(ctx context.Context) error {
+	for _, number := range w.History.Infos().Surplus() {
+		if err := w.Store.DeleteRevision(ctx, number); err != nil {
+			return err
+		}
+		w.History = slices.DeleteFunc(slices.Clone(w.History), func(r helm.Revision) bool { return r.Number == number })
+	}
+	return nil
+}
+
+// explainRefusal classifies Helm's errors, which often keep only the text of the API server's.
+func explainRefusal(err error) error {
+	switch kind := fault.Explain(err).Kind; {
+	case kind == fault.Interrupted, kind == fault.TimedOut, kind == fault.InUse:
+		return err
+	case strings.Contains(err.Error(), "exists and cannot be imported"):
+		return fault.InUse.Errorf("an object that the chart needs belongs to something else").Showing(err.Error()).
+			Advise("Choose another name, or delete that object.")
+	case readiness.IsRefusal(err):
+		return readiness.Refused(fault.RolloutFailed, "the change", err.Error())
+	case strings.Contains(err.Error(), "is forbidden"):
+		return fault.Forbidden.Errorf("you lack a permission").Showing(err.Error()).Advise("Ask whoever runs the cluster to allow this.")
+	default:
+		return err
+	}
+}

@@ -1,0 +1,66 @@
+package revisions
+
+import (
+	"slices"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+)
+
+// Facts are what it takes to settle the newest revision of a release.
+type Facts struct {
+	// Name is the app's or the service's.
+	Name    string
+	History History
+	// HeadRuns is true if all of the newest revision's objects are ready.
+	HeadRuns bool
+	// SettledHasObjects is true if the last settled revision rendered anything. An app with no image yet has not.
+	SettledHasObjects bool
+}
+
+// Repair returns the steps that settle a revision whose client was killed: it is kept if it runs, and otherwise undone.
+func Repair(f Facts) []step.Step {
+	head := f.History.Head()
+	if f.History.NeedsRepair() && head.Applied() && f.HeadRuns {
+		return []step.Step{{Kind: step.MarkVerified, Name: f.Name, Revision: head.Number}}
+	}
+	return Undo(f)
+}
+
+// Undo returns the steps that take back an unsettled revision. If there is no working version to go back to, one that
+// was applied whole stays in place, so that its logs can be read.
+func Undo(f Facts) []step.Step {
+	if !f.History.NeedsRepair() {
+		return nil
+	}
+	head := f.History.Head()
+	markFailed := step.Step{Kind: step.MarkFailed, Name: f.Name, Revision: head.Number}
+	previous, found := f.History.LastSettled()
+	if !found || head.Applied() && !f.HasWorkingVersion() {
+		return []step.Step{markFailed}
+	}
+	// The mark comes last: if the client dies before it, the next command still finds something to repair.
+	return []step.Step{{Kind: step.Restore, Name: f.Name, Revision: previous.Number}, markFailed}
+}
+
+// HasWorkingVersion reports whether the last settled revision is one that was seen to run.
+func (f Facts) HasWorkingVersion() bool {
+	previous, found := f.History.LastSettled()
+	return found && previous.Outcome == Verified && f.SettledHasObjects
+}
+
+// After returns the history as one step of Repair or Undo leaves it. A dry run plans on that.
+func (h History) After(s step.Step) History {
+	after := slices.Clone(h)
+	revision := &after[slices.IndexFunc(after, func(i Info) bool { return i.Number == s.Revision })]
+	switch s.Kind {
+	case step.MarkVerified:
+		revision.Status, revision.Outcome = StatusDeployed, Verified
+	case step.MarkFailed:
+		revision.Status, revision.Outcome = StatusFailed, Failed
+	case step.Restore:
+		restored := *revision
+		restored.Number, restored.Status = h.Head().Number+1, StatusDeployed
+		return append(after, restored)
+	}
+	return after
+}
