@@ -15,6 +15,8 @@ type Service struct {
 	Declared bool
 	Catalog  string
 	Settings map[string]string
+	// Unfinished is true of one that exists, and whose creation was cut short.
+	Unfinished bool
 }
 
 // bindServices binds the services that a manifest names, and notes those that it declares and that are missing.
@@ -28,7 +30,7 @@ func (d *Draft) bindServices(s Stored, wanted map[string]Service) error {
 			d.warnf("the manifest lists the service %s, which does not exist, so it is not bound; "+
 				"to have it created, declare it under the top-level key services", name)
 			continue
-		case !exists:
+		case !exists, existing.Unfinished && service.Declared:
 			d.NewServices[name] = service
 		case service.Declared:
 			if err := d.compareService(name, existing, service); err != nil {

@@ -40,7 +40,7 @@ func firstPromotion(spec, from appspec.Spec) appspec.Spec {
 func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 	merged := arriving
 	merged.Memory, merged.CPU, merged.Autoscale, merged.Allow = own.Memory, own.CPU, own.Autoscale, own.Allow
-	merged.Processes = map[string]appspec.Process{}
+	merged.Processes = maps.Clone(arriving.Processes)
 	for name, process := range arriving.Processes {
 		if sized, ok := own.Processes[name]; ok {
 			sized.Command = process.Command

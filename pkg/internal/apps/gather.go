@@ -93,9 +93,9 @@ func (s surveyed) readStored(ctx context.Context, history helm.History, request 
 		return stored, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(request.Services)) {
-		record, err := s.services().Record(ctx, name)
+		record, finished, err := s.services().Find(ctx, name)
 		if err == nil {
-			stored.Services[name] = appplan.Service{Catalog: record.Catalog, Settings: record.Settings}
+			stored.Services[name] = appplan.Service{Catalog: record.Catalog, Settings: record.Settings, Unfinished: !finished}
 		} else if !fault.Is(err, fault.NotFound) {
 			return stored, fmt.Errorf("service %s: %w", name, err)
 		}

@@ -18,10 +18,8 @@ import (
 
 // CreateConfiguration makes a configuration that no app is bound to yet.
 func (m Manager) CreateConfiguration(ctx context.Context, name string, data configuration.Data) ([]step.Step, error) {
-	if m.DryRun { // the real run finds out by trying
-		if err := configuration.CheckNew(ctx, m.Cluster, name, data); err != nil {
-			return nil, err
-		}
+	if err := configuration.CheckNew(ctx, m.Cluster, name, data); err != nil {
+		return nil, err
 	}
 	return m.run(ctx, []step.Step{step.WriteConfiguration.On(name)}, func(ctx context.Context, _ step.Step) error {
 		return configuration.Create(ctx, m.Cluster, name, data)

@@ -85,7 +85,7 @@ func explain(ctx context.Context, source catalogspec.Source, err error) error {
 
 func (f Fetcher) login(ctx context.Context, source catalogspec.Source, entryNamespace string) (registry.Login, error) {
 	if source.Secret == "" {
-		return registry.Login{CA: f.CA}, nil
+		return registry.Anonymous(f.Cluster, f.CA), nil
 	}
 	secret, err := f.Cluster.CoreV1().Secrets(f.Cluster.Namespace).Get(ctx, source.Secret, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) && entryNamespace != "" {

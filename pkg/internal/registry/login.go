@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 )
 
 // A Login is what it takes to be trusted by registries, and to trust them. The zero value is anonymous.
@@ -33,6 +34,15 @@ type Login struct {
 	tunnels map[string]string
 	// inProcess, if set, takes the place of the network.
 	inProcess http.RoundTripper
+}
+
+// Anonymous returns a login with no credentials, which trusts a CA. The cluster may be nil.
+func Anonymous(cluster *kube.Cluster, ca string) Login {
+	login := Login{CA: ca}
+	if cluster != nil {
+		login.inProcess = cluster.RegistryTransport()
+	}
+	return login
 }
 
 type dockerConfig struct {

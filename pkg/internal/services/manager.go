@@ -5,6 +5,7 @@ package services
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -86,6 +87,13 @@ func (m Manager) survey(ctx context.Context, name string) (release.Release, rele
 func (m Manager) Record(ctx context.Context, name string) (serviceplan.Record, error) {
 	i, err := m.load(ctx, name)
 	return i.record(), err
+}
+
+// Find is Record for a caller that may create the instance. Finished is false if its first revision was never
+// written whole, so that only ordering it again can make it start.
+func (m Manager) Find(ctx context.Context, name string) (record serviceplan.Record, finished bool, err error) {
+	i, err := m.load(ctx, name)
+	return i.record(), slices.ContainsFunc(i.history, helm.Revision.Applied), err
 }
 
 // Await returns when an instance is ready and has its connection details.

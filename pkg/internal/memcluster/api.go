@@ -1,0 +1,230 @@
+package memcluster
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+)
+
+var serverVersion = version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0", Platform: "linux/amd64"}
+
+// An apiRequest is an HTTP request in the API's terms.
+type apiRequest struct {
+	verb                                        string
+	group, plural, namespace, name, subresource string
+	query                                       url.Values
+	contentType                                 string
+	body                                        []byte
+	resource                                    *apiResource
+}
+
+// parsePath reads /api/v1/REST and /apis/GROUP/VERSION/REST.
+func parsePath(address *url.URL) apiRequest {
+	r := apiRequest{query: address.Query()}
+	parts := strings.Split(strings.Trim(address.Path, "/"), "/")
+	if parts[0] == "apis" && len(parts) > 2 {
+		r.group, parts = parts[1], parts[1:]
+	}
+	parts = parts[min(2, len(parts)):]
+	if len(parts) > 2 && parts[0] == "namespaces" {
+		r.namespace, parts = parts[1], parts[2:]
+	}
+	parts = append(parts, "", "", "")
+	r.plural, r.name, r.subresource = parts[0], parts[1], parts[2]
+	return r
+}
+
+func verbOf(method string, r apiRequest) string {
+	switch {
+	case method == http.MethodGet && r.query.Get("watch") == "true":
+		return "watch"
+	case method == http.MethodGet && r.name == "":
+		return "list"
+	case method == http.MethodDelete && r.name == "":
+		return "deletecollection"
+	case method == http.MethodPost:
+		return "create"
+	case method == http.MethodPut:
+		return "update"
+	default:
+		return strings.ToLower(method)
+	}
+}
+
+// serve is the API server. An error that is no API status reaches the client as a broken connection.
+func (c *Client) serve(request *http.Request) (*http.Response, error) {
+	r := parsePath(request.URL)
+	r.verb, r.contentType = verbOf(request.Method, r), request.Header.Get("Content-Type")
+	if request.Body != nil {
+		body, err := io.ReadAll(request.Body)
+		if err != nil {
+			return nil, err
+		}
+		r.body = body
+	}
+	response := &http.Response{
+		StatusCode: http.StatusOK, Request: request, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}},
+	}
+	var err error
+	if request.URL.Path == "/version" {
+		response.Body = jsonBody(serverVersion)
+	} else {
+		response.Body, err = c.answer(request.Context(), r)
+	}
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		status := refusal.Status()
+		status.APIVersion, status.Kind = "v1", "Status"
+		response.StatusCode, response.Body = int(status.Code), jsonBody(status)
+	} else if err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+func jsonBody(value any) io.ReadCloser {
+	encoded, err := json.Marshal(value)
+	must(err)
+	return rawBody(encoded)
+}
+
+func rawBody(content []byte) io.ReadCloser { return io.NopCloser(bytes.NewReader(content)) }
+
+func (c *Client) answer(ctx context.Context, r apiRequest) (io.ReadCloser, error) {
+	if strings.HasPrefix(r.plural, "selfsubject") {
+		return c.review(r)
+	}
+	cluster := c.cluster
+	cluster.mu.Lock()
+	r.resource = cluster.findResource(func(known *apiResource) bool {
+		return known.kind.Group == r.group && known.plural == r.plural
+	})
+	cluster.mu.Unlock()
+	groupResource := schema.GroupResource{Group: r.group, Resource: r.plural}
+	switch {
+	case !c.allowed(r.verb, r.group, r.plural, r.namespace):
+		return nil, apierrors.NewForbidden(groupResource, r.name, fmt.Errorf("%s may not %s it", c.user, r.verb))
+	case r.resource == nil:
+		return nil, apierrors.NewNotFound(groupResource, r.name)
+	case r.subresource == "log":
+		return cluster.openLog(ctx, r)
+	case r.subresource != "":
+		return nil, apierrors.NewMethodNotSupported(groupResource, r.subresource)
+	case r.verb == "watch":
+		return cluster.watch(ctx, r)
+	case r.verb == "get", r.verb == "list":
+		return cluster.read(r)
+	}
+
+	answer := []byte(`{"apiVersion": "v1", "kind": "Status", "status": "Success"}`)
+	w := Write{Verb: r.verb, Resource: r.plural, Namespace: r.namespace, Name: r.name}
+	if r.verb == "create" {
+		var named metav1.PartialObjectMetadata
+		_ = json.Unmarshal(r.body, &named) // create refuses what cannot be decoded
+		w.Name = named.Name
+	}
+	err := c.write(w, func() (Object, error) {
+		written, err := cluster.change(r)
+		if written == nil {
+			return nil, err
+		}
+		if r.verb != "delete" {
+			answer = written.json
+		}
+		return written.object, err
+	})
+	return rawBody(answer), err
+}
+
+func (c *Cluster) lookUp(r apiRequest) (*entry, error) {
+	if found := c.objects[key{r.resource, r.namespace, r.name}]; found != nil {
+		return found, nil
+	}
+	return nil, apierrors.NewNotFound(r.resource.groupResource(), r.name)
+}
+
+func (c *Cluster) read(r apiRequest) (io.ReadCloser, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if r.verb == "get" {
+		found, err := c.lookUp(r)
+		if err != nil {
+			return nil, err
+		}
+		return rawBody(found.json), nil
+	}
+	selected, err := c.selectEntries(r)
+	if err != nil {
+		return nil, err
+	}
+	var items [][]byte
+	for _, e := range selected {
+		items = append(items, e.json)
+	}
+	const list = `{"apiVersion": %q, "kind": "%sList", "metadata": {"resourceVersion": "%d"}, "items": [%s]}`
+	kind := r.resource.kind
+	return rawBody(fmt.Appendf(nil, list, kind.GroupVersion(), kind.Kind, c.version, bytes.Join(items, []byte(",")))), nil
+}
+
+func (c *Cluster) selectEntries(r apiRequest) ([]*entry, error) {
+	matches, err := selector(r)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(c.entries(r.resource, r.namespace), func(e *entry) bool { return !matches(e) }), nil
+}
+
+// selector returns the test for the entries that a list, a watch or a deletion is about.
+func selector(r apiRequest) (func(*entry) bool, error) {
+	byLabel, labelErr := labels.Parse(r.query.Get("labelSelector"))
+	byField, fieldErr := fields.ParseSelector(r.query.Get("fieldSelector"))
+	if err := errors.Join(labelErr, fieldErr); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	for _, requirement := range byField.Requirements() {
+		if !selectableFields(newObject(r.resource)).Has(requirement.Field) {
+			return nil, apierrors.NewBadRequest("field label not supported: " + requirement.Field)
+		}
+	}
+	return func(e *entry) bool {
+		return e != nil && e.resource == r.resource && (r.namespace == "" || e.namespace == r.namespace) &&
+			byLabel.Matches(labels.Set(e.object.GetLabels())) && byField.Matches(selectableFields(e.object))
+	}, nil
+}
+
+func selectableFields(object Object) fields.Set {
+	set := fields.Set{"metadata.name": object.GetName()}
+	switch object := object.(type) {
+	case *corev1.Secret:
+		set["type"] = string(object.Type)
+	case *corev1.Pod:
+		set["status.phase"] = string(object.Status.Phase)
+	case *corev1.Event:
+		set["type"], set["involvedObject.uid"] = object.Type, string(object.InvolvedObject.UID)
+	}
+	return set
+}
+
+func newObject(r *apiResource) Object {
+	if r.goType == nil {
+		return &unstructured.Unstructured{}
+	}
+	return reflect.New(r.goType.Elem()).Interface().(Object)
+}

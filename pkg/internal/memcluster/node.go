@@ -1,0 +1,185 @@
+package memcluster
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+)
+
+// What makes pods misbehave.
+const (
+	// CrashVariable makes a server exit at once if it is set. So does a memory limit under 16Mi.
+	CrashVariable = "CRASH"
+	// HangVariable makes a server run, and never get ready.
+	HangVariable = "HANG"
+	// FailingCommand, as the last word of a Job's command, makes it exit with 1. Any other command prints its words.
+	FailingCommand = "false"
+	// BrokenFile, in the source, makes its build fail.
+	BrokenFile = "broken"
+)
+
+const podStartTime = time.Second
+
+var leastMemory = resource.MustParse("16Mi")
+
+// syncPod is the kubelet. It starts a pod once its time has come, and its image and Secrets are there.
+func (c *Cluster) syncPod(stored *corev1.Pod) {
+	if stored.Status.Phase != corev1.PodPending || time.Since(stored.CreationTimestamp.Time) < podStartTime {
+		return
+	}
+	pod := clone(stored)
+	container := pod.Spec.Containers[0]
+	variables, missing := c.environment(pod)
+	limit := container.Resources.Limits.Memory()
+	switch {
+	case !c.canPull(container.Image):
+		setWaiting(pod, "ErrImagePull", container.Image+": not found")
+	case missing != "":
+		setWaiting(pod, "CreateContainerConfigError", fmt.Sprintf("secret %q not found", missing))
+	case pod.Labels[names.ComponentLabel] == string(names.Staging):
+		c.startBuild(pod, variables)
+	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+		c.print(pod, strings.Join(container.Command, " "))
+		setExited(pod, exitCodeOf(container.Command))
+	case variables[CrashVariable] != "":
+		c.print(pod, "crashing, as told")
+		setCrashing(pod, corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1})
+	case !limit.IsZero() && limit.Cmp(leastMemory) < 0:
+		setCrashing(pod, corev1.ContainerStateTerminated{Reason: "OOMKilled", ExitCode: 137})
+	default:
+		c.print(pod, "listening")
+		setRunning(pod, variables[HangVariable] == "")
+	}
+	c.store(pod)
+	if pod.Status.Phase != corev1.PodPending {
+		c.started[pod.UID] = variables
+	}
+}
+
+func exitCodeOf(command []string) int32 {
+	if len(command) > 0 && command[len(command)-1] == FailingCommand {
+		return 1
+	}
+	return 0
+}
+
+// environment returns the variables of a pod's containers, and the name of a Secret that the pod needs and lacks.
+func (c *Cluster) environment(pod *corev1.Pod) (variables map[string]string, missing string) {
+	read := func(name string) map[string][]byte {
+		secret, found := find[*corev1.Secret](c, pod.Namespace, name)
+		if !found {
+			missing = name
+			return nil
+		}
+		return secret.Data
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Secret != nil {
+			read(volume.Secret.SecretName)
+		}
+		for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			read(source.Secret.Name)
+		}
+	}
+	variables = map[string]string{}
+	for _, container := range pod.Spec.Containers {
+		for _, source := range container.EnvFrom {
+			for name, value := range read(source.SecretRef.Name) {
+				variables[name] = string(value)
+			}
+		}
+		for _, variable := range container.Env {
+			variables[variable.Name] = variable.Value
+			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
+				variables[variable.Name] = string(read(from.SecretKeyRef.Name)[from.SecretKeyRef.Key])
+			}
+		}
+	}
+	return variables, missing
+}
+
+// CanPull reports whether a node could pull an image now.
+func (c *Cluster) CanPull(image string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.canPull(image)
+}
+
+// canPull takes any image of Docker Hub's to exist.
+func (c *Cluster) canPull(image string) bool {
+	host, path, _ := strings.Cut(image, "/")
+	if present, wasBuilt := c.built[path]; wasBuilt {
+		return present
+	}
+	return host == "docker.io" || c.Registry.Has(image)
+}
+
+func setStatuses(pod *corev1.Pod, phase corev1.PodPhase, status corev1.ContainerStatus) {
+	pod.Status = corev1.PodStatus{Phase: phase}
+	for _, container := range pod.Spec.Containers {
+		status.Name, status.Image = container.Name, container.Image
+		if phase != corev1.PodPending {
+			status.ContainerID = string(pod.UID) + "/" + container.Name
+		}
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, status)
+	}
+	if status.Ready {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	}
+}
+
+func setWaiting(pod *corev1.Pod, reason, message string) {
+	waiting := &corev1.ContainerStateWaiting{Reason: reason, Message: message}
+	setStatuses(pod, corev1.PodPending, corev1.ContainerStatus{State: corev1.ContainerState{Waiting: waiting}})
+}
+
+func setRunning(pod *corev1.Pod, ready bool) {
+	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+	setStatuses(pod, corev1.PodRunning, corev1.ContainerStatus{State: running, Ready: ready})
+}
+
+func setCrashing(pod *corev1.Pod, end corev1.ContainerStateTerminated) {
+	setStatuses(pod, corev1.PodRunning, corev1.ContainerStatus{
+		State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+		LastTerminationState: corev1.ContainerState{Terminated: &end}, RestartCount: 2,
+	})
+}
+
+func setExited(pod *corev1.Pod, code int32) {
+	phase := corev1.PodSucceeded
+	if code != 0 {
+		phase = corev1.PodFailed
+	}
+	ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
+	setStatuses(pod, phase, corev1.ContainerStatus{State: ended})
+}
+
+// An Instance is a pod that takes traffic.
+type Instance struct {
+	Image string
+	// Variables are those that it was started with.
+	Variables map[string]string
+}
+
+// Serving returns the instances behind a Service.
+func (c *Cluster) Serving(namespace, service string) []Instance {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	slice, found := find[*discoveryv1.EndpointSlice](c, namespace, service)
+	if !found {
+		return nil
+	}
+	var instances []Instance
+	for _, endpoint := range slice.Endpoints {
+		pod, _ := find[*corev1.Pod](c, namespace, endpoint.TargetRef.Name)
+		instances = append(instances, Instance{pod.Spec.Containers[0].Image, c.started[pod.UID]})
+	}
+	return instances
+}

@@ -1,0 +1,142 @@
+package memcluster
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/utils/ptr"
+	kjson "sigs.k8s.io/json"
+)
+
+// change carries out a request that writes. It returns the entry that it has stored or deleted, if that is one.
+func (c *Cluster) change(r apiRequest) (*entry, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if r.query.Has("dryRun") {
+		return nil, apierrors.NewBadRequest("the cluster in memory has no dry runs")
+	}
+	if r.plural != "leases" && r.plural != "configmaps" { // no controller looks at those
+		defer c.reconcile()
+	}
+	switch r.verb {
+	case "create":
+		return c.create(r)
+	case "deletecollection":
+		selected, err := c.selectEntries(r)
+		for _, e := range selected {
+			c.remove(e.object)
+		}
+		return nil, err
+	}
+
+	current, err := c.lookUp(r)
+	if err != nil {
+		return nil, err
+	}
+	switch r.verb {
+	case "delete":
+		return current, c.delete(r, current.object)
+	case "patch":
+		r.body, err = patched(r, current)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c.update(r, current.object)
+}
+
+// decode refuses unknown fields, which the real server would drop with a warning.
+func decode(r apiRequest) (Object, error) {
+	object := newObject(r.resource)
+	unknownFields, err := kjson.UnmarshalStrict(r.body, object)
+	if err := errors.Join(err, errors.Join(unknownFields...)); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	object.SetNamespace(r.namespace)
+	return object, nil
+}
+
+func (c *Cluster) create(r apiRequest) (*entry, error) {
+	object, err := decode(r)
+	if err != nil {
+		return nil, err
+	}
+	if _, found := find[*corev1.Namespace](c, "", r.namespace); !found && !r.resource.global {
+		return nil, apierrors.NewNotFound(corev1.Resource("namespaces"), r.namespace)
+	}
+	if c.objects[c.keyOf(object)] != nil {
+		return nil, apierrors.NewAlreadyExists(r.resource.groupResource(), object.GetName())
+	}
+	return c.admit(r, object, nil)
+}
+
+func (c *Cluster) update(r apiRequest, current Object) (*entry, error) {
+	object, err := decode(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPreconditions(r, current, object.GetUID(), object.GetResourceVersion()); err != nil {
+		return nil, err
+	}
+	if status := part(current, "Status"); status != nil && r.resource.goType != nil { // only controllers write that
+		reflect.ValueOf(object).Elem().FieldByName("Status").Set(reflect.ValueOf(status))
+	}
+	return c.admit(r, object, current)
+}
+
+func (c *Cluster) admit(r apiRequest, object, current Object) (*entry, error) {
+	setDefaults(object)
+	if problems := validate(object, current); len(problems) > 0 {
+		return nil, apierrors.NewInvalid(r.resource.kind.GroupKind(), object.GetName(), problems)
+	}
+	return c.store(object), nil
+}
+
+func (c *Cluster) delete(r apiRequest, current Object) error {
+	var options metav1.DeleteOptions
+	if len(r.body) > 0 {
+		must(json.Unmarshal(r.body, &options))
+	}
+	wanted := ptr.Deref(options.Preconditions, metav1.Preconditions{})
+	if err := checkPreconditions(r, current, ptr.Deref(wanted.UID, ""), ptr.Deref(wanted.ResourceVersion, "")); err != nil {
+		return err
+	}
+	if r.plural == "jobs" && options.PropagationPolicy == nil {
+		return apierrors.NewBadRequest("a real cluster would leave the Job's pod running")
+	}
+	c.remove(current)
+	return nil
+}
+
+func checkPreconditions(r apiRequest, current Object, uid types.UID, version string) error {
+	if uid != "" && uid != current.GetUID() || version != "" && version != current.GetResourceVersion() {
+		return apierrors.NewConflict(r.resource.groupResource(), r.name, errors.New("the object has been modified"))
+	}
+	return nil
+}
+
+// patched knows no server-side apply. That would ignore the three-way merge on which package helm relies.
+func patched(r apiRequest, current *entry) ([]byte, error) {
+	var result []byte
+	var err error
+	switch patchType := types.PatchType(r.contentType); {
+	case patchType == types.MergePatchType:
+		result, err = jsonpatch.MergePatch(current.json, r.body)
+	case patchType == types.StrategicMergePatchType && r.resource.goType != nil:
+		result, err = strategicpatch.StrategicMergePatch(current.json, r.body, current.object)
+	default:
+		err = fmt.Errorf("a patch of type %s is not supported for %s", patchType, r.plural)
+	}
+	if err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	return result, nil
+}
