@@ -1,6 +1,7 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build dist demo test test-unit test-e2e test-race test-catalog test-faults bench lint vulnerabilities cluster-up cluster-down
+.PHONY: build dist demo test cover test-model test-tools test-cluster test-e2e test-faults test-compat test-race \
+	test-catalog bench lint vulnerabilities cluster-up cluster-down
 
 # One setting for every build, so that they share the compiler's cache.
 export CGO_ENABLED := 0
@@ -13,43 +14,62 @@ build:
 dist:
 	go run ./krew $(if $(VERSION),-version '$(VERSION)') $(if $(URL),-url '$(URL)') $(if $(PLATFORMS),-platforms '$(PLATFORMS)')
 
-demo: build cluster-up
+demo:
 	@test/demo.sh
 
-test: test-unit test-e2e
-	$(MAKE) test-faults FAULTS=6
+# This needs only Go.
+test:
+	RAPID_SEED=1 go test ./...
 
-test-unit:
-	RAPID_SEED=1 go test ./cmd/... ./pkg/... ./stagingjob/... ./krew/...
+# The same tests, which must cover 80% of each package that decides or carries out changes.
+cover:
+	@test/cover.sh
+
+# The model test, for longer. SEQUENCES and SEED are optional.
+test-model:
+	go test ./pkg/epinio -v -count=1 -timeout=2h -run=TestModel -sequences=$(or $(SEQUENCES),20000) -seed=$(or $(SEED),2)
+
+# The tests that run other programs: git, and the upload's shell script. They need Linux.
+test-tools:
+	RAPID_SEED=1 go test -tags tools ./pkg/internal/source ./pkg/internal/staging
+
+test-cluster: test-e2e
+	$(MAKE) test-faults FAULTS=6
 
 # RUN=name runs only the transcripts that match.
 test-e2e: build cluster-up
 	$(MAKE) dist PLATFORMS=linux/$$(go env GOARCH)
-	. .cluster/env && go test ./test/e2e -count=1 -parallel=5 -timeout=30m -run='/$(RUN)'
+	. .cluster/env && go test ./test/e2e -tags cluster -count=1 -parallel=5 -timeout=80m -run='/$(RUN)'
+
+# FAULTS and SEED are optional.
+test-faults: build cluster-up
+	. .cluster/env && go test ./test/faults -tags cluster -v -count=1 -timeout=2h -faults=$(or $(FAULTS),200) -seed=$(or $(SEED),1)
+
+# This version against the released one, which is built from git history.
+test-compat: build cluster-up
+	test/compat/release.sh
+	. .cluster/env && go test ./test/e2e -tags cluster,compat -count=1 -timeout=40m -run=TestCompatibility
 
 # The transcripts, with a plugin that is built with the race detector. That needs a C compiler.
 test-race: cluster-up
+	CGO_ENABLED=1 go test -race -timeout=60m ./pkg/epinio -sequences=1000
 	$(MAKE) dist PLATFORMS=linux/$$(go env GOARCH)
 	CGO_ENABLED=1 go build -race -tags netgo,osusergo -ldflags '-s -w -linkmode external -extldflags -static' -o bin/ ./cmd/kubectl-epinio
 	rm -f .cluster/log/race.*
-	. .cluster/env && GORACE="log_path=$$PWD/.cluster/log/race atexit_sleep_ms=0" go test ./test/e2e -count=1 -parallel=3 -timeout=60m -run='/$(RUN)'
+	. .cluster/env && GORACE="log_path=$$PWD/.cluster/log/race atexit_sleep_ms=0" go test ./test/e2e -tags cluster -count=1 -parallel=3 -timeout=80m -run='/$(RUN)'
 	! find .cluster/log -name 'race.*' -exec cat {} + | grep .
 
 # MariaDB, RabbitMQ and MongoDB, which are too large for every run.
 test-catalog: build cluster-up
 	. .cluster/env && images push -catalog -registry $$REGISTRY -sources test/images -layers "$$(test/cluster/tools.sh catalog)"
-	. .cluster/env && go test ./test/e2e -tags catalog -count=1 -timeout=30m -run=TestCatalog
-
-# FAULTS and SEED are optional.
-test-faults: build cluster-up
-	. .cluster/env && go test ./test/faults -v -count=1 -timeout=2h -faults=$(or $(FAULTS),200) -seed=$(or $(SEED),1)
+	. .cluster/env && go test ./test/e2e -tags cluster,catalog -count=1 -timeout=30m -run=TestCatalog
 
 # ROWS=pattern runs only the rows that match.
 bench: build cluster-up
 	. .cluster/env && go run ./test/bench -rows='$(ROWS)'
 
 lint:
-	go vet ./...
+	go vet -tags cluster,catalog,compat,tools ./...
 	PATH=$$(test/cluster/tools.sh lint):$$PATH && golangci-lint run && \
 		shellcheck --external-sources --source-path=SCRIPTDIR $$(git ls-files '*.sh' .ci/run) && actionlint
 

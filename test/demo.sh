@@ -1,7 +1,12 @@
 #!/bin/bash
 # Pushes the static sample to the test cluster as a developer with only edit, and prints what its URL answers.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+. "$(dirname "$0")/cluster/common.sh"
+cd "$ROOT"
+
+# The cluster comes first, since it says at once if this machine cannot run one.
+test/cluster/cluster.sh up demo
+announce "compiling the plugin, which takes a few minutes the first time" make --silent build
 # shellcheck source=/dev/null
 . .cluster/env
 

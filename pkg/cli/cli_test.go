@@ -46,14 +46,20 @@ func visible(cmd *cobra.Command) []*cobra.Command {
 	return all
 }
 
-// run runs a command line with no cluster. The kubeconfig leads to a closed port on the loopback.
 func run(t *testing.T, args ...string) (stdout string, code int) {
+	t.Helper()
+	stdout, _, code = runWithErrors(t, args...)
+	return stdout, code
+}
+
+// runWithErrors runs a command line with no cluster. The kubeconfig leads to a closed port on the loopback.
+func runWithErrors(t *testing.T, args ...string) (stdout, stderr string, code int) {
 	t.Helper()
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "absent"))
 	t.Setenv("HOME", t.TempDir())
-	streams, _, out, _ := genericiooptions.NewTestIOStreams()
+	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
 	code = Run(t.Context(), append([]string{"kubectl-epinio", "--server=http://127.0.0.1:1"}, args...), streams)
-	return out.String(), code
+	return out.String(), errOut.String(), code
 }
 
 func parses(line string) error {
@@ -161,14 +167,30 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 }
 
 func TestExitCodesWithNoCluster(t *testing.T) {
-	for line, want := range map[string]int{
-		"version --client": 0, "app": 0, "app list": 1, "app diff shop": 2, "nonsense": 2, "app show": 2, "app list -o xml": 2,
-		"app delete a --all": 2, "app list -v a=b": 2, "push -e novalue": 2, "app scale a many": 2,
-		"app render -f testdata/everything.yml --image example.com/shop:1": 2, // allow, and no ingressNamespace
+	for _, c := range []struct {
+		line    string
+		code    int
+		message string
+	}{
+		{"version --client", 0, "kubectl epinio:"},
+		{"app", 0, "Look at apps"},
+		{"app list", 1, "connection refused"},
+		{"app diff shop", 2, "connection refused"},
+		{"nonsense", 2, `"nonsense" is not a command`},
+		{"app show", 2, "an argument is missing"},
+		{"app list -o xml", 2, "use json, yaml"},
+		{"app delete a --all", 2, "give either names or --all"},
+		{"app list -v a=b", 2, "-v takes a number here"},
+		{"push -e novalue", 2, "--env number 1 is not KEY=VALUE"},
+		{"app scale a many", 2, "the count must be a whole number"},
+		{"app render -f testdata/everything.yml --image example.com/shop:1", 2, "allow would cut the app's routes off"},
 	} {
-		if _, code := run(t, strings.Fields(line)...); code != want {
-			t.Errorf("%s: got %d, want %d", line, code, want)
-		}
+		t.Run(c.line, func(t *testing.T) {
+			stdout, stderr, code := runWithErrors(t, strings.Fields(c.line)...)
+			if code != c.code || !strings.Contains(stdout+stderr, c.message) {
+				t.Errorf("got %d and %q, want %d and %q", code, stdout+stderr, c.code, c.message)
+			}
+		})
 	}
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # A real one-node Kubernetes for the tests, with no Docker and no route out. See docs/testing.md.
-# Usage: cluster.sh up | down
+# Usage: cluster.sh up [demo] | down
 set -euo pipefail
 . "$(dirname "$0")/common.sh"
 
@@ -13,8 +13,10 @@ init_pid() {
 
 stopped() { ! init_pid; }
 
+# The demo's cluster lacks what only the tests need, so they replace it.
 up() {
-  if [ -e "$STATE/env" ] && init_pid >/dev/null; then return; fi
+  export PROFILE=${1:-full}
+  if [ -e "$STATE/env" ] && init_pid >/dev/null && grep -qsx -e full -e "$PROFILE" "$STATE/profile"; then return; fi
   [ "$(uname -s)" = Linux ] || die "the test cluster needs Linux. Run it in a Debian VM."
   [ "$(id -u)" = 0 ] || die "the test cluster needs root for its namespaces. Run: sudo env PATH=\"\$PATH\" make ..."
   need unshare "Run: apt-get install util-linux"
@@ -22,17 +24,21 @@ up() {
   need openssl "Run: apt-get install openssl"
   need curl "Run: apt-get install curl"
   down
-  "$HERE/tools.sh" cluster
+  "$HERE/tools.sh" "$PROFILE"
 
   mkdir -p "$STATE"/{bin,log,var/lib,var/log}
-  (cd "$ROOT" && CGO_ENABLED=0 go build -ldflags '-s -w' -o "$STATE/bin/" ./test/cluster/relay ./test/images ./test/images/serve)
-  ln -s "$CACHE"/kubernetes/env/bin/{kubectl,helm} "$STATE/bin/"
-  ln -s "$CACHE/go-tools/validate-krew-manifest" "$STATE/bin/"
-  ln -s "$CACHE/go-tools/krew" "$STATE/bin/kubectl-krew"
+  echo "$PROFILE" >"$STATE/profile"
+  announce "compiling the cluster's helpers" env CGO_ENABLED=0 \
+    go build -C "$ROOT" -ldflags '-s -w' -o "$STATE/bin/" ./test/cluster/relay ./test/images ./test/images/serve
+  ln -s "$CACHE/kubernetes/env/bin/kubectl" "$STATE/bin/"
+  if [ "$PROFILE" = full ]; then
+    ln -s "$CACHE/helm/env/bin/helm" "$CACHE/krew/validate-krew-manifest" "$STATE/bin/"
+    ln -s "$CACHE/krew/krew" "$STATE/bin/kubectl-krew"
+  fi
 
-  say "starting"
+  say "starting Kubernetes, and loading the images"
   setsid "$HERE/sandbox.sh" enter >"$STATE/log/node.log" 2>&1 </dev/null &
-  local sandbox=$! end=$((SECONDS + 300))
+  local sandbox=$! end=$((SECONDS + 900))
   until [ -e "$STATE/env" ]; do
     if ! kill -0 "$sandbox" 2>/dev/null || ((SECONDS > end)); then
       tail -n 20 "$STATE/log/node.log" >&2
@@ -60,6 +66,6 @@ down() {
 }
 
 case ${1:-} in
-up | down) "$1" ;;
-*) die "usage: cluster.sh up | down" ;;
+up | down) "$@" ;;
+*) die "usage: cluster.sh up [demo] | down" ;;
 esac

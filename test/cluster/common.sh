@@ -12,6 +12,26 @@ NODE_IP=10.200.0.1
 say() { echo "cluster: $*" >&2; }
 die() { say "$*"; exit 1; }
 
+# announce TASK COMMAND... says what it is doing, and again every 20 s for as long as that takes.
+announce() {
+  local task=$1 began=$SECONDS worker next=20
+  shift
+  say "$task"
+  "$@" &
+  worker=$!
+  # A command in the background would ignore Ctrl-C.
+  trap 'kill $worker 2>/dev/null; exit 130' INT
+  while kill -0 $worker 2>/dev/null; do
+    sleep .1
+    if ((SECONDS - began >= next)); then
+      say "  still at it, after $next s"
+      next=$((next + 20))
+    fi
+  done
+  trap - INT
+  wait $worker
+}
+
 # need COMMAND HOW-TO-INSTALL
 need() { command -v "$1" >/dev/null || die "$1 is missing. $2"; }
 

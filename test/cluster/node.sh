@@ -6,7 +6,7 @@ set -euo pipefail
 
 DEBIAN=$CACHE/debian
 libraries=$(echo "$DEBIAN"/usr/lib/*-linux-gnu)
-export PATH=$CACHE/kubernetes/env/bin:$CACHE/go-tools:$DEBIAN/links:$DEBIAN/usr/bin:$DEBIAN/usr/sbin:$PATH
+export PATH=$CACHE/kubernetes/env/bin:$CACHE/provisioner:$DEBIAN/links:$DEBIAN/usr/bin:$DEBIAN/usr/sbin:$PATH
 export LD_LIBRARY_PATH=$libraries XTABLES_LIBDIR=$libraries/xtables KUBECONFIG=$STATE/admin.kubeconfig
 unset {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
 cd "$STATE"
@@ -73,7 +73,7 @@ control_plane() {
     --service-account-issuer https://kubernetes.default.svc \
     --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true \
     --audit-policy-file audit.yaml --audit-log-path log/audit.log
-  retry 90 kubectl get --raw /readyz
+  retry 300 kubectl get --raw /readyz
   start controllers kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
     --service-account-private-key-file accounts.key --root-ca-file api.crt \
     --flex-volume-plugin-dir /var/lib/kubelet-plugins --kube-api-qps 200 --kube-api-burst 400
@@ -85,12 +85,12 @@ worker() {
   # The zeros keep kube-proxy away from the machine's conntrack limits.
   start proxy kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr 10.244.0.0/24 --oom-score-adj 0 \
     --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0
-  retry 60 kubectl wait --for condition=Ready node/node1 --timeout 1s
+  retry 300 kubectl wait --for condition=Ready node/node1 --timeout 1s
 }
 
 add_ons() {
   kubectl create -f "$CACHE/gateway-api"
-  kubectl wait --for condition=Established crd --all --timeout 30s
+  kubectl wait --for condition=Established crd --all --timeout 300s
   mkdir /var/lib/cramped-volumes
   mount -t tmpfs -o size=8m tmpfs /var/lib/cramped-volumes
   for file in add-ons.yaml policies.yaml; do fill $file | kubectl create -f -; done
@@ -104,8 +104,10 @@ add_ons() {
 }
 
 load_images() {
-  retry 30 curl -fsS "http://$IMAGES/v2/"
-  bin/images push -registry "$IMAGES" -layers "$CACHE" -sources "$ROOT/test/images" -serve bin/serve |
+  retry 300 curl -fsS "http://$IMAGES/v2/"
+  local only=
+  [ "$PROFILE" = full ] || only=-demo
+  bin/images push $only -registry "$IMAGES" -layers "$CACHE" -sources "$ROOT/test/images" -serve bin/serve |
     while read -r image; do ctr --namespace k8s.io images pull --plain-http "$image" >/dev/null; done
 }
 
@@ -122,8 +124,8 @@ control_plane
 add_ons
 worker
 wait $loading
-retry 30 kubectl get serviceaccount default
-retry 30 curl -sS -o /dev/null "http://127.0.0.1:$INGRESS_PORT"
+retry 300 kubectl get serviceaccount default
+retry 300 curl -sS -o /dev/null "http://127.0.0.1:$INGRESS_PORT"
 fill env >env.new
 mv env.new env
 wait

@@ -1,22 +1,21 @@
 #!/bin/bash
 # Fetches and builds what the tests need into the cache. Nothing is installed on the machine.
-# Usage: tools.sh cluster | catalog | lint
+# Usage: tools.sh demo | full | catalog | lint
 set -euo pipefail
 shopt -s inherit_errexit
 . "$(dirname "$0")/common.sh"
 . "$ROOT/test/images/layers.sh"
 
-# cached NAME FUNCTION ARGUMENT... runs FUNCTION in the empty folder $CACHE/NAME,
+# cached NAME TASK FUNCTION ARGUMENT... runs FUNCTION in the empty folder $CACHE/NAME,
 # unless it already ran there with the same text and arguments.
 cached() {
-  local name=$1 key
-  shift
+  local name=$1 task=$2 key
+  shift 2
   key=$({ declare -f "$1"; echo "$@"; } | sha256sum)
   [ "$(cat "$CACHE/$name.done" 2>/dev/null)" != "$key" ] || return 0
-  say "preparing $name (once)"
   rm -rf "${CACHE:?}/$name" "$CACHE/$name.done"
   mkdir -p "$CACHE/$name"
-  (cd "$CACHE/$name" && "$@")
+  (cd "$CACHE/$name" && announce "$task (once)" "$@")
   echo "$key" >"$CACHE/$name.done"
 }
 
@@ -60,10 +59,10 @@ node_programs() {
   for name in ip{,6}tables{,-save,-restore}; do ln -s ../usr/sbin/xtables-legacy-multi "links/$name"; done
 }
 
-# The argument names the versions, so that a new version is built again.
-go_tools() { CGO_ENABLED=0 go build -C "$ROOT/test/tools" -ldflags '-s -w' -o "$PWD/" tool; }
+# go_programs VERSION PACKAGE... builds programs of test/tools. The version is there so that a new one is built again.
+go_programs() { CGO_ENABLED=0 go build -C "$ROOT/test/tools" -ldflags '-s -w' -o "$PWD/" "${@:2}"; }
 
-go_program() { CGO_ENABLED=0 go build -C "$ROOT/test/tools" -o "$PWD/" "$1"; }
+version_of() { grep "$1.* v" "$ROOT/test/tools/go.mod"; }
 
 gateway_crds() {
   local module
@@ -72,24 +71,36 @@ gateway_crds() {
   rm -f ./*vap*
 }
 
+for_demo() {
+  need go "Install it from https://go.dev/dl."
+  cached kubernetes "downloading Kubernetes, CoreDNS and Traefik" conda kubernetes-{server,node,client}=1.34.3 coredns traefik=3
+  cached debian "downloading containerd, etcd and the registry" \
+    node_programs containerd runc containernetworking-plugins docker-registry etcd-server iptables conntrack
+  cached lifecycle "compiling the buildpack lifecycle" \
+    go_programs "$(version_of lifecycle)" github.com/buildpacks/lifecycle/cmd/{lifecycle,launcher}
+  cached provisioner "compiling the volume provisioner" \
+    go_programs "$(version_of provisioner)" github.com/rancher/local-path-provisioner
+  cached gateway-api "downloading Gateway API" gateway_crds v1.6.3
+  demo_layers
+}
+
 mkdir -p "$CACHE"
 case ${1:-} in
-cluster)
-  need go "Install it from https://go.dev/dl."
-  cached kubernetes conda kubernetes-{server,node,client}=1.34.3 kubernetes-helm=4 coredns traefik=3
-  cached debian node_programs containerd runc containernetworking-plugins docker-registry etcd-server iptables conntrack
-  cached go-tools go_tools "$(grep -e lifecycle -e provisioner -e krew "$ROOT/test/tools/go.mod")"
-  cached gateway-api gateway_crds v1.6.3
-  image_layers
+demo) for_demo ;;
+full)
+  for_demo
+  cached helm "downloading Helm" conda kubernetes-helm=4
+  cached krew "compiling krew" go_programs "$(version_of krew)" sigs.k8s.io/krew/cmd/{krew,validate-krew-manifest}
+  test_layers
   ;;
 catalog)
   catalog_layers
-  cached mongo-setup go_program ./mongosetup "$(cat "$ROOT"/test/tools/mongosetup/* | sha256sum)"
+  cached mongo-setup "compiling MongoDB's set-up" go_programs "$(cat "$ROOT"/test/tools/mongosetup/* | sha256sum)" ./mongosetup
   echo "$CACHE"
   ;;
 lint)
-  cached lint conda golangci-lint=2.12 shellcheck actionlint
+  cached lint "downloading the linters" conda golangci-lint=2.12 shellcheck actionlint
   echo "$CACHE/lint/env/bin"
   ;;
-*) die "usage: tools.sh cluster | catalog | lint" ;;
+*) die "usage: tools.sh demo | full | catalog | lint" ;;
 esac

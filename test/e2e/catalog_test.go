@@ -1,4 +1,4 @@
-//go:build catalog
+//go:build cluster && catalog
 
 package e2e
 

@@ -1,3 +1,5 @@
+//go:build cluster
+
 package e2e
 
 import (
@@ -40,6 +42,9 @@ var commands = map[string]command{
 	"settings":      settings,
 	"namespace":     namespace,
 	"get":           get,
+	"no-file":       noFile,
+	"no-route":      noRoute,
+	"no-instance":   noInstance,
 	"get-tls":       getTLS,
 	"hammer":        hammer,
 	"freeport":      freePort,
@@ -85,7 +90,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // eventually PATTERN PROGRAM ARGS... repeats a program until its output matches, or with ! until it succeeds and does not.
 func eventually(ts *testscript.TestScript, negated bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
-	ts.Check(testbed.Retry(90*time.Second, 400*time.Millisecond, func() error {
+	ts.Check(testbed.Retry(testbed.HangLimit, 400*time.Millisecond, func() error {
 		if err := ts.Exec(args[1], args[2:]...); err != nil {
 			return err
 		}

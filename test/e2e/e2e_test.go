@@ -1,3 +1,5 @@
+//go:build cluster
+
 // Package e2e runs transcripts against the test cluster, through real kubectl. docs/testing.md lists their commands.
 package e2e
 

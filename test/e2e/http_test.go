@@ -1,3 +1,5 @@
+//go:build cluster
+
 package e2e
 
 import (
@@ -22,24 +24,47 @@ import (
 	"github.com/epinio/kubectl-epinio/test/internal/testbed"
 )
 
-// ingressLag is how long the ingress controller may take to catch up, on a machine that is busy with other transcripts.
-const ingressLag = 10 * time.Second
-
-// get HOST/PATH PATTERN wants an answer that matches, through the ingress. With ! and no pattern it wants none.
+// get HOST/PATH PATTERN wants an answer that matches, through the ingress.
 func get(ts *testscript.TestScript, negated bool, args []string) {
-	var body string
-	ts.Check(testbed.Retry(ingressLag, 50*time.Millisecond, func() (err error) {
-		var status int
-		status, body, err = testbed.Get(args[0])
-		if err != nil {
-			return err
-		}
-		if negated != (status != http.StatusOK) || !negated && !regexp.MustCompile("(?m)"+args[1]).MatchString(body) {
+	awaitAnswer(ts, negated, args[0], http.StatusOK, "(?m)"+args[1])
+}
+
+// no-file HOST/PATH wants the fixture's own word that there is no such file. The ingress cannot give that answer.
+func noFile(ts *testscript.TestScript, negated bool, args []string) {
+	awaitAnswer(ts, negated, args[0], http.StatusGone, "no such file or directory")
+}
+
+// no-route HOST/PATH wants the ingress to know no such route. Use it only after a get has shown that it knew the host.
+func noRoute(ts *testscript.TestScript, negated bool, args []string) {
+	awaitAnswer(ts, negated, args[0], http.StatusNotFound, "^404 page not found")
+}
+
+// no-instance HOST/PATH wants the ingress to have nothing to send the request to. Traefik then drops the route, or
+// answers 503. Use it only after a get has shown that it knew the host.
+func noInstance(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(testbed.Retry(testbed.HangLimit, 50*time.Millisecond, func() error {
+		status, body, err := testbed.Get(args[0])
+		if err == nil && status != http.StatusNotFound && status != http.StatusServiceUnavailable {
 			return fmt.Errorf("%s answers %d: %s", args[0], status, body)
 		}
-		return nil
+		return err
 	}))
-	fmt.Fprint(ts.Stdout(), body)
+}
+
+func awaitAnswer(ts *testscript.TestScript, negated bool, route string, wantStatus int, pattern string) {
+	if negated {
+		ts.Fatalf("any failure would pass that: say which is meant, with no-file, no-route or no-instance")
+	}
+	var answer string
+	ts.Check(testbed.Retry(testbed.HangLimit, 50*time.Millisecond, func() error {
+		status, body, err := testbed.Get(route)
+		if err == nil && (status != wantStatus || !regexp.MustCompile(pattern).MatchString(body)) {
+			return fmt.Errorf("%s answers %d: %s", route, status, body)
+		}
+		answer = body
+		return err
+	}))
+	fmt.Fprint(ts.Stdout(), answer)
 }
 
 // get-tls HOST CERTIFICATE prints the answer over HTTPS, trusting that certificate alone.
@@ -50,7 +75,7 @@ func getTLS(ts *testscript.TestScript, _ bool, args []string) {
 	request, err := http.NewRequest(http.MethodGet, "https://"+ts.Getenv("INGRESS_TLS"), nil)
 	ts.Check(err)
 	request.Host = args[0]
-	ts.Check(testbed.Retry(ingressLag, 50*time.Millisecond, func() error {
+	ts.Check(testbed.Retry(testbed.HangLimit, 50*time.Millisecond, func() error {
 		response, err := client.Do(request)
 		if err != nil {
 			return err
@@ -66,7 +91,7 @@ func getTLS(ts *testscript.TestScript, _ bool, args []string) {
 
 // hammer HOST starts calling an app every 20 ms. "unhammer" stops once the old pods are gone, and wants no call to have failed.
 func hammer(ts *testscript.TestScript, _ bool, args []string) {
-	ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, stop := context.WithTimeout(context.Background(), 30*time.Minute)
 	ts.Defer(stop)
 	var calls int
 	var failures []string

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build cluster
 
 // Package faults interrupts commands at seeded random moments, and checks that nothing is lost and nobody is stuck.
 package faults
@@ -180,13 +180,13 @@ func (t *team) round(n int) result {
 	chosen, moment := possible[t.random.IntN(len(possible))], time.Duration(t.random.Int64N(int64(window)))
 	t.afterwards = func() {}
 	r := result{command: name, fault: chosen.name, outcome: t.strike(args, chosen, moment)}
-	t.must(t.Serves("site", 20*time.Second, before, t.serving))
+	t.must(t.Serves("site", testbed.HangLimit, before, t.serving))
 
 	r.waited = t.again(args)
 	if r.waited > 30*time.Second {
 		t.t.Fatalf("%s was held up for %v", name, r.waited)
 	}
-	t.must(t.Serves("site", 20*time.Second, t.serving))
+	t.must(t.Serves("site", testbed.HangLimit, t.serving))
 	t.wantVariable("KEPT", "yes")
 	t.afterwards()
 	if name != "service delete" {
@@ -195,10 +195,10 @@ func (t *team) round(n int) result {
 		}
 	}
 	if name == "first push" {
-		t.must(t.Serves("fresh", 20*time.Second, "fresh"))
+		t.must(t.Serves("fresh", testbed.HangLimit, "fresh"))
 		t.epinio("app", "delete", "fresh")
 	}
-	t.must(testbed.Retry(30*time.Second, 500*time.Millisecond, t.findOrphans))
+	t.must(testbed.Retry(testbed.HangLimit, 500*time.Millisecond, t.findOrphans))
 	return r
 }
 

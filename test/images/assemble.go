@@ -17,6 +17,8 @@ import (
 // A workshop knows where the parts of the images are.
 type workshop struct {
 	registry, layers, sources, serve string
+	// demo leaves out all that pushing a static page does not need.
+	demo bool
 
 	opened map[string]v1.Layer // opening a layer hashes it, and the images share the large ones
 }

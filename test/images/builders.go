@@ -67,7 +67,7 @@ func (f family) runImage() recipe {
 	}
 }
 
-func (f family) builder(runImage string, buildpacks []file) (recipe, error) {
+func (f family) builder(runImage string, runtimes []string, buildpacks []file) (recipe, error) {
 	metadata, err := f.metadata(runImage)
 	if err != nil {
 		return recipe{}, err
@@ -76,7 +76,7 @@ func (f family) builder(runImage string, buildpacks []file) (recipe, error) {
 	labels["io.buildpacks.builder.metadata"] = metadata
 	return recipe{
 		name:   "builder-" + f.name + ":1",
-		layers: slices.Concat(f.buildBase, []string{"lifecycle", "go", "node"}),
+		layers: slices.Concat(f.buildBase, []string{"lifecycle"}, runtimes),
 		files: slices.Concat(f.accountFiles(f.buildUID), buildpacks, []file{
 			{path: "cnb/order.toml", mode: 0o644, text: order()},
 			{path: "cnb/run.toml", mode: 0o644, text: fmt.Sprintf("[[images]]\n  image = %q\n", runImage)},

@@ -1,24 +1,27 @@
 # shellcheck shell=bash
 # The large layers of the test images, each cached as NAME/layer.tar.gz. Sourced by ../cluster/tools.sh.
 
-image_layers() {
-  cached layer-libc libc_layer
-  cached layer-gnu debian_layer bash dash coreutils tar gzip findutils grep sed
-  cached layer-bash debian_layer bash
-  cached layer-busybox busybox_layer
-  cached layer-registry registry_layer
-  cached layer-lifecycle lifecycle_layer "$(cat "$CACHE/go-tools.done")"
-  cached layer-go go_layer "$(go version)"
-  cached layer-node node_layer
-  cached layer-postgres conda_layer postgresql=18
-  cached layer-valkey conda_layer valkey-server=9
+demo_layers() {
+  cached layer-libc "packing the C library" libc_layer
+  cached layer-gnu "packing the builder's shell and tools" debian_layer bash dash coreutils tar gzip findutils grep sed
+  cached layer-busybox "packing BusyBox" busybox_layer
+  cached layer-registry "packing the registry" registry_layer
+  cached layer-lifecycle "packing the lifecycle" lifecycle_layer "$(cat "$CACHE/lifecycle.done")"
+}
+
+test_layers() {
+  cached layer-bash "packing Bash" debian_layer bash
+  cached layer-go "packing Go" go_layer "$(go version)"
+  cached layer-node "packing Node.js" node_layer
+  cached layer-postgres "packing PostgreSQL" conda_layer postgresql=18
+  cached layer-valkey "packing Valkey" conda_layer valkey-server=9
 }
 
 # The servers that only "make test-catalog" needs.
 catalog_layers() {
-  cached layer-mariadb debian_layer mariadb-server-core mariadb-client-core mariadb-server zlib1g
-  cached layer-rabbitmq conda_layer rabbitmq-server
-  cached layer-mongo conda_layer mongodb
+  cached layer-mariadb "packing MariaDB" debian_layer mariadb-server-core mariadb-client-core mariadb-server zlib1g
+  cached layer-rabbitmq "packing RabbitMQ" conda_layer rabbitmq-server
+  cached layer-mongo "packing MongoDB" conda_layer mongodb
 }
 
 new_root() {
@@ -66,7 +69,7 @@ registry_layer() {
 
 lifecycle_layer() {
   mkdir -p root/cnb/lifecycle
-  cp "$CACHE"/go-tools/{lifecycle,launcher} root/cnb/lifecycle/
+  cp "$CACHE"/lifecycle/{lifecycle,launcher} root/cnb/lifecycle/
   for phase in analyzer detector restorer builder exporter creator rebaser; do ln -s lifecycle "root/cnb/lifecycle/$phase"; done
   # A released lifecycle comes with bills of materials, and the exporter warns about each that it misses.
   for program in lifecycle launcher; do

@@ -1,6 +1,6 @@
 // Images assembles the test cluster's images from the layers that layers.sh caches, and pushes them.
 //
-//	images push -registry HOST -layers DIR -sources DIR -serve FILE [-catalog]  prints each image's name
+//	images push -registry HOST -layers DIR -sources DIR -serve FILE [-catalog | -demo]  prints each image's name
 //	images htpasswd USER PASSWORD                                        prints a login for a registry
 package main
 
@@ -42,6 +42,7 @@ func push(args []string) error {
 	flags.StringVar(&w.layers, "layers", "", "folder of the cached layers")
 	flags.StringVar(&w.sources, "sources", "", "folder of the buildpacks and entrypoints")
 	catalog := flags.Bool("catalog", false, "push only the servers that make test-catalog needs")
+	flags.BoolVar(&w.demo, "demo", false, "push only what make demo needs")
 	flags.StringVar(&w.serve, "serve", "", "the static file server's binary")
 	if err := flags.Parse(args); err != nil {
 		return err

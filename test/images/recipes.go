@@ -32,13 +32,20 @@ func (w *workshop) recipes() ([]recipe, error) {
 			config: v1.Config{Env: []string{path}, Entrypoint: []string{"/opt/serve", "/site"}},
 		},
 	}
-	for _, f := range families {
+	wanted, runtimes := families, []string{"go", "node"}
+	if w.demo {
+		wanted, runtimes = families[:1], nil
+	}
+	for _, f := range wanted {
 		run := f.runImage()
-		builder, err := f.builder(w.registry+"/"+run.name, buildpacks)
+		builder, err := f.builder(w.registry+"/"+run.name, runtimes, buildpacks)
 		if err != nil {
 			return nil, err
 		}
 		recipes = append(recipes, run, builder)
+	}
+	if w.demo {
+		return recipes, nil
 	}
 	servers, err := w.servers(postgres, valkey)
 	return append(recipes, servers...), err

@@ -58,6 +58,7 @@ type decoded struct {
 	mu      sync.Mutex
 	release *helmrelease.Release
 	summary *summary
+	objects []*unstructured.Unstructured
 }
 
 // A summary is a stored release without its chart and its objects, which a list need not pay for.
@@ -179,13 +180,18 @@ func Read[V any](r Revision) (Content[V], error) {
 	return content, nil
 }
 
-// Objects returns what the revision rendered, without hooks.
+// Objects returns what the revision rendered, without hooks. They are shared, and must not be modified.
 func (r Revision) Objects() ([]*unstructured.Unstructured, error) {
 	release, err := r.decode()
 	if err != nil {
 		return nil, err
 	}
-	return kubeobj.Parse(release.Manifest)
+	r.cached.mu.Lock()
+	defer r.cached.mu.Unlock()
+	if r.cached.objects == nil {
+		r.cached.objects, err = kubeobj.Parse(release.Manifest)
+	}
+	return r.cached.objects, err
 }
 
 // Chart returns the chart as Helm stored it, which is without its subcharts.

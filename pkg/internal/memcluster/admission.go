@@ -2,7 +2,6 @@ package memcluster
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -47,11 +46,11 @@ func (c *Client) review(r apiRequest) (io.ReadCloser, error) {
 	case "selfsubjectreviews":
 		var review authenticationv1.SelfSubjectReview
 		review.Status.UserInfo.Username = c.user
-		return jsonBody(review), nil
+		return r.encoding.body(&review), nil
 	case "selfsubjectrulesreviews":
 		// It lists the groups in which everything is allowed. Clients ask about the rest one by one.
 		var review authorizationv1.SelfSubjectRulesReview
-		must(json.Unmarshal(r.body, &review))
+		must(decodeBody(r, &review))
 		if c.allowed("create", "", "pods", review.Spec.Namespace) {
 			groups := []string{"", "apps", "batch", "autoscaling", "networking.k8s.io", "coordination.k8s.io"}
 			review.Status.ResourceRules = []authorizationv1.ResourceRule{
@@ -59,13 +58,13 @@ func (c *Client) review(r apiRequest) (io.ReadCloser, error) {
 				{Verbs: []string{"get", "list", "watch"}, APIGroups: []string{discoveryv1.GroupName}, Resources: []string{"*"}},
 			}
 		}
-		return jsonBody(review), nil
+		return r.encoding.body(&review), nil
 	default:
 		var review authorizationv1.SelfSubjectAccessReview
-		must(json.Unmarshal(r.body, &review))
+		must(decodeBody(r, &review))
 		asked := review.Spec.ResourceAttributes
 		review.Status.Allowed = c.allowed(asked.Verb, asked.Group, asked.Resource, asked.Namespace)
-		return jsonBody(review), nil
+		return r.encoding.body(&review), nil
 	}
 }
 

@@ -9,14 +9,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"reflect"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -34,6 +32,9 @@ type apiRequest struct {
 	contentType                                 string
 	body                                        []byte
 	resource                                    *apiResource
+	// object is the body of a create or an update.
+	object   Object
+	encoding encoding
 }
 
 // parsePath reads /api/v1/REST and /apis/GROUP/VERSION/REST.
@@ -73,6 +74,7 @@ func verbOf(method string, r apiRequest) string {
 func (c *Client) serve(request *http.Request) (*http.Response, error) {
 	r := parsePath(request.URL)
 	r.verb, r.contentType = verbOf(request.Method, r), request.Header.Get("Content-Type")
+	r.encoding = encodingFor(request)
 	if request.Body != nil {
 		body, err := io.ReadAll(request.Body)
 		if err != nil {
@@ -81,31 +83,22 @@ func (c *Client) serve(request *http.Request) (*http.Response, error) {
 		r.body = body
 	}
 	response := &http.Response{
-		StatusCode: http.StatusOK, Request: request, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}},
+		StatusCode: http.StatusOK, Request: request, Header: http.Header{"Content-Type": {string(r.encoding)}},
 	}
 	var err error
 	if request.URL.Path == "/version" {
-		response.Body = jsonBody(serverVersion)
+		encoded, _ := json.Marshal(serverVersion)
+		response.Body = io.NopCloser(bytes.NewReader(encoded))
 	} else {
 		response.Body, err = c.answer(request.Context(), r)
 	}
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		status := refusal.Status()
-		status.APIVersion, status.Kind = "v1", "Status"
-		response.StatusCode, response.Body = int(status.Code), jsonBody(status)
+		response.StatusCode, response.Body = int(refusal.Status().Code), r.encoding.body(statusObject(refusal.Status()))
 	} else if err != nil {
 		return nil, err
 	}
 	return response, nil
 }
-
-func jsonBody(value any) io.ReadCloser {
-	encoded, err := json.Marshal(value)
-	must(err)
-	return rawBody(encoded)
-}
-
-func rawBody(content []byte) io.ReadCloser { return io.NopCloser(bytes.NewReader(content)) }
 
 func (c *Client) answer(ctx context.Context, r apiRequest) (io.ReadCloser, error) {
 	if strings.HasPrefix(r.plural, "selfsubject") {
@@ -133,24 +126,30 @@ func (c *Client) answer(ctx context.Context, r apiRequest) (io.ReadCloser, error
 		return cluster.read(r)
 	}
 
-	answer := []byte(`{"apiVersion": "v1", "kind": "Status", "status": "Success"}`)
+	return c.answerWrite(r)
+}
+
+func (c *Client) answerWrite(r apiRequest) (io.ReadCloser, error) {
 	w := Write{Verb: r.verb, Resource: r.plural, Namespace: r.namespace, Name: r.name}
-	if r.verb == "create" {
-		var named metav1.PartialObjectMetadata
-		_ = json.Unmarshal(r.body, &named) // create refuses what cannot be decoded
-		w.Name = named.Name
+	if r.verb == "create" || r.verb == "update" {
+		r.object = newObject(r.resource)
+		if err := decodeBody(r, r.object); err != nil {
+			return nil, err
+		}
+		w.Name = r.object.GetName()
 	}
+	var answer runtime.Object = statusObject(metav1.Status{Status: metav1.StatusSuccess})
 	err := c.write(w, func() (Object, error) {
-		written, err := cluster.change(r)
+		written, err := c.cluster.change(r)
 		if written == nil {
 			return nil, err
 		}
 		if r.verb != "delete" {
-			answer = written.json
+			answer = written.object
 		}
 		return written.object, err
 	})
-	return rawBody(answer), err
+	return r.encoding.body(answer), err
 }
 
 func (c *Cluster) lookUp(r apiRequest) (*entry, error) {
@@ -168,19 +167,13 @@ func (c *Cluster) read(r apiRequest) (io.ReadCloser, error) {
 		if err != nil {
 			return nil, err
 		}
-		return rawBody(found.json), nil
+		return r.encoding.body(found.object), nil
 	}
 	selected, err := c.selectEntries(r)
 	if err != nil {
 		return nil, err
 	}
-	var items [][]byte
-	for _, e := range selected {
-		items = append(items, e.json)
-	}
-	const list = `{"apiVersion": %q, "kind": "%sList", "metadata": {"resourceVersion": "%d"}, "items": [%s]}`
-	kind := r.resource.kind
-	return rawBody(fmt.Appendf(nil, list, kind.GroupVersion(), kind.Kind, c.version, bytes.Join(items, []byte(",")))), nil
+	return r.encoding.body(newList(r.resource, c.version, selected)), nil
 }
 
 func (c *Cluster) selectEntries(r apiRequest) ([]*entry, error) {
@@ -220,11 +213,4 @@ func selectableFields(object Object) fields.Set {
 		set["type"], set["involvedObject.uid"] = object.Type, string(object.InvolvedObject.UID)
 	}
 	return set
-}
-
-func newObject(r *apiResource) Object {
-	if r.goType == nil {
-		return &unstructured.Unstructured{}
-	}
-	return reflect.New(r.goType.Elem()).Interface().(Object)
 }

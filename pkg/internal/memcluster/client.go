@@ -12,7 +12,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/discovery/fake"
@@ -108,10 +107,7 @@ func (c *Client) whileAlive(next roundTripper) roundTripper {
 
 // ToRESTConfig implements RESTClientGetter.
 func (c *Client) ToRESTConfig() (*rest.Config, error) {
-	return &rest.Config{
-		Host: "http://cluster.test", Transport: c.whileAlive(c.serve),
-		ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
-	}, nil
+	return &rest.Config{Host: "http://cluster.test", Transport: c.whileAlive(c.serve)}, nil
 }
 
 // ToRESTMapper implements RESTClientGetter.

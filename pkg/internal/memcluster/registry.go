@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -13,8 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/static"
-	ggcrtypes "github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
 // The registry, and the images that it starts with.
@@ -71,7 +71,9 @@ func (r *Registry) Has(image string) bool {
 
 // PatchRunImage publishes a run image with other content, so that apps can be rebased.
 func (r *Registry) PatchRunImage(content string) {
-	base, err := mutate.AppendLayers(empty.Image, static.NewLayer([]byte(content), ggcrtypes.DockerUncompressedLayer))
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil })
+	must(err)
+	base, err := mutate.AppendLayers(empty.Image, layer)
 	must(err)
 	r.push(runImage, base, v1.Config{User: "1002:1000"})
 }

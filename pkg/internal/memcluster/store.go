@@ -2,7 +2,6 @@ package memcluster
 
 import (
 	"cmp"
-	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
@@ -23,7 +22,6 @@ type key struct {
 type entry struct {
 	key
 	object Object
-	json   []byte
 }
 
 // An event is one change. Before is nil for a creation, and after for a deletion.
@@ -62,9 +60,7 @@ func (c *Cluster) store(object Object) *entry {
 		}
 	}
 	object.SetResourceVersion(strconv.Itoa(c.version + 1))
-	encoded, err := json.Marshal(object)
-	must(err)
-	after := &entry{k, object, encoded}
+	after := &entry{k, object}
 	c.objects[k] = after
 	if before == nil && k.resource.kind == definitionKind {
 		c.resources = append(c.resources, definedBy(object.(*unstructured.Unstructured)))

@@ -69,15 +69,14 @@ func (c *Cluster) watch(ctx context.Context, r apiRequest) (io.ReadCloser, error
 		return nil, apierrors.NewBadRequest("a watch must go on from a list")
 	}
 	return c.newFeed(ctx, func() (content []byte, _ bool) {
-		const line = `{"type": %q, "object": %s}` + "\n"
 		for _, e := range c.events[len(c.events)-(c.version-seen):] {
 			switch was, is := matches(e.before), matches(e.after); {
 			case was && is:
-				content = fmt.Appendf(content, line, watch.Modified, e.after.json)
+				content = append(content, r.encoding.event(watch.Modified, e.after.object)...)
 			case is:
-				content = fmt.Appendf(content, line, watch.Added, e.after.json)
+				content = append(content, r.encoding.event(watch.Added, e.after.object)...)
 			case was:
-				content = fmt.Appendf(content, line, watch.Deleted, e.before.json)
+				content = append(content, r.encoding.event(watch.Deleted, e.before.object)...)
 			}
 		}
 		seen = c.version

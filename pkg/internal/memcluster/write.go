@@ -1,7 +1,6 @@
 package memcluster
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/utils/ptr"
-	kjson "sigs.k8s.io/json"
 )
 
 // change carries out a request that writes. It returns the entry that it has stored or deleted, if that is one.
@@ -45,7 +43,7 @@ func (c *Cluster) change(r apiRequest) (*entry, error) {
 	case "delete":
 		return current, c.delete(r, current.object)
 	case "patch":
-		r.body, err = patched(r, current)
+		r.object, err = patched(r, current.object)
 		if err != nil {
 			return nil, err
 		}
@@ -53,22 +51,9 @@ func (c *Cluster) change(r apiRequest) (*entry, error) {
 	return c.update(r, current.object)
 }
 
-// decode refuses unknown fields, which the real server would drop with a warning.
-func decode(r apiRequest) (Object, error) {
-	object := newObject(r.resource)
-	unknownFields, err := kjson.UnmarshalStrict(r.body, object)
-	if err := errors.Join(err, errors.Join(unknownFields...)); err != nil {
-		return nil, apierrors.NewBadRequest(err.Error())
-	}
-	object.SetNamespace(r.namespace)
-	return object, nil
-}
-
 func (c *Cluster) create(r apiRequest) (*entry, error) {
-	object, err := decode(r)
-	if err != nil {
-		return nil, err
-	}
+	object := r.object
+	object.SetNamespace(r.namespace)
 	if _, found := find[*corev1.Namespace](c, "", r.namespace); !found && !r.resource.global {
 		return nil, apierrors.NewNotFound(corev1.Resource("namespaces"), r.namespace)
 	}
@@ -79,10 +64,8 @@ func (c *Cluster) create(r apiRequest) (*entry, error) {
 }
 
 func (c *Cluster) update(r apiRequest, current Object) (*entry, error) {
-	object, err := decode(r)
-	if err != nil {
-		return nil, err
-	}
+	object := r.object
+	object.SetNamespace(r.namespace)
 	if err := checkPreconditions(r, current, object.GetUID(), object.GetResourceVersion()); err != nil {
 		return nil, err
 	}
@@ -103,7 +86,7 @@ func (c *Cluster) admit(r apiRequest, object, current Object) (*entry, error) {
 func (c *Cluster) delete(r apiRequest, current Object) error {
 	var options metav1.DeleteOptions
 	if len(r.body) > 0 {
-		must(json.Unmarshal(r.body, &options))
+		must(decodeBody(r, &options))
 	}
 	wanted := ptr.Deref(options.Preconditions, metav1.Preconditions{})
 	if err := checkPreconditions(r, current, ptr.Deref(wanted.UID, ""), ptr.Deref(wanted.ResourceVersion, "")); err != nil {
@@ -124,19 +107,19 @@ func checkPreconditions(r apiRequest, current Object, uid types.UID, version str
 }
 
 // patched knows no server-side apply. That would ignore the three-way merge on which package helm relies.
-func patched(r apiRequest, current *entry) ([]byte, error) {
-	var result []byte
+func patched(r apiRequest, current Object) (Object, error) {
 	var err error
 	switch patchType := types.PatchType(r.contentType); {
 	case patchType == types.MergePatchType:
-		result, err = jsonpatch.MergePatch(current.json, r.body)
+		r.body, err = jsonpatch.MergePatch(asJSON.encode(current), r.body)
 	case patchType == types.StrategicMergePatchType && r.resource.goType != nil:
-		result, err = strategicpatch.StrategicMergePatch(current.json, r.body, current.object)
+		r.body, err = strategicpatch.StrategicMergePatch(asJSON.encode(current), r.body, current)
 	default:
 		err = fmt.Errorf("a patch of type %s is not supported for %s", patchType, r.plural)
 	}
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
-	return result, nil
+	object := newObject(r.resource)
+	return object, decodeBody(r, object)
 }

@@ -1,4 +1,6 @@
-//go:build linux
+//go:build tools
+
+// These tests run the real receiver script, which needs a Linux shell with tar and coreutils.
 
 package staging
 

@@ -91,7 +91,7 @@ func (c *Cluster) WriteKubeconfig(path, user, namespace string, edits ...func(*c
 	return clientcmd.WriteToFile(*config, path)
 }
 
-var ingress = http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+var ingress = http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // Get asks the ingress controller for HOST/PATH, on a new connection.
 func Get(route string) (status int, body string, err error) {
@@ -109,6 +109,9 @@ func Get(route string) (status int, body string, err error) {
 	content, err := io.ReadAll(response.Body)
 	return response.StatusCode, string(content), err
 }
+
+// HangLimit ends a wait for a condition. Only a hang can reach it, however busy the machine is.
+const HangLimit = 3 * time.Minute
 
 // Retry repeats try until it succeeds or the time is up, and returns its last error.
 func Retry(limit, pause time.Duration, try func() error) error {
