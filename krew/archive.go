@@ -24,7 +24,9 @@ func tarGzip(files []file) ([]byte, error) {
 	compressor := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressor)
 	for _, f := range files {
-		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: epoch}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{
+			Name: f.name, Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: epoch,
+		}); err != nil {
 			return nil, err
 		}
 		if _, err := archive.Write(f.content); err != nil {

@@ -36,7 +36,8 @@ func main() {
 	flag.StringVar(&r.out, "out", "dist", "the folder to write to")
 	flag.StringVar(&r.Version, "version", "v0.0.0-dev", "the version, such as v1.2.3")
 	flag.StringVar(&r.url, "url", "http://127.0.0.1:8000", "the address below which the archives will be served")
-	platforms := flag.String("platforms", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64", "the platforms to build for")
+	platforms := flag.String("platforms",
+		"linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64", "the platforms to build for")
 	flag.Parse()
 	if err := r.build(strings.Fields(*platforms)); err != nil {
 		log.Fatal(err)
@@ -58,7 +59,8 @@ func (r *release) build(platforms []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
 		}
-		a.URL, a.SHA256 = strings.TrimSuffix(r.url, "/")+"/"+name, fmt.Sprintf("%x", sha256.Sum256(content))
+		a.URL = strings.TrimSuffix(r.url, "/") + "/" + name
+		a.SHA256 = fmt.Sprintf("%x", sha256.Sum256(content))
 		r.Archives = append(r.Archives, a)
 		fmt.Fprintf(&checksums, "%s  %s\n", a.SHA256, name)
 		if err := r.write(name, content); err != nil {
@@ -69,7 +71,8 @@ func (r *release) build(platforms []string) error {
 	if err := template.Must(template.New("").Parse(manifestTemplate)).Execute(&manifest, r); err != nil {
 		return err
 	}
-	return errors.Join(r.write("checksums.txt", checksums.Bytes()), r.write("epinio.yaml", manifest.Bytes()), r.index(manifest.Bytes()))
+	return errors.Join(r.write("checksums.txt", checksums.Bytes()),
+		r.write("epinio.yaml", manifest.Bytes()), r.index(manifest.Bytes()))
 }
 
 // clean removes an earlier run's output, and nothing else.
@@ -93,14 +96,18 @@ func (r *release) pack(a *archive) (name string, content []byte, err error) {
 	}
 	binary := filepath.Join(r.out, a.Binary)
 	defer os.Remove(binary)
-	if err := run([]string{"CGO_ENABLED=0", "GOOS=" + a.OS, "GOARCH=" + a.Arch}, "go", "build", "-trimpath", "-buildvcs=false", "-o", binary,
-		"-ldflags", "-s -w -X github.com/epinio/kubectl-epinio/pkg/cli.version="+r.Version, "./cmd/kubectl-epinio"); err != nil {
+	if err := run([]string{
+		"CGO_ENABLED=0", "GOOS=" + a.OS, "GOARCH=" + a.Arch,
+	}, "go", "build", "-trimpath", "-buildvcs=false", "-o", binary,
+		"-ldflags", "-s -w -X github.com/epinio/kubectl-epinio/pkg/cli.version="+r.Version,
+		"./cmd/kubectl-epinio"); err != nil {
 		return "", nil, err
 	}
 	program, programErr := os.ReadFile(binary)
 	licence, licenceErr := os.ReadFile("LICENSE")
 	content, err = write([]file{{a.Binary, 0o755, program}, {"LICENSE", 0o644, licence}})
-	return fmt.Sprintf("kubectl-epinio_%s_%s_%s%s", r.Version, a.OS, a.Arch, extension), content, errors.Join(programErr, licenceErr, err)
+	return fmt.Sprintf("kubectl-epinio_%s_%s_%s%s", r.Version, a.OS,
+		a.Arch, extension), content, errors.Join(programErr, licenceErr, err)
 }
 
 // index makes the repository that "kubectl krew index add" takes.
@@ -108,7 +115,8 @@ func (r *release) index(manifest []byte) error {
 	folder := filepath.Join(r.out, "index")
 	var env []string
 	for _, role := range []string{"AUTHOR", "COMMITTER"} {
-		env = append(env, "GIT_"+role+"_NAME=kubectl-epinio", "GIT_"+role+"_EMAIL=", "GIT_"+role+"_DATE="+epoch.Format(time.RFC3339))
+		env = append(env, "GIT_"+role+"_NAME=kubectl-epinio",
+			"GIT_"+role+"_EMAIL=", "GIT_"+role+"_DATE="+epoch.Format(time.RFC3339))
 	}
 	return errors.Join(
 		r.write("index/plugins/epinio.yaml", manifest),

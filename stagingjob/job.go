@@ -101,13 +101,19 @@ func Build(spec Spec) *batchv1.Job {
 
 	volume := scratch("volume")
 	if spec.Claim != "" {
-		volume.VolumeSource = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: spec.Claim}}
+		volume.VolumeSource = corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: spec.Claim},
+		}
 	}
 	volumes = append(volumes, volume, scratch("workspace"), scratch("layers"), scratch("handover"), scratch("platform"))
 	for i, secret := range spec.Bindings {
 		name := "binding-" + strconv.Itoa(i)
-		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}})
-		build.VolumeMounts = append(build.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: "/platform/bindings/" + secret, ReadOnly: true})
+		volumes = append(volumes, corev1.Volume{
+			Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}},
+		})
+		build.VolumeMounts = append(build.VolumeMounts, corev1.VolumeMount{
+			Name: name, MountPath: "/platform/bindings/" + secret, ReadOnly: true,
+		})
 	}
 	return spec.job(volumes, build, publish)
 }
@@ -121,7 +127,8 @@ func Rebase(spec Spec) *batchv1.Job {
 // ReceiveCommand is what a client runs in the build container to hand over the source. receive.sh gives the protocol.
 func ReceiveCommand() []string { return []string{"/bin/sh", "-c", receiveScript, "receive"} }
 
-// KeepAliveCommand keeps a Job waiting that has no source yet, if it is run in the build container at least once a minute.
+// KeepAliveCommand keeps a Job waiting that has no source yet, if it is run in the build container at least once a
+// minute.
 func KeepAliveCommand() []string { return []string{"touch", "/handover/wanted"} }
 
 func (s Spec) container(name, script string) corev1.Container {
@@ -142,8 +149,12 @@ func (s Spec) publisher(script string) (corev1.Container, []corev1.Volume) {
 	container := s.container(PublishContainer, script)
 	container.SecurityContext.ReadOnlyRootFilesystem = new(true)
 	container.Resources = corev1.ResourceRequirements{
-		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("25m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi")},
+		Requests: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("25m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
+		},
+		Limits: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi"),
+		},
 	}
 	container.Env = append(container.Env, variables(
 		"EPINIO_TOKEN", s.Token, "EPINIO_IMAGE", r.Image, "EPINIO_CA", r.CA, "EPINIO_CACHE", s.Cache,
@@ -160,9 +171,10 @@ func (s Spec) publisher(script string) (corev1.Container, []corev1.Volume) {
 		}
 		container.Env = append(container.Env, variables(login.variable, "/"+login.volume)...)
 		container.VolumeMounts = append(container.VolumeMounts, mount(login.volume))
-		volumes = append(volumes, corev1.Volume{Name: login.volume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
-			SecretName: login.secret, Items: []corev1.KeyToPath{{Key: corev1.DockerConfigJsonKey, Path: "config.json"}},
-		}}})
+		volumes = append(volumes, corev1.Volume{Name: login.volume,
+			VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+				SecretName: login.secret, Items: []corev1.KeyToPath{{Key: corev1.DockerConfigJsonKey, Path: "config.json"}},
+			}}})
 	}
 	return container, volumes
 }
@@ -174,7 +186,9 @@ func (s Spec) job(volumes []corev1.Volume, containers ...corev1.Container) *batc
 		SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 	if user := s.User; user != nil {
-		security.RunAsUser, security.RunAsGroup, security.FSGroup = &user.UID, &user.GID, &user.GID
+		security.RunAsUser = &user.UID
+		security.RunAsGroup = &user.GID
+		security.FSGroup = &user.GID
 	}
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: s.Labels},

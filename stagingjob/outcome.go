@@ -30,5 +30,7 @@ func ParseOutcome(line string) (outcome Outcome, rest string, found bool) {
 		return Outcome{}, line, false
 	}
 	code, _ := strconv.Atoi(match[5])
-	return Outcome{Token: match[1], Digest: match[2], Machine: match[3], Phase: match[4], Code: code}, line[:len(line)-len(match[0])], true
+	return Outcome{
+		Token: match[1], Digest: match[2], Machine: match[3], Phase: match[4], Code: code,
+	}, line[:len(line)-len(match[0])], true
 }

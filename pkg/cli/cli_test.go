@@ -118,12 +118,15 @@ func TestHelpFitsEightyColumns(t *testing.T) {
 
 func TestCommandReference(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Commands\n\nGenerated from the help texts: `UPDATE=1 go test ./pkg/cli`. Every command also takes `--timeout`, `-n` and the rest of\nkubectl's connection flags.\n")
+	page.WriteString(
+		"# Commands\n\nGenerated from the help texts: `UPDATE=1 go test ./pkg/cli`. " +
+			"Every command also takes `--timeout`, `-n` and the rest of\nkubectl's connection flags.\n")
 	for _, cmd := range visible(newRoot())[1:] {
 		if cmd.HasSubCommands() && cmd.Name() != "catalog" {
 			continue
 		}
-		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n```\n%s\n\n%s\n", strings.TrimPrefix(cmd.CommandPath(), "kubectl epinio "), description(cmd), cmd.UseLine(), cmd.Example)
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n```\n%s\n\n%s\n",
+			strings.TrimPrefix(cmd.CommandPath(), "kubectl epinio "), description(cmd), cmd.UseLine(), cmd.Example)
 		if flags := cmd.LocalFlags().FlagUsagesWrapped(110); flags != "" {
 			page.WriteString("\n" + flags)
 		}
@@ -157,12 +160,14 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 		}
 	}
 	for _, value := range []any{
-		view.App{}, view.Revision{}, view.Variable{}, view.ConfigurationSet{}, view.Namespace{}, view.Service{}, view.Item{}, cmdutil.Failure{},
+		view.App{}, view.Revision{}, view.Variable{}, view.ConfigurationSet{},
+		view.Namespace{}, view.Service{}, view.Item{}, cmdutil.Failure{},
 		cmdutil.DryRunReport{}, doctor.Finding{}, settings.Entry{}, image.SBOM{}, opscmd.Versions{},
 	} {
 		walk(reflect.TypeOf(value).Name(), reflect.TypeOf(value))
 	}
-	fmt.Fprintln(&all, "exit codes", fault.Failed, fault.Invalid, fault.NotFound, fault.Forbidden, fault.InUse, fault.BuildFailed, fault.RolloutFailed, fault.TimedOut, fault.Interrupted)
+	fmt.Fprintln(&all, "exit codes", fault.Failed, fault.Invalid, fault.NotFound, fault.Forbidden,
+		fault.InUse, fault.BuildFailed, fault.RolloutFailed, fault.TimedOut, fault.Interrupted)
 	golden.Check(t, "testdata/contract.txt", all.String())
 }
 
@@ -216,14 +221,17 @@ func TestThePermissionsTableIsTheRole(t *testing.T) {
 	page, pageErr := os.ReadFile("../../docs/permissions.md")
 	i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetName() == "epinio-developer" })
 	var role rbacv1.ClusterRole
-	if err := errors.Join(err, pageErr); err != nil || i < 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(objects[i].Object, &role) != nil {
+	if err := errors.Join(err, pageErr); err != nil || i < 0 ||
+		runtime.DefaultUnstructuredConverter.FromUnstructured(objects[i].Object, &role) != nil {
 		t.Fatalf("cannot read the role or the page: %v", err)
 	}
 	var want []string
 	for _, rule := range role.Rules {
-		want = append(want, fmt.Sprintf("| %s | %s | %s |", cmp.Or(rule.APIGroups[0], "core"), strings.Join(rule.Resources, ", "), strings.Join(rule.Verbs, ", ")))
+		want = append(want, fmt.Sprintf("| %s | %s | %s |", cmp.Or(rule.APIGroups[0], "core"),
+			strings.Join(rule.Resources, ", "), strings.Join(rule.Verbs, ", ")))
 	}
-	if got := regexp.MustCompile(`(?m)^\| [a-z][^|]*\|[^|]*\|[^|]*\|`).FindAllString(string(page), -1); !slices.Equal(got, want) {
+	if got := regexp.MustCompile(`(?m)^\| [a-z][^|]*\|[^|]*\|[^|]*\|`).
+		FindAllString(string(page), -1); !slices.Equal(got, want) {
 		t.Errorf("the table's rows have to start with:\n%s", strings.Join(want, "\n"))
 	}
 }

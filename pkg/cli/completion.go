@@ -25,10 +25,13 @@ const completer = "kubectl_complete-epinio"
 
 func (s commands) completionCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "completion", Short: "Set up completion of commands, flags and names",
-		Long: "Set up completion for 'kubectl epinio <TAB>', in any shell in which kubectl's own\ncompletion works. This puts a link named " +
+		Use:   "completion",
+		Short: "Set up completion of commands, flags and names",
+		Long: "Set up completion for 'kubectl epinio <TAB>', in any shell in which kubectl's own\n" +
+			"completion works. This puts a link named " +
 			completer + " beside the plugin.",
-		Example: "  kubectl epinio completion", Args: cmdutil.Arguments(0, 0),
+		Example: "  kubectl epinio completion",
+		Args:    cmdutil.Arguments(0, 0),
 	}
 	folder := cmd.Flags().String("dir", "", "put the link in this `folder`, which must be on PATH")
 	cmd.RunE = func(*cobra.Command, []string) error {

@@ -59,7 +59,9 @@ func (s commands) rootCommand() *cobra.Command {
 	root.Example = `  # In a folder of source code
   kubectl epinio push`
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl epinio"}
-	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.ErrOut)
@@ -71,10 +73,14 @@ func (s commands) rootCommand() *cobra.Command {
 	flags.VarP(&s.Verbosity, "v", "v", "how much to log of the requests, from 0 to 9")
 	// kubectl's flags would drown each command's own, so they have a page to themselves.
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "namespace" && flag.Name != "context" })
-	flags.Lookup("namespace").Usage, flags.Lookup("context").Usage = "the namespace to act on", "the kubeconfig context to use"
+	flags.Lookup("namespace").Usage = "the namespace to act on"
+	flags.Lookup(
+		"context").Usage = "the kubeconfig context to use"
 	flags.DurationVar(&s.Timeout, "timeout", 15*time.Minute, "how long to wait in all; 0 is for ever")
-	fit := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ", "for more information about a command", "for more on a command")
-	root.SetUsageTemplate(fit.Replace(root.UsageTemplate()) + "Use \"kubectl epinio options\" for all of kubectl's connection flags.\n")
+	fit := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ",
+		"for more information about a command", "for more on a command")
+	root.SetUsageTemplate(
+		fit.Replace(root.UsageTemplate()) + "Use \"kubectl epinio options\" for all of kubectl's connection flags.\n")
 
 	ops := opscmd.New(s.Session, version)
 	for _, section := range []struct {
@@ -119,7 +125,10 @@ func description(cmd *cobra.Command) string {
 
 func optionsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "options", Short: "List the flags that every command takes", Example: "  kubectl epinio options", Args: cmdutil.Arguments(0, 0),
+		Use:     "options",
+		Short:   "List the flags that every command takes",
+		Example: "  kubectl epinio options",
+		Args:    cmdutil.Arguments(0, 0),
 		Run: func(cmd *cobra.Command, _ []string) {
 			flags := cmd.Root().PersistentFlags()
 			flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = false })

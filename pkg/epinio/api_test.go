@@ -82,7 +82,8 @@ func TestEveryTypeThatCanBeReachedCanBeNamed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range regexp.MustCompile(`(?m)^(?:type |\t)[A-Z]\S*(?: \w+\])? += (\w+\.\w+)`).FindAllSubmatch(text, -1) {
+		for _, match := range regexp.MustCompile(`(?m)^(?:type |\t)[A-Z]\S*(?: \w+\])? += (\w+\.\w+)`).
+			FindAllSubmatch(text, -1) {
 			aliased[string(match[1])] = true
 		}
 	}

@@ -91,7 +91,8 @@ func TestAFailedFirstVersionStaysForItsLogs(t *testing.T) {
 		w.fails(7, "crashed at start", errorOf(w.Apps().Push(w.ctx, crashing)))
 		w.equal(w.logs(epinio.LogOptions{}), "[crashing, as told]")
 		// Its release command may have been the cause, so that runs again.
-		w.took(w.ok(w.Apps().UnsetVariables(w.ctx, "shop", []string{"CRASH"}, epinio.UpdateOptions{})), "run-release-command deploy")
+		w.took(w.ok(w.Apps().UnsetVariables(w.ctx, "shop", []string{"CRASH"}, epinio.UpdateOptions{})),
+			"run-release-command deploy")
 	})
 }
 
@@ -110,7 +111,8 @@ func TestTheReleaseCommandRunsOnceForEachImage(t *testing.T) {
 			t.Error("it ran again for the same image")
 		}
 		image := w.serving("shop").Image
-		w.fails(7, "the release command failed", errorOf(w.Apps().Push(w.ctx, shop(t, "two", "configuration: {release: 'false'}"))))
+		w.fails(7, "the release command failed",
+			errorOf(w.Apps().Push(w.ctx, shop(t, "two", "configuration: {release: 'false'}"))))
 		w.equal(w.serving("shop").Image, image)
 		w.equal(len(memcluster.List[*batchv1.Job](w.cluster, w.Namespace())), "1") // the build's
 	})
@@ -133,7 +135,8 @@ func TestRollbackBringsBackImageAndVariables(t *testing.T) {
 func TestASavedChangeWaitsForARestart(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.push("one")
-		saved := w.ok(w.Apps().SetVariables(w.ctx, "shop", map[string]string{"BP_A": "1"}, epinio.UpdateOptions{NoRestart: true}))
+		saved := w.ok(
+			w.Apps().SetVariables(w.ctx, "shop", map[string]string{"BP_A": "1"}, epinio.UpdateOptions{NoRestart: true}))
 		w.said("are for the build")
 		w.equal([]any{saved.Effect, saved.Waiting, w.serving("shop").Variables}, "[saved true map[PORT:8080]]")
 		w.ok(w.Apps().Restart(w.ctx, "shop"))
@@ -153,7 +156,9 @@ func TestOldRevisionsAndWhatOnlyTheyNeedArePruned(t *testing.T) {
 		history, err := w.Apps().History(w.ctx, "shop")
 		w.check(err)
 		w.equal([]int{history[0].Revision, len(history)}, "[6 10]")
-		secrets := slices.DeleteFunc(namesOf[*corev1.Secret](w), func(name string) bool { return !strings.HasPrefix(name, "shop-env") })
+		secrets := slices.DeleteFunc(namesOf[*corev1.Secret](w), func(name string) bool {
+			return !strings.HasPrefix(name, "shop-env")
+		})
 		w.equal(len(secrets), "1")
 		w.equal([]bool{w.cluster.CanPull(first.Image), w.cluster.CanPull(second.Image)}, "[false true]")
 	})

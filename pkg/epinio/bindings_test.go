@@ -28,7 +28,8 @@ func TestAConfigurationThatBreaksAnAppIsTakenBackFromAll(t *testing.T) {
 		w.equal([]any{stored.Configuration.Details, stored.Configuration.BoundApps}, "[map[HOST:old] [blog shop]]")
 		w.equal([]string{w.serving("blog").Variables["HOST"], w.serving("shop").Variables["HOST"]}, "[old old]")
 
-		w.fails(5, "is bound to blog, shop", errorOf(w.Configurations().Delete(w.ctx, "mail", epinio.DeleteConfigurationOptions{})))
+		w.fails(5, "is bound to blog, shop",
+			errorOf(w.Configurations().Delete(w.ctx, "mail", epinio.DeleteConfigurationOptions{})))
 		w.took(w.ok(w.Configurations().Delete(w.ctx, "mail", epinio.DeleteConfigurationOptions{Unbind: true})),
 			"unbind-app unbind-app delete-configuration")
 		left, err := w.Configurations().List(w.ctx)
@@ -37,16 +38,17 @@ func TestAConfigurationThatBreaksAnAppIsTakenBackFromAll(t *testing.T) {
 	})
 }
 
-func (w *world) password(service string) string {
-	details, err := w.Services().Credentials(w.ctx, service)
+func (w *world) password() string {
+	details, err := w.Services().Credentials(w.ctx, "db")
 	w.check(err)
 	return details["password"]
 }
 
 func TestAPushCreatesAndBindsItsServices(t *testing.T) {
 	inMemory(t, func(w *world) {
-		w.took(w.push("one", "services: {db: {catalog: postgresql}}"), "create-app create-service build-image await-service deploy")
-		password := w.password("db")
+		w.took(w.push("one", "services: {db: {catalog: postgresql}}"),
+			"create-app create-service build-image await-service deploy")
+		password := w.password()
 		if url := w.serving("shop").Variables["DATABASE_URL"]; password == "" || !strings.Contains(url, password) {
 			t.Errorf("the app has the URL %q for the password %q", url, password)
 		}
@@ -88,7 +90,8 @@ func TestDeletingAServiceAsksAfterItRefusesAndBeforeItChanges(t *testing.T) {
 		w.equal([]any{asked, w.serving("shop").Variables["REDIS_URL"] != ""}, "[[the volume data-svc-db-0] true]")
 
 		deletion.Confirm = nil
-		w.took(w.ok(w.Services().Delete(w.ctx, "db", deletion)), "unbind-app save-data-record uninstall await-removal delete-data")
+		w.took(w.ok(w.Services().Delete(w.ctx, "db", deletion)),
+			"unbind-app save-data-record uninstall await-removal delete-data")
 		w.equal(namesOf[*corev1.PersistentVolumeClaim](w), "[epinio-source-shop]")
 	})
 }
@@ -96,9 +99,9 @@ func TestDeletingAServiceAsksAfterItRefusesAndBeforeItChanges(t *testing.T) {
 func TestADeletedDataRecordIsRecoveredFromTheRelease(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.ok(w.Services().Create(w.ctx, "db", epinio.CreateServiceOptions{Catalog: "valkey"}))
-		password := w.password("db")
+		password := w.password()
 		w.cluster.Remove(memcluster.Get[*corev1.Secret](w.cluster, w.Namespace(), "epinio.data.svc-db"))
 		w.ok(w.Services().Update(w.ctx, "db", epinio.UpdateServiceOptions{Set: map[string]string{"memory": "300Mi"}}))
-		w.equal(w.password("db"), password)
+		w.equal(w.password(), password)
 	})
 }

@@ -41,7 +41,7 @@ type (
 	SettingType = chartvalue.Type
 )
 
-// SecretTypesAnnotation, on a service's entry, lists with commas the types of the Secrets that make up a binding.
+// SecretTypesAnnotation is for a service's entry. It lists, with commas, the types of the Secrets that are bound.
 const SecretTypesAnnotation = catalogspec.SecretTypesAnnotation
 
 // A Catalog reads and publishes one kind of entry. It reads those that apply in the client's namespace, and writes to
@@ -142,7 +142,8 @@ func ReadSettingsFile(path string) (DeclaredSettings, error) {
 	if err := manifest.DecodeStrictYAML(path, text, &declared); err != nil {
 		return nil, err
 	}
-	_, err = chartvalue.Parse(declared, chartvalue.WithDefaults(declared, nil)) // or every order that relies on a default would fail
+	_, err = chartvalue.Parse(declared,
+		chartvalue.WithDefaults(declared, nil)) // or every order that relies on a default would fail
 	return declared, err
 }
 

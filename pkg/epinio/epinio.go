@@ -28,7 +28,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
-// A Client acts on one namespace. It is safe for concurrent use, and its methods that return a Client leave it as it is.
+// A Client acts on one namespace. It is safe for concurrent use, and its methods that return a Client leave it as it
+// is.
 type Client struct {
 	cluster     *kube.Cluster
 	report      progress.Reporter

@@ -18,7 +18,8 @@ func ExitCode(err error) int {
 	return int(fault.Explain(err).Kind)
 }
 
-// Explain returns what the plugin prints below an error's message: the evidence, such as lines of a log, and what to do next.
+// Explain returns what the plugin prints below an error's message: the evidence, such as lines of a log, and what to do
+// next.
 func Explain(err error) (evidence []string, advice string) {
 	explained := fault.Explain(err)
 	return explained.Evidence, explained.Advice

@@ -36,7 +36,9 @@ func (w *world) editRecord(release string, revision int, edit func(record map[st
 }
 
 func useTeleports(record map[string]any) {
-	record["format"], record["features"], record["teleports"] = 2, []string{"teleports"}, true
+	record["format"] = 2
+	record["features"] = []string{"teleports"}
+	record["teleports"] = true
 }
 
 func TestRecordsThatUseNothingNewStayInTheFirstFormat(t *testing.T) {

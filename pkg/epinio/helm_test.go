@@ -25,7 +25,7 @@ func TestKeepDataSparesWhatHelmWouldDelete(t *testing.T) {
 	inMemory(t, func(w *world) {
 		order := epinio.CreateServiceOptions{Catalog: "valkey", Wait: true}
 		w.ok(w.Services().Create(w.ctx, "db", order))
-		password := w.password("db")
+		password := w.password()
 		w.ok(w.Services().Delete(w.ctx, "db", epinio.DeleteServiceOptions{KeepData: true}))
 
 		// The Secret svc-db is an object of the release, so only our own client keeps Helm from deleting it.
@@ -35,9 +35,10 @@ func TestKeepDataSparesWhatHelmWouldDelete(t *testing.T) {
 		w.check(err)
 		w.equal(kept[0].Status, "data-kept")
 
-		w.fails(5, "or to its kept data", errorOf(w.Services().Create(w.ctx, "db", epinio.CreateServiceOptions{Catalog: "postgresql"})))
+		w.fails(5, "or to its kept data",
+			errorOf(w.Services().Create(w.ctx, "db", epinio.CreateServiceOptions{Catalog: "postgresql"})))
 		w.ok(w.Services().Create(w.ctx, "db", order))
-		w.equal(w.password("db"), password)
+		w.equal(w.password(), password)
 	})
 }
 
@@ -108,7 +109,9 @@ func TestNoUpdateDeletesAVolume(t *testing.T) {
 
 		w.took(w.push("one", "configuration: {settings: {disk: true}}"), "create-app build-image ensure-account deploy")
 		w.equal(namesOf[*corev1.ServiceAccount](w), "[team]")
-		w.ok(w.Apps().Update(w.ctx, "shop", epinio.AppOptions{ChartValues: map[string]string{"disk": "false"}}, epinio.UpdateOptions{}))
+		w.ok(w.Apps().Update(w.ctx, "shop", epinio.AppOptions{
+			ChartValues: map[string]string{"disk": "false"},
+		}, epinio.UpdateOptions{}))
 		w.equal(namesOf[*corev1.PersistentVolumeClaim](w), "[disk epinio-source-shop]")
 	})
 }
@@ -123,7 +126,7 @@ stringData: {password: "{{ randAlphaNum 20 }}", motto: "{{ .Values.motto }}"}
 `)
 		w.publishOffer("store", "spec: {chart: '"+address+"', settings: {motto: {type: string}}}")
 		w.ok(w.Services().Create(w.ctx, "db", epinio.CreateServiceOptions{Catalog: "store"}))
-		password := w.password("db")
+		password := w.password()
 		w.ok(w.Services().Update(w.ctx, "db", epinio.UpdateServiceOptions{Set: map[string]string{"motto": "new"}}))
 		details, err := w.Services().Credentials(w.ctx, "db")
 		w.check(err)

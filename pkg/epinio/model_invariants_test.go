@@ -55,7 +55,7 @@ func theStepsAreTheSame(dry, actual outcome) error {
 
 // theWritesAreThoseOfTheSteps does not take the plugin's word for what it has done. It reads that off the requests.
 func theWritesAreThoseOfTheSteps(dry, actual outcome) error {
-	if actual.err != nil || actual.struck != "" {
+	if epinio.ExitCode(actual.err) != 0 || actual.struck != "" {
 		return nil
 	}
 	// These two steps are whole commands on an app, whose own steps a dry run does not list.

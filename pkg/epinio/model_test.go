@@ -184,7 +184,8 @@ func checkReach(t *testing.T, parts []tally) {
 		step.CreateService, step.AwaitService, step.SaveDataRecord, step.DeleteData, step.AwaitRemoval,
 		step.WriteConfiguration, step.DeleteConfiguration, step.RefreshApp, step.UnbindApp,
 	} {
-		if total["took "+string(kind)] == 0 && !t.Failed() && !slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {
+		if total["took "+string(kind)] == 0 && !t.Failed() &&
+			!slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {
 			t.Errorf("no sequence took the step %s", kind)
 		}
 	}

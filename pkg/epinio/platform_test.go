@@ -53,7 +53,9 @@ func TestThePlatformIsInstalledChangedAndRemoved(t *testing.T) {
 		w.equal(w.ok(w.Apps().Upgrade(w.ctx, "shop")).URLs, "[http://shop-team.localhost]")
 
 		w.check(w.platform(memcluster.Admin).Uninstall(w.ctx))
-		w.equal([]int{len(memcluster.List[*corev1.Namespace](w.cluster, "")), len(w.cluster.Serving(w.Namespace(), "shop"))}, "[1 1]")
+		w.equal([]int{
+			len(memcluster.List[*corev1.Namespace](w.cluster, "")), len(w.cluster.Serving(w.Namespace(), "shop")),
+		}, "[1 1]")
 		w.fails(3, "is not installed", w.platform(memcluster.Admin).Uninstall(w.ctx))
 	})
 }

@@ -48,12 +48,16 @@ func (a Apps) SetVariables(
 }
 
 // UnsetVariables removes variables from an app's environment, in one rollout.
-func (a Apps) UnsetVariables(ctx context.Context, name string, variables []string, options UpdateOptions) (Result, error) {
+func (a Apps) UnsetVariables(
+	ctx context.Context, name string, variables []string, options UpdateOptions,
+) (Result, error) {
 	request := appplan.Update("env unset", options.mode(), appspec.Change{}, variables...)
 	return a.changeVariables(ctx, name, request, variables)
 }
 
-func (a Apps) changeVariables(ctx context.Context, name string, request appplan.Request, variables []string) (Result, error) {
+func (a Apps) changeVariables(
+	ctx context.Context, name string, request appplan.Request, variables []string,
+) (Result, error) {
 	result, err := a.client.apps().Apply(ctx, name, request)
 	wasBuilt := result.Values.Record.Image.StageID != ""
 	if wasBuilt && slices.ContainsFunc(variables, func(v string) bool { return strings.HasPrefix(v, "BP_") }) {

@@ -175,7 +175,9 @@ func folder(t testing.TB, files ...string) string {
 
 // shop returns the options to push a page as the app shop, with further lines for its manifest.
 func shop(t testing.TB, page string, manifest ...string) epinio.PushOptions {
-	return epinio.PushOptions{Dir: folder(t, "index.html", page, "epinio.yml", "name: shop\n"+strings.Join(manifest, "\n"))}
+	return epinio.PushOptions{
+		Dir: folder(t, "index.html", page, "epinio.yml", "name: shop\n"+strings.Join(manifest, "\n")),
+	}
 }
 
 func (w *world) push(page string, manifest ...string) epinio.Result {

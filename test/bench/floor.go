@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// The floor is the least that any push must do, with bare client-go: start one pod with a volume, run the lifecycle in it,
-// and roll out one Deployment with a plain readiness probe.
+// The floor is the least that any push must do, with bare client-go: start one pod with a volume, run the lifecycle in
+// it, and roll out one Deployment with a plain readiness probe.
 
 var runs int
 
@@ -34,7 +34,9 @@ func (b bench) floor(name string, first bool) (whole, rollout float64) {
 
 func restricted(uid int64, container corev1.Container) corev1.PodSpec {
 	container.Name = "main"
-	container.SecurityContext = &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
+	container.SecurityContext = &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
 	return corev1.PodSpec{
 		Containers: []corev1.Container{container}, AutomountServiceAccountToken: new(false),
 		SecurityContext: &corev1.PodSecurityContext{
@@ -72,11 +74,17 @@ func (b bench) startPod(claim string, create bool, script string) string {
 		must(err)
 	}
 	runs++
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bare-", runs)}, Spec: restricted(1001, corev1.Container{
-		Image: os.Getenv("EPINIO_BUILDER"), Command: []string{"sh", "-c", script}, VolumeMounts: []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}},
-	})}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bare-", runs)},
+		Spec: restricted(1001, corev1.Container{
+			Image: os.Getenv("EPINIO_BUILDER"), Command: []string{"sh", "-c", script},
+			VolumeMounts: []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}},
+		})}
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	pod.Spec.Volumes = []corev1.Volume{{Name: "volume", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}}}
+	pod.Spec.Volumes = []corev1.Volume{
+		{Name: "volume", VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+		}},
+	}
 	pods := b.CoreV1().Pods(b.Namespace)
 	_, err := pods.Create(b.ctx, pod, metav1.CreateOptions{})
 	must(err)
@@ -105,13 +113,17 @@ func (b bench) bareRollout(name, image string, first bool) {
 	var wanted *appsv1.Deployment
 	var err error
 	if first {
-		wanted, err = deployments.Create(b.ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: appsv1.DeploymentSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: restricted(1002, corev1.Container{
-				Image:          image,
-				ReadinessProbe: &corev1.Probe{PeriodSeconds: 1, ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt(8080)}}},
-			})},
-		}}, metav1.CreateOptions{})
+		wanted, err = deployments.Create(b.ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: appsv1.DeploymentSpec{
+				Selector: &metav1.LabelSelector{MatchLabels: labels},
+				Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels},
+					Spec: restricted(1002, corev1.Container{
+						Image: image,
+						ReadinessProbe: &corev1.Probe{PeriodSeconds: 1, ProbeHandler: corev1.ProbeHandler{
+							TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt(8080)},
+						}},
+					})},
+			}}, metav1.CreateOptions{})
 	} else {
 		patch := fmt.Appendf(nil, `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":%q}]}}}}`, image)
 		wanted, err = deployments.Patch(b.ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
@@ -119,6 +131,7 @@ func (b bench) bareRollout(name, image string, first bool) {
 	must(err)
 	watcher, err := deployments.Watch(b.ctx, named(name))
 	until(watcher, err, func(d *appsv1.Deployment) bool {
-		return d.Status.ObservedGeneration >= wanted.Generation && d.Status.Replicas == 1 && d.Status.UpdatedReplicas == 1 && d.Status.AvailableReplicas == 1
+		return d.Status.ObservedGeneration >= wanted.Generation && d.Status.Replicas == 1 &&
+			d.Status.UpdatedReplicas == 1 && d.Status.AvailableReplicas == 1
 	})
 }

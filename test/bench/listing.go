@@ -19,7 +19,8 @@ import (
 )
 
 func (b bench) listing() {
-	b.epinio("push", "--name", "model", "--container-image-url", os.Getenv("REGISTRY_IN_CLUSTER")+"/plain-site:1", "-i", "0")
+	b.epinio("push", "--name", "model", "--container-image-url",
+		os.Getenv("REGISTRY_IN_CLUSTER")+"/plain-site:1", "-i", "0")
 	for i := range 8 {
 		b.epinio("app", "env", "set", "model", fmt.Sprint("RUN=", i))
 	}
@@ -41,7 +42,8 @@ func (b bench) listing() {
 	if listed := strings.Count(b.epinio("app", "list", "-o", "name"), "\n"); listed != 500 || len(model.Items) != 10 {
 		panic(fmt.Sprint(listed, " apps are listed"))
 	}
-	row("`app list`, 500 apps of 10 revisions", repeat(3, func() { b.epinio("app", "list") }), "s", "`helm list`", repeat(3, func() { b.run("helm", "list", "--max", "0") }), 1)
+	row("`app list`, 500 apps of 10 revisions", repeat(3, func() { b.epinio("app", "list") }),
+		"s", "`helm list`", repeat(3, func() { b.run("helm", "list", "--max", "0") }), 1)
 	row("The same: API calls, paging aside", b.requests("app", "list"), "calls", "with one app", few, 1)
 }
 

@@ -30,7 +30,9 @@ func main() {
 	for _, group := range []struct {
 		name string
 		run  func(bench)
-	}{{"start", bench.startUp}, {"push", bench.pushes}, {"tree", bench.trees}, {"crowd", bench.crowd}, {"list", bench.listing}} {
+	}{{"start", bench.startUp}, {"push", bench.pushes}, {
+		"tree", bench.trees,
+	}, {"crowd", bench.crowd}, {"list", bench.listing}} {
 		if regexp.MustCompile(*rows).MatchString(group.name) {
 			run(cluster, group.run)
 		}
@@ -93,7 +95,8 @@ func row(work string, measured float64, unit, against string, reference, target 
 	if ratio := measured / reference; target > 0 {
 		verdict = fmt.Sprintf("%g | %s", target, map[bool]string{true: "yes", false: "**no**"}[ratio <= target])
 	}
-	fmt.Printf("| %s | %s %s | %s: %s %s | %.3g | %s |\n", work, figure(measured), unit, against, figure(reference), unit, measured/reference, verdict)
+	fmt.Printf("| %s | %s %s | %s: %s %s | %.3g | %s |\n", work, figure(measured),
+		unit, against, figure(reference), unit, measured/reference, verdict)
 }
 
 func figure(value float64) string {

@@ -39,12 +39,16 @@ func (b bench) pushes() {
 		rest()
 		whole, _ := b.floor(fmt.Sprint("bare", i), true)
 		app := fmt.Sprint("site", i)
-		firstFloors, firsts = append(firstFloors, whole), append(firsts, b.edit(app, func() { b.epinio("push", "-p", app) }))
+		firstFloors = append(firstFloors, whole)
+		firsts = append(firsts, b.edit(app, func() { b.epinio("push", "-p", app) }))
 	}
 	for i := range samples {
 		rest()
 		whole, rollout := b.floor("bare0", false)
-		floors, rollouts, edits = append(floors, whole), append(rollouts, rollout), append(edits, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
+		floors = append(floors, whole)
+		rollouts = append(rollouts,
+			rollout)
+		edits = append(edits, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
 		rest()
 		sets = append(sets, timed(func() { b.epinio("app", "env", "set", "site1", fmt.Sprint("RUN=", i)) }))
 	}
@@ -60,7 +64,8 @@ func (b bench) pushes() {
 			panic(output)
 		}
 	})
-	row("Push with nothing changed", unchanged, "s", "`kubectl get pods`", repeat(11, func() { b.run("kubectl", "get", "pods") }), 3)
+	row("Push with nothing changed", unchanged, "s", "`kubectl get pods`",
+		repeat(11, func() { b.run("kubectl", "get", "pods") }), 3)
 
 	watch := b.Command(b.ctx, "kubectl", "epinio", "push", "-p", "site0", "--watch")
 	must(watch.Start())
@@ -79,7 +84,8 @@ func (b bench) pushes() {
 		distant = append(distant, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
 	}
 	trips := float64(proxy.RoundTrips.Load()) / float64(len(distant))
-	row(fmt.Sprintf("The edit with 50 ms added to each request: %.0f round trips in sequence, to the command's end", trips), median(distant), "s", "with none", median(edits), 0)
+	row(fmt.Sprintf("The edit with 50 ms added to each request: %.0f round trips in sequence, to the command's end",
+		trips), median(distant), "s", "with none", median(edits), 0)
 }
 
 func (b bench) crowd() {
@@ -97,11 +103,14 @@ func (b bench) crowd() {
 		}
 		all.Wait()
 	})
-	row(fmt.Sprintf("Ten apps pushed at once (%.0f s)", seconds), float64(10-succeeded.Load()), "pushes", "failed, of", 10, 0.01)
+	row(fmt.Sprintf("Ten apps pushed at once (%.0f s)", seconds),
+		float64(10-succeeded.Load()), "pushes", "failed, of", 10, 0.01)
 }
 
 func (b bench) startUp() {
 	reference := repeat(31, func() { b.run("kubectl", "version", "--client") })
-	row("Start-up of the binary", repeat(31, func() { b.run("kubectl-epinio", "version", "--client") }), "s", "`kubectl version --client`", reference, 1.5)
-	row("Completion of an app's name", repeat(31, func() { b.run("kubectl-epinio", "__complete", "app", "show", "") }), "s", "the same", reference, 1.5)
+	row("Start-up of the binary", repeat(31, func() { b.run("kubectl-epinio", "version", "--client") }),
+		"s", "`kubectl version --client`", reference, 1.5)
+	row("Completion of an app's name",
+		repeat(31, func() { b.run("kubectl-epinio", "__complete", "app", "show", "") }), "s", "the same", reference, 1.5)
 }

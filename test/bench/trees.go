@@ -55,7 +55,8 @@ func (b bench) upload(app, folder string) upload {
 			match := uploaded.FindStringSubmatch(line)
 			size, err := strconv.ParseFloat(match[1], 64)
 			must(err)
-			u.sending, u.kilobytes = lap(), size*map[string]float64{"k": 1, "M": 1e3, "G": 1e6}[match[2]]
+			u.sending = lap()
+			u.kilobytes = size * map[string]float64{"k": 1, "M": 1e3, "G": 1e6}[match[2]]
 		}
 	}
 	if err := command.Wait(); u.podStart == 0 || u.sending == 0 {
@@ -97,18 +98,23 @@ func (b bench) trees() {
 		return median(values)
 	}
 	preparing, sending := func(u upload) float64 { return u.preparing }, func(u upload) float64 { return u.sending }
-	row("One file edited among 20,000 (100 MB): bytes sent", edits[0].kilobytes, "kB", "the first upload", firsts[0].kilobytes, 0.01)
-	row(fmt.Sprintf("The same: our share, of which %.2f s before the Job", middle(edits, preparing)), middle(edits, upload.own), "s", "the limit", 1, 1)
+	row("One file edited among 20,000 (100 MB): bytes sent",
+		edits[0].kilobytes, "kB", "the first upload", firsts[0].kilobytes, 0.01)
+	row(fmt.Sprintf("The same: our share, of which %.2f s before the Job", middle(edits, preparing)),
+		middle(edits, upload.own), "s", "the limit", 1, 1)
 	row("First upload of that tree", middle(firsts, sending), "s", "tar into `kubectl exec`", median(tars), 1)
 
 	b.plant("forest", 200_000) // no buildpack knows it, so its push ends right after the upload
 	large := b.upload("forest", "forest")
-	row("Ten times that tree, once: until the build begins", large.whole(), "s", "the small tree", middle(firsts, upload.whole), 10)
-	row("The same without the pod's start, which hides the packing of only the small tree", large.own(), "s", "the small tree", middle(firsts, upload.own), 0)
+	row("Ten times that tree, once: until the build begins", large.whole(),
+		"s", "the small tree", middle(firsts, upload.whole), 10)
+	row("The same without the pod's start, which hides the packing of only the small tree",
+		large.own(), "s", "the small tree", middle(firsts, upload.own), 0)
 	row("The same: the client's memory", large.megabytesOfMemory, "MB", "the limit", 300, 1)
 
 	proxy := b.proxy()
 	defer proxy.Close()
 	proxy.Uplink.SetLimit(100e6 / 8)
-	row("First upload of the small tree at 100 Mbit/s, once", b.upload("distant", "tree").sending, "s", "tar into `kubectl exec`", b.bareUpload("tar-distant"), 1)
+	row("First upload of the small tree at 100 Mbit/s, once", b.upload("distant", "tree").sending,
+		"s", "tar into `kubectl exec`", b.bareUpload("tar-distant"), 1)
 }

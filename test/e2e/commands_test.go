@@ -87,7 +87,8 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// eventually PATTERN PROGRAM ARGS... repeats a program until its output matches, or with ! until it succeeds and does not.
+// eventually PATTERN PROGRAM ARGS... repeats a program until its output matches, or with ! until it succeeds and does
+// not.
 func eventually(ts *testscript.TestScript, negated bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
 	ts.Check(testbed.Retry(testbed.HangLimit, 400*time.Millisecond, func() error {
@@ -130,11 +131,18 @@ func write(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(path, []byte(strings.Join(args[1:], "\n")+"\n"), 0o644))
 }
 
-// buildpack FOLDER SCRIPT ID has a source built by a script of the transcript, and then by one of the builder's buildpacks.
+// buildpack FOLDER SCRIPT ID has a source built by a script of the transcript, and then by one of the builder's
+// buildpacks.
 func buildpack(ts *testscript.TestScript, _ bool, args []string) {
 	folder := args[0] + "/own"
-	write(ts, false, []string{args[0] + "/project.toml", "[[io.buildpacks.group]]", `uri = "own"`, "[[io.buildpacks.group]]", fmt.Sprintf("id = %q", args[2])})
-	write(ts, false, []string{folder + "/buildpack.toml", `api = "0.9"`, "[buildpack]", `id = "local/own"`, `version = "1"`, "[[stacks]]", `id = "*"`})
+	write(ts, false, []string{
+		args[0] + "/project.toml", "[[io.buildpacks.group]]", `uri = "own"`,
+		"[[io.buildpacks.group]]", fmt.Sprintf("id = %q", args[2]),
+	})
+	write(ts, false, []string{
+		folder + "/buildpack.toml", `api = "0.9"`, "[buildpack]",
+		`id = "local/own"`, `version = "1"`, "[[stacks]]", `id = "*"`,
+	})
 	for program, script := range map[string]string{"/bin/detect": "", "/bin/build": ts.ReadFile(args[1])} {
 		write(ts, false, []string{folder + program, "#!/bin/sh", script})
 		ts.Check(os.Chmod(ts.MkAbs(folder+program), 0o755))
@@ -158,7 +166,8 @@ func settings(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	patch, err := json.Marshal(map[string]map[string]*string{"data": data})
 	ts.Check(err)
-	_, err = cluster.CoreV1().ConfigMaps(ts.Getenv("NS")).Patch(context.Background(), "epinio-settings", types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err = cluster.CoreV1().ConfigMaps(ts.Getenv("NS")).
+		Patch(context.Background(), "epinio-settings", types.MergePatchType, patch, metav1.PatchOptions{})
 	ts.Check(err)
 }
 

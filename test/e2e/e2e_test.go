@@ -22,7 +22,8 @@ var cluster *testbed.Cluster
 
 // build compiles an app for the transcripts' command "fixture".
 func build(module, program, name string) {
-	command := exec.Command("go", "build", "-C", module, "-ldflags=-s -w", "-o", filepath.Join(cluster.Root, ".cluster", name), program)
+	command := exec.Command("go", "build", "-C", module, "-ldflags=-s -w",
+		"-o", filepath.Join(cluster.Root, ".cluster", name), program)
 	command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := command.CombinedOutput(); err != nil {
 		log.Fatalf("building %s: %v\n%s", name, err, output)
@@ -40,7 +41,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// TestDeveloper needs nothing of ours in the cluster. With E2E_ROLE, the platform is installed and the user has that role.
+// TestDeveloper needs nothing of ours in the cluster.
+// With E2E_ROLE, the platform is installed and the user has that role.
 func TestDeveloper(t *testing.T) {
 	role := os.Getenv("E2E_ROLE")
 	if role != "" {
@@ -61,7 +63,9 @@ func TestInstalled(t *testing.T) {
 
 func installPlatform(t *testing.T) {
 	platform := func(args ...string) {
-		command := exec.Command("kubectl", append([]string{"epinio", "platform", "--kubeconfig", filepath.Join(cluster.Root, ".cluster", "admin.kubeconfig")}, args...)...)
+		command := exec.Command("kubectl", append([]string{
+			"epinio", "platform", "--kubeconfig", filepath.Join(cluster.Root, ".cluster", "admin.kubeconfig"),
+		}, args...)...)
 		if output, err := command.CombinedOutput(); err != nil {
 			t.Fatalf("platform %s: %v\n%s", args[0], err, output)
 		}
@@ -69,7 +73,8 @@ func installPlatform(t *testing.T) {
 	platform("install")
 	t.Cleanup(func() {
 		// Entries in namespaces that are still on their way out would keep the kinds.
-		_ = exec.Command("kubectl", "--kubeconfig", filepath.Join(cluster.Root, ".cluster", "admin.kubeconfig"), "delete", "epinio", "--all", "-A").Run()
+		_ = exec.Command("kubectl", "--kubeconfig",
+			filepath.Join(cluster.Root, ".cluster", "admin.kubeconfig"), "delete", "epinio", "--all", "-A").Run()
 		platform("uninstall")
 	})
 }
@@ -85,13 +90,16 @@ func transcripts(t *testing.T, folder, role string) {
 func setUp(env *testscript.Env, role string) error {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		for _, prefix := range []string{"EPINIO_", "INGRESS", "REGISTRY", "PRIVATE_REGISTRY", "HEROKU_LIKE_", "AUDIT_LOG", "GORACE"} {
+		for _, prefix := range []string{
+			"EPINIO_", "INGRESS", "REGISTRY", "PRIVATE_REGISTRY", "HEROKU_LIKE_", "AUDIT_LOG", "GORACE",
+		} {
 			if strings.HasPrefix(name, prefix) {
 				env.Setenv(name, value)
 			}
 		}
 	}
-	namespace, err := cluster.NewNamespace(context.Background(), strings.TrimPrefix(filepath.Base(env.WorkDir), "script-"), role)
+	namespace, err := cluster.NewNamespace(context.Background(),
+		strings.TrimPrefix(filepath.Base(env.WorkDir), "script-"), role)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,9 @@ func loginFor(ts *testscript.TestScript, image string) []crane.Option {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(ts.ReadFile(ts.Getenv("PRIVATE_REGISTRY_CA"))))
 	return []crane.Option{
-		crane.WithAuth(&authn.Basic{Username: ts.Getenv("PRIVATE_REGISTRY_USER"), Password: ts.Getenv("PRIVATE_REGISTRY_PASSWORD")}),
+		crane.WithAuth(&authn.Basic{
+			Username: ts.Getenv("PRIVATE_REGISTRY_USER"), Password: ts.Getenv("PRIVATE_REGISTRY_PASSWORD"),
+		}),
 		crane.WithTransport(&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}),
 	}
 }
@@ -94,9 +96,11 @@ func fluxValid(ts *testscript.TestScript, _ bool, args []string) {
 	files, err := filepath.Glob(filepath.Join(ts.MkAbs(args[0]), "*"))
 	ts.Check(err)
 	for _, file := range files {
-		object, kind, err := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer().Decode([]byte(ts.ReadFile(file)), nil, nil)
+		object, kind, err := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer().
+			Decode([]byte(ts.ReadFile(file)), nil, nil)
 		ts.Check(err)
-		if release, ok := object.(*helmv2.HelmRelease); ok && (release.HasChartRef() == release.HasChartTemplate() || release.Spec.Interval.Duration == 0) {
+		if release, ok := object.(*helmv2.HelmRelease); ok &&
+			(release.HasChartRef() == release.HasChartTemplate() || release.Spec.Interval.Duration == 0) {
 			ts.Fatalf("%s needs an interval, and one of chart and chartRef", file)
 		}
 		fmt.Fprintln(ts.Stdout(), kind.Kind)
@@ -119,7 +123,8 @@ func wroteNothing(ts *testscript.TestScript, _ bool, _ []string) {
 				continue
 			}
 			reads++
-			if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && !slices.Contains(allowed, event.ObjectRef.Resource) {
+			if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) &&
+				!slices.Contains(allowed, event.ObjectRef.Resource) {
 				ts.Fatalf("the audit log has a %s of %s", event.Verb, event.RequestURI)
 			}
 		}

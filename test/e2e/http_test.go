@@ -71,7 +71,9 @@ func awaitAnswer(ts *testscript.TestScript, negated bool, route string, wantStat
 func getTLS(ts *testscript.TestScript, _ bool, args []string) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(ts.ReadFile(args[1])))
-	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: args[0]}, DisableKeepAlives: true}}
+	client := http.Client{Transport: &http.Transport{
+		TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: args[0]}, DisableKeepAlives: true,
+	}}
 	request, err := http.NewRequest(http.MethodGet, "https://"+ts.Getenv("INGRESS_TLS"), nil)
 	ts.Check(err)
 	request.Host = args[0]
@@ -89,7 +91,8 @@ func getTLS(ts *testscript.TestScript, _ bool, args []string) {
 	}))
 }
 
-// hammer HOST starts calling an app every 20 ms. "unhammer" stops once the old pods are gone, and wants no call to have failed.
+// hammer HOST starts calling an app every 20 ms.
+// "unhammer" stops once the old pods are gone, and wants no call to have failed.
 func hammer(ts *testscript.TestScript, _ bool, args []string) {
 	ctx, stop := context.WithTimeout(context.Background(), 30*time.Minute)
 	ts.Defer(stop)
@@ -129,7 +132,9 @@ func freePort(ts *testscript.TestScript, _ bool, args []string) {
 func gitServer(ts *testscript.TestScript, _ bool, args []string) {
 	git, err := exec.LookPath("git")
 	ts.Check(err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_HTTP_EXPORT_ALL=1", "GIT_PROJECT_ROOT=" + ts.MkAbs(args[1])}}
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{
+		"GIT_HTTP_EXPORT_ALL=1", "GIT_PROJECT_ROOT=" + ts.MkAbs(args[1]),
+	}}
 	serveWithLogin(ts, args[0], "git", "token", backend)
 }
 

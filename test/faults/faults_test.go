@@ -63,7 +63,8 @@ func (t *team) wantVariable(name, want string) {
 }
 
 func (t *team) valkey(command string) string {
-	output, err := t.Run(t.t.Context(), "kubectl", "exec", "svc-store-0", "--", "sh", "-c", `valkey-cli --no-auth-warning -a "$VALKEY_PASSWORD" `+command)
+	output, err := t.Run(t.t.Context(), "kubectl", "exec", "svc-store-0", "--",
+		"sh", "-c", `valkey-cli --no-auth-warning -a "$VALKEY_PASSWORD" `+command)
 	t.must(err)
 	return strings.TrimSpace(output)
 }
@@ -151,7 +152,8 @@ func newTeam(t *testing.T, cluster *testbed.Cluster, random *rand.Rand) *team {
 func (t *team) next(n int) (name string, args []string, window time.Duration) {
 	switch n % 6 {
 	case 0:
-		t.previous.revision, t.previous.text = t.epinio("app", "show", "site", "-o", "jsonpath={.revision}"), t.serving
+		t.previous.revision = t.epinio("app", "show", "site", "-o", "jsonpath={.revision}")
+		t.previous.text = t.serving
 		t.serving = fmt.Sprint("round ", n)
 		t.must(t.Write("site/index.html", t.serving))
 		return "push", []string{"push", "-p", "site"}, 6 * time.Second
@@ -159,7 +161,9 @@ func (t *team) next(n int) (name string, args []string, window time.Duration) {
 		t.serving = t.previous.text
 		return "rollback", []string{"app", "rollback", "site", t.previous.revision}, 2 * time.Second
 	case 2:
-		return "service update", []string{"service", "update", "store", "--wait", "--set", fmt.Sprintf("memory=%dMi", 100+n)}, 3 * time.Second
+		return "service update", []string{
+			"service", "update", "store", "--wait", "--set", fmt.Sprintf("memory=%dMi", 100+n),
+		}, 3 * time.Second
 	case 3:
 		return "service delete", []string{"service", "delete", "store", "--keep-data"}, time.Second
 	case 4:
@@ -227,7 +231,8 @@ func (t *team) strike(args []string, chosen fault, moment time.Duration) (outcom
 	ctx, cancel := context.WithTimeout(t.t.Context(), 4*time.Minute)
 	defer cancel()
 	var output strings.Builder
-	command := t.Command(ctx, "kubectl", slices.Concat([]string{"epinio"}, args, []string{"--kubeconfig", t.proxied, "--timeout=3m"})...)
+	command := t.Command(ctx, "kubectl",
+		slices.Concat([]string{"epinio"}, args, []string{"--kubeconfig", t.proxied, "--timeout=3m"})...)
 	command.Stdout, command.Stderr = &output, &output
 	t.must(command.Start())
 	ended := make(chan error, 1)
@@ -245,7 +250,8 @@ func (t *team) strike(args []string, chosen fault, moment time.Duration) (outcom
 	t.proxy.ExpireWatches.Store(false)
 	t.proxy.NoWebSockets.Store(false)
 	t.t.Logf("%s, %s after %v: %v", strings.Join(args, " "), chosen.name, moment.Round(time.Millisecond), err)
-	if exit, failed := errors.AsType[*exec.ExitError](err); ctx.Err() != nil || failed && exit.ExitCode() == 8 || strings.Contains(output.String(), "goroutine ") {
+	if exit, failed := errors.AsType[*exec.ExitError](err); ctx.Err() != nil ||
+		failed && exit.ExitCode() == 8 || strings.Contains(output.String(), "goroutine ") {
 		t.t.Fatalf("the command hung or crashed:\n%s", &output)
 	} else if failed {
 		return "ended the command"
@@ -255,8 +261,10 @@ func (t *team) strike(args []string, chosen fault, moment time.Duration) (outcom
 
 func (t *team) findOrphans() error {
 	output, err := t.Run(t.t.Context(), "kubectl", "get", "leases,jobs,secrets", "-o",
-		`jsonpath={range .items[*]}{.kind} {.metadata.name} {.status.active} {.metadata.labels.status} {.metadata.labels.epinio\.io/outcome}{"\n"}{end}`)
-	if orphan := regexp.MustCompile(`Lease .*|Job \S+ 1.*|.*(pending|uninstalling|unverified).*`).FindString(output); orphan != "" || strings.Count(output, "Job ") > 1 {
+		`jsonpath={range .items[*]}{.kind} {.metadata.name} {.status.active} `+
+			`{.metadata.labels.status} {.metadata.labels.epinio\.io/outcome}{"\n"}{end}`)
+	if orphan := regexp.MustCompile(`Lease .*|Job \S+ 1.*|.*(pending|uninstalling|unverified).*`).
+		FindString(output); orphan != "" || strings.Count(output, "Job ") > 1 {
 		return fmt.Errorf("something was left behind: %s\n%s", orphan, output)
 	}
 	return err

@@ -44,7 +44,8 @@ func (t *team) deletePods(component string) {
 		metav1.ListOptions{LabelSelector: "app.kubernetes.io/component=" + component}))
 }
 
-// sleep closes the laptop's lid while a colleague changes the app. What they were told is done must outlast the waking client.
+// sleep closes the laptop's lid while a colleague changes the app.
+// What they were told is done must outlast the waking client.
 func (t *team) sleep(p *os.Process) {
 	_ = p.Signal(syscall.SIGSTOP)
 	value := fmt.Sprint(t.random.Uint32())

@@ -25,12 +25,14 @@ type family struct {
 
 var families = []family{
 	{
-		name: "paketo-like", account: "cnb", buildUser: "1001:1000", runUser: "1002:1000", buildUID: 1001, runUID: 1002, gid: 1000,
+		name: "paketo-like", account: "cnb", buildUser: "1001:1000",
+		runUser: "1002:1000", buildUID: 1001, runUID: 1002, gid: 1000,
 		buildBase: []string{"libc", "gnu"}, runBase: []string{"libc"}, newestPlatformMinor: 15,
 	},
 	{
 		// Its tools are BusyBox's, so the staging scripts meet both kinds.
-		name: "heroku-like", account: "heroku", buildUser: "heroku", runUser: "heroku", buildUID: 1000, runUID: 1000, gid: 1000,
+		name: "heroku-like", account: "heroku", buildUser: "heroku",
+		runUser: "heroku", buildUID: 1000, runUID: 1000, gid: 1000,
 		buildBase: []string{"libc", "busybox", "bash"}, runBase: []string{"libc", "busybox", "bash"}, newestPlatformMinor: 10,
 	},
 }
@@ -45,7 +47,8 @@ var languages = []string{"go", "node", "static"}
 
 func (f family) accountFiles(uid int) []file {
 	return []file{
-		{path: "etc/passwd", mode: 0o644, text: fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%[1]s:x:%d:%d::/home/%[1]s:/bin/sh\n", f.account, uid, f.gid)},
+		{path: "etc/passwd", mode: 0o644, text: fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%[1]s:x:%d:%d::/home/%[1]s:/bin/sh\n",
+			f.account, uid, f.gid)},
 		{path: "etc/group", mode: 0o644, text: fmt.Sprintf("root:x:0:\n%s:x:%d:\n", f.account, f.gid)},
 		{path: "etc/os-release", mode: 0o644, text: "ID=debian\nVERSION_ID=12\n"},
 		{path: "home/" + f.account + "/", mode: 0o750, uid: uid, gid: f.gid},
@@ -135,7 +138,9 @@ func (w *workshop) buildpackFiles() ([]file, error) {
 		}
 		text, err := fs.ReadFile(folder, name)
 		id, rest, _ := strings.Cut(name, "/")
-		files = append(files, file{path: fmt.Sprintf("cnb/buildpacks/test_%s/%s/%s", id, buildpackVersion, rest), text: string(text), mode: 0o755})
+		files = append(files, file{
+			path: fmt.Sprintf("cnb/buildpacks/test_%s/%s/%s", id, buildpackVersion, rest), text: string(text), mode: 0o755,
+		})
 		return err
 	})
 	return files, err

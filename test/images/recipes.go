@@ -21,7 +21,9 @@ func (w *workshop) recipes() ([]recipe, error) {
 	buildpacks = append(buildpacks, server)
 
 	recipes := []recipe{
-		{name: "pause:1", layers: []string{"busybox"}, config: v1.Config{User: "65535", Entrypoint: []string{"/bin/sleep", "2147483647"}}},
+		{name: "pause:1", layers: []string{"busybox"}, config: v1.Config{
+			User: "65535", Entrypoint: []string{"/bin/sleep", "2147483647"},
+		}},
 		{name: "busybox:1", layers: []string{"busybox"}, config: v1.Config{Env: []string{path}}},
 		// A stand-in for the distribution image, under the name that a mirror gives it.
 		{name: "library/registry:3", layers: []string{"libc", "busybox", "registry"}, config: v1.Config{Env: []string{path}}},

@@ -16,11 +16,15 @@ type server struct {
 }
 
 var (
-	postgres = server{"library/postgres:18", "postgres", "postgres", "/var/lib/postgresql", "postgres", []string{"PGDATA=/var/lib/postgresql/18/docker"}}
+	postgres = server{"library/postgres:18", "postgres", "postgres", "/var/lib/postgresql", "postgres", []string{
+		"PGDATA=/var/lib/postgresql/18/docker",
+	}}
 	valkey   = server{"valkey/valkey:9", "valkey", "valkey", "/data", "valkey-server", nil}
 	mariadb  = server{"library/mariadb:12.3", "mariadb", "mysql", "/var/lib/mysql", "mariadbd", nil}
-	rabbitmq = server{"library/rabbitmq:4.3", "rabbitmq", "rabbitmq", "/var/lib/rabbitmq", "rabbitmq-server", []string{"LANG=C.UTF-8"}}
-	mongo    = server{"library/mongo:8.0", "mongo", "mongodb", "/data/db", "mongod", nil}
+	rabbitmq = server{
+		"library/rabbitmq:4.3", "rabbitmq", "rabbitmq", "/var/lib/rabbitmq", "rabbitmq-server", []string{"LANG=C.UTF-8"},
+	}
+	mongo = server{"library/mongo:8.0", "mongo", "mongodb", "/data/db", "mongod", nil}
 )
 
 func (w *workshop) servers(all ...server) ([]recipe, error) {
@@ -34,10 +38,13 @@ func (w *workshop) servers(all ...server) ([]recipe, error) {
 			name: s.image, layers: []string{"libc", "busybox", "gnu", s.layer},
 			files: []file{
 				{path: "usr/local/bin/docker-entrypoint.sh", text: string(entrypoint), mode: 0o755},
-				{path: "etc/passwd", mode: 0o644, text: fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%s:x:999:999::%s:/bin/sh\n", s.account, s.home)},
+				{path: "etc/passwd", mode: 0o644, text: fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%s:x:999:999::%s:/bin/sh\n",
+					s.account, s.home)},
 				{path: "etc/group", mode: 0o644, text: fmt.Sprintf("root:x:0:\n%s:x:999:\n", s.account)},
 			},
-			config: v1.Config{Entrypoint: []string{"docker-entrypoint.sh"}, Cmd: []string{s.command}, Env: append(s.env, path+":/usr/sbin:/opt/server/bin")},
+			config: v1.Config{Entrypoint: []string{"docker-entrypoint.sh"}, Cmd: []string{
+				s.command,
+			}, Env: append(s.env, path+":/usr/sbin:/opt/server/bin")},
 		})
 	}
 	return recipes, nil

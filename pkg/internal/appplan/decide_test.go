@@ -51,7 +51,9 @@ func running(manifest appspec.Declared) situation {
 	s := noApp()
 	s.Image = needsBuild
 	plan, _ := s.decide(Push(appspec.Change{Declared: &manifest}, code, nil))
-	s.Head, s.Values, s.Image = verified, plan.WithImage(built).Values(), Image{}
+	s.Head = verified
+	s.Values = plan.WithImage(built).Values()
+	s.Image = Image{}
 	return s
 }
 
@@ -128,7 +130,9 @@ func TestDecide(t *testing.T) {
 		{"nothing new, but unhealthy", plain.with(image(upToDate), unhealthy), push, "build-image deploy"},
 		{"a changed chart", plain.with(func(s *situation) { s.SameChart = false }), Upgrade(), "deploy"},
 		{"a changed domain", plain.with(func(s *situation) { s.Settings.Domain = "new" }), Upgrade(), "deploy"},
-		{"a chart that wants an account", plain.with(func(s *situation) { s.ChartNeedsAccount = true }), Stop(), "ensure-account deploy"},
+		{"a chart that wants an account", plain.with(func(s *situation) {
+			s.ChartNeedsAccount = true
+		}), Stop(), "ensure-account deploy"},
 
 		{"create", noApp(), Create(appspec.Change{}), "create-app"},
 		{"create again", plain, Create(appspec.Change{}), "5: the app shop already exists"},
@@ -141,9 +145,12 @@ func TestDecide(t *testing.T) {
 		{"start after a failure", plain.with(afterFailure), Start(), "deploy"},
 		{"restart", plain, RestartAll(), "deploy"},
 		{"sync", plain, Sync(), "deploy"},
-		{"scale an autoscaled app", autoscaled, Scale("web", 2), "2: shop is autoscaled, so its number of instances cannot be set"},
+		{"scale an autoscaled app", autoscaled, Scale("web",
+			2), "2: shop is autoscaled, so its number of instances cannot be set"},
 		{"scale no process", plain, Scale("worker", 2), `3: shop has no process "worker"`},
-		{"unbind what is not bound", plain, Unbind(appspec.BindingNames{Services: []string{"db"}}), "3: shop is not bound to db"},
+		{"unbind what is not bound", plain, Unbind(appspec.BindingNames{
+			Services: []string{"db"},
+		}), "3: shop is not bound to db"},
 
 		{"build a new app", noApp().with(image(needsBuild)), Build(appspec.Change{}, code), "create-app build-image save"},
 		{"build a running app", plain.with(image(needsBuild)), Build(appspec.Change{}, code), "build-image"},
@@ -151,23 +158,35 @@ func TestDecide(t *testing.T) {
 		{"a restart of what was only built", plain.with(neverDeployed), RestartAll(), "deploy"},
 		{"restage, not restarted", plain.with(image(needsBuild)), Restage(SaveOnly), "build-image save"},
 		{"rebase", migrating.with(image(Image{Step: step.RebaseImage})), Rebase(false), "rebase-image deploy?"},
-		{"rebase when unhealthy", plain.with(image(Image{Step: step.RebaseImage}), unhealthy), Rebase(false), "rebase-image deploy"},
+		{"rebase when unhealthy", plain.with(image(Image{Step: step.RebaseImage}),
+			unhealthy), Rebase(false), "rebase-image deploy"},
 		{"rebase what is current", plain.with(image(Image{Skip: true}), unhealthy), Rebase(false), ""},
-		{"rebase with saved changes", plain.with(withSavedVariable), Rebase(false), "5: shop has saved changes, which a rebase would deploy too"},
+		{"rebase with saved changes", plain.with(withSavedVariable), Rebase(
+			false), "5: shop has saved changes, which a rebase would deploy too"},
 		{"rebase all, one never deployed", plain.with(neverDeployed), Rebase(true), ""},
 
-		{"a release command, for a build", migrating.with(image(needsBuild)), push, "build-image run-release-command? deploy"},
-		{"a release command, for another image", migrating.with(image(Image{Given: &other})), push, "run-release-command deploy"},
+		{
+			"a release command, for a build", migrating.with(image(needsBuild)), push, "build-image run-release-command? deploy",
+		},
+		{"a release command, for another image", migrating.with(
+			image(Image{Given: &other})), push, "run-release-command deploy"},
 		{"a release command, not for a variable", migrating, setVariable(Deploy), "deploy"},
-		{"a release command, after a failure", migrating.with(afterFailure), setVariable(Deploy), "run-release-command deploy"},
+		{"a release command, after a failure", migrating.with(
+			afterFailure), setVariable(Deploy), "run-release-command deploy"},
 
-		{"a declared service", plain.with(image(upToDate)), Push(appspec.Change{}, code, db), "create-service await-service deploy"},
-		{"one that exists", plain.with(hasService(Service{Catalog: "valkey"})), Push(appspec.Change{}, code, db), "await-service deploy"},
-		{"one that was cut short", plain.with(hasService(Service{Unfinished: true})), Push(appspec.Change{}, code, db), "create-service await-service deploy"},
-		{"one of another kind", plain.with(hasService(Service{Catalog: "mongodb"})), Push(appspec.Change{}, code, db), "5: service db: it is a mongodb, and the manifest asks for a valkey"},
+		{"a declared service", plain.with(image(upToDate)), Push(appspec.Change{},
+			code, db), "create-service await-service deploy"},
+		{"one that exists", plain.with(hasService(Service{Catalog: "valkey"})), Push(appspec.Change{},
+			code, db), "await-service deploy"},
+		{"one that was cut short", plain.with(hasService(Service{Unfinished: true})), Push(appspec.Change{},
+			code, db), "create-service await-service deploy"},
+		{"one of another kind", plain.with(hasService(Service{Catalog: "mongodb"})), Push(appspec.Change{},
+			code, db), "5: service db: it is a mongodb, and the manifest asks for a valkey"},
 		{"one that is only named", plain, Push(appspec.Change{}, code, map[string]Service{"db": {}}), ""},
 		{"a refresh with the same bindings", plain.with(withSavedVariable), Refresh("update"), ""},
-		{"a refresh with other bindings", plain.with(func(s *situation) { s.Bindings = []appspec.Binding{{Name: "mail"}} }), Refresh("update"), "deploy"},
+		{"a refresh with other bindings", plain.with(func(s *situation) {
+			s.Bindings = []appspec.Binding{{Name: "mail"}}
+		}), Refresh("update"), "deploy"},
 
 		{
 			"a taken route", noApp().with(func(s *situation) {
@@ -207,7 +226,9 @@ func TestRollbackTarget(t *testing.T) {
 				if strings.HasSuffix(word, "!") {
 					v.Info = failed
 				}
-				v.Number, v.Values.Record.Image.Reference, v.Values.Record.Waiting = i+1, word[:1], strings.HasSuffix(word, "~")
+				v.Number = i + 1
+				v.Values.Record.Image.Reference = word[:1]
+				v.Values.Record.Waiting = strings.HasSuffix(word, "~")
 				s.Versions, s.Values = append(s.Versions, v), v.Values
 			}
 			draft, err := Merge(s.Stored, Rollback(c.asked))
@@ -261,7 +282,9 @@ func TestOnlySecretsThatNoPodCanNeedAreUnused(t *testing.T) {
 			Status: corev1.PodStatus{Phase: phase},
 		}
 	}
-	pods := []corev1.Pod{pod("running", corev1.PodRunning), pod("pending", corev1.PodPending), pod("ended", corev1.PodSucceeded)}
+	pods := []corev1.Pod{
+		pod("running", corev1.PodRunning), pod("pending", corev1.PodPending), pod("ended", corev1.PodSucceeded),
+	}
 	secrets := strings.Fields("current derived running pending ended forgotten")
 	got := UnusedSecrets(secrets, appspec.Workload{EnvironmentSecret: "current", DerivedSecret: "derived"}, pods)
 	if fmt.Sprint(got) != "[ended forgotten]" {
@@ -271,7 +294,8 @@ func TestOnlySecretsThatNoPodCanNeedAreUnused(t *testing.T) {
 
 func TestASweepKeepsWhatAnyRevisionRefersTo(t *testing.T) {
 	saved := running(appspec.Declared{}).Values
-	saved.Record.Image, saved.Record.Chart.Digest = appspec.Image{Reference: "given@sha256:2"}, "chart"
+	saved.Record.Image = appspec.Image{Reference: "given@sha256:2"}
+	saved.Record.Chart.Digest = "chart"
 	versions := []Version{{Values: running(appspec.Declared{}).Values}, {Values: saved}}
 	if used, known := Referenced(versions[1:]); !known || fmt.Sprint(used) != "{[chart] [sha256:1 sha256:2]}" {
 		t.Errorf("got %v, %v", used, known)

@@ -52,7 +52,8 @@ func checkRoutes(s Stored, d Draft, claims []appspec.RouteClaim) error {
 	for _, claim := range claims {
 		own := claim.App == s.Name && claim.Namespace == s.Namespace
 		if !own && slices.Contains(wanted, claim.Route) {
-			return fault.InUse.Errorf("the route %s is taken by %s in namespace %q", claim.Route, claim.Owner(), claim.Namespace).
+			return fault.InUse.Errorf("the route %s is taken by %s in namespace %q",
+				claim.Route, claim.Owner(), claim.Namespace).
 				Advise("Choose another with --route.")
 		}
 	}

@@ -28,7 +28,8 @@ type Plan struct {
 
 // newPlan checks a draft against the facts, and returns a plan that has no steps yet.
 func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
-	userConfig, err := chartvalue.Parse(f.Chart.Declared, chartvalue.WithDefaults(f.Chart.Declared, d.Record.Spec.Settings))
+	userConfig, err := chartvalue.Parse(f.Chart.Declared,
+		chartvalue.WithDefaults(f.Chart.Declared, d.Record.Spec.Settings))
 	if err := cmp.Or(err, checkRoutes(s, d, f.Routes)); err != nil {
 		return Plan{}, err
 	}

@@ -8,7 +8,9 @@ func Push(change appspec.Change, code Code, services map[string]Service) Request
 		Action: "push", MayCreate: true, NewestChart: true, Services: services,
 		Edit: func(s Stored, d *Draft) error {
 			spec := d.Record.Spec.Apply(change, s.Place())
-			spec.Origin, spec.Project, spec.Ignore = code.Origin, code.Project, code.Ignore
+			spec.Origin = code.Origin
+			spec.Project = code.Project
+			spec.Ignore = code.Ignore
 			d.Record.Spec = spec
 			return nil
 		},

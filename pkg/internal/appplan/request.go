@@ -111,7 +111,9 @@ func (d *Draft) warnf(format string, args ...any) {
 // Merge lays a request over an app that exists or may be created. The draft has its warnings even if there is an error.
 func Merge(s Stored, r Request) (Draft, error) {
 	d := Draft{Action: r.Action, Mode: r.Mode, Record: s.Values.Record}
-	d.Record.User, d.Record.Action, d.Record.Waiting = s.User, r.Action, false
+	d.Record.User = s.User
+	d.Record.Action = r.Action
+	d.Record.Waiting = false
 	d.Record.DefaultRoute = s.Place().DefaultRoute()
 	if r.Edit != nil {
 		if err := r.Edit(s, &d); err != nil {

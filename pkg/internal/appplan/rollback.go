@@ -33,7 +33,9 @@ func Rollback(revision int) Request {
 		if err := then.CheckChangeable(what, appspec.Features.Names()); err != nil {
 			return err
 		}
-		d.Record.Spec, d.Record.Image, d.Record.Chart = then.Spec, then.Image, then.Chart
+		d.Record.Spec = then.Spec
+		d.Record.Image = then.Image
+		d.Record.Chart = then.Chart
 		d.Record.Action = fmt.Sprint("rollback to ", target.Number)
 		d.Chart, d.Released = ChartChoice{Revision: target.Number}, true
 		return nil

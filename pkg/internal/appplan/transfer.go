@@ -8,7 +8,8 @@ import (
 )
 
 // Promote asks for an app of another namespace to run here too. What belongs to the code comes along: commands,
-// processes, tasks, port and health check. An app that exists keeps its environment, routes, bindings, size and callers.
+// processes, tasks, port and health check. An app that exists keeps its environment, routes, bindings, size and
+// callers.
 func Promote(namespace string, from appspec.Record) Request {
 	return Request{Action: "promote from " + namespace, MayCreate: true, Edit: func(s Stored, d *Draft) error {
 		spec := &d.Record.Spec
@@ -25,7 +26,9 @@ func Promote(namespace string, from appspec.Record) Request {
 }
 
 func firstPromotion(spec, from appspec.Spec) appspec.Spec {
-	spec.Runtime, spec.Chart, spec.Settings = from.Runtime, from.Chart, from.Settings
+	spec.Runtime = from.Runtime
+	spec.Chart = from.Chart
+	spec.Settings = from.Settings
 	// An app that has no web instance, or no route, does not gain one by moving.
 	if len(from.Runtime.Processes) > 0 {
 		spec.Instances = min(from.Instances, 1)
@@ -39,7 +42,10 @@ func firstPromotion(spec, from appspec.Spec) appspec.Spec {
 // withSizesOf returns an arriving runtime with the sizes and callers of the target's own.
 func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 	merged := arriving
-	merged.Memory, merged.CPU, merged.Autoscale, merged.Allow = own.Memory, own.CPU, own.Autoscale, own.Allow
+	merged.Memory = own.Memory
+	merged.CPU = own.CPU
+	merged.Autoscale = own.Autoscale
+	merged.Allow = own.Allow
 	merged.Processes = maps.Clone(arriving.Processes)
 	for name, process := range arriving.Processes {
 		if sized, ok := own.Processes[name]; ok {

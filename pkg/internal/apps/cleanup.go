@@ -16,7 +16,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
-// CleanUp implements release.Plan. It removes old revisions, and the variables, charts and images that only they needed.
+// CleanUp implements release.Plan. It removes old revisions, and the variables, charts and images that only they
+// needed.
 func (e *execution) CleanUp(ctx context.Context, w *release.Writer) {
 	head := w.History.Head()
 	if !head.Settled() || ctx.Err() != nil {

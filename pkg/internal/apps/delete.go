@@ -36,7 +36,9 @@ func (m Manager) Delete(ctx context.Context, name string, deleteImages bool) (Re
 			return s.planDeletion(ctx, state.History, deleteImages)
 		},
 	})
-	result := Result{Effect: view.Deleted, Steps: outcome.Steps, Values: appspec.Values{Record: appspec.Record{Name: name}}}
+	result := Result{
+		Effect: view.Deleted, Steps: outcome.Steps, Values: appspec.Values{Record: appspec.Record{Name: name}},
+	}
 	if err != nil || !m.DryRun {
 		return result, err
 	}

@@ -75,7 +75,9 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 	}, err
 }
 
-func (s surveyed) readStored(ctx context.Context, history helm.History, request appplan.Request) (appplan.Stored, error) {
+func (s surveyed) readStored(
+	ctx context.Context, history helm.History, request appplan.Request,
+) (appplan.Stored, error) {
 	stored := appplan.Stored{
 		Name: s.name, Namespace: s.cluster.Namespace, User: s.survey.User, Now: time.Now(),
 		Settings: s.survey.Settings, Policy: s.survey.Policy, Head: history.Head().Info,
@@ -158,7 +160,8 @@ func (s surveyed) findChart(
 	}
 }
 
-// rendersLikeHead compares others' charts by their digests. Ours has none, and may differ between versions of the plugin.
+// rendersLikeHead compares others' charts by their digests.
+// Ours has none, and may differ between versions of the plugin.
 func rendersLikeHead(chart *helm.Chart, history helm.History, head appspec.ChartRef) bool {
 	if !history.Exists() || chart.Digest() != head.Digest {
 		return false

@@ -25,15 +25,29 @@ func TestEnvironmentMerge(t *testing.T) {
 		changes []Change
 		want    env
 	}{
-		"flags add to the manifest":   {[]Change{Change{Environment: env{"B": "2"}}.Over(manifestWith(env{"A": "1"}))}, env{"A": "1", "B": "2"}},
-		"a flag beats the manifest":   {[]Change{Change{Environment: env{"A": "2"}}.Over(manifestWith(env{"A": "1"}))}, env{"A": "2"}},
-		"a key leaves the manifest":   {[]Change{manifestWith(env{"A": "1", "B": "2"}), manifestWith(env{"B": "2"})}, env{"B": "2"}},
-		"one set by hand stays":       {[]Change{{Environment: env{"A": "1"}}, manifestWith(env{"B": "2"}), manifestWith(nil)}, env{"A": "1"}},
-		"by hand takes a key over":    {[]Change{manifestWith(env{"A": "1"}), {Environment: env{"A": "2"}}, manifestWith(nil)}, env{"A": "2"}},
-		"the manifest takes it back":  {[]Change{{Environment: env{"A": "1"}}, manifestWith(env{"A": "1"}), manifestWith(nil)}, env{}},
+		"flags add to the manifest": {
+			[]Change{Change{Environment: env{"B": "2"}}.Over(manifestWith(env{"A": "1"}))}, env{"A": "1", "B": "2"},
+		},
+		"a flag beats the manifest": {
+			[]Change{Change{Environment: env{"A": "2"}}.Over(manifestWith(env{"A": "1"}))}, env{"A": "2"},
+		},
+		"a key leaves the manifest": {
+			[]Change{manifestWith(env{"A": "1", "B": "2"}), manifestWith(env{"B": "2"})}, env{"B": "2"},
+		},
+		"one set by hand stays": {
+			[]Change{{Environment: env{"A": "1"}}, manifestWith(env{"B": "2"}), manifestWith(nil)}, env{"A": "1"},
+		},
+		"by hand takes a key over": {
+			[]Change{manifestWith(env{"A": "1"}), {Environment: env{"A": "2"}}, manifestWith(nil)}, env{"A": "2"},
+		},
+		"the manifest takes it back": {
+			[]Change{{Environment: env{"A": "1"}}, manifestWith(env{"A": "1"}), manifestWith(nil)}, env{},
+		},
 		"no manifest removes nothing": {[]Change{manifestWith(env{"A": "1"}), {}}, env{"A": "1"}},
-		"replace":                     {[]Change{{Environment: env{"A": "1"}}, {Environment: env{"B": ""}, ReplaceEnvironment: true}}, env{"B": ""}},
-		"replacing by nothing keeps":  {[]Change{{Environment: env{"A": "1"}}, {ReplaceEnvironment: true}}, env{"A": "1"}},
+		"replace": {
+			[]Change{{Environment: env{"A": "1"}}, {Environment: env{"B": ""}, ReplaceEnvironment: true}}, env{"B": ""},
+		},
+		"replacing by nothing keeps": {[]Change{{Environment: env{"A": "1"}}, {ReplaceEnvironment: true}}, env{"A": "1"}},
 	} {
 		spec := NewSpec()
 		for _, change := range test.changes {
@@ -55,11 +69,15 @@ func TestWhatAChangeLeavesOutIsKept(t *testing.T) {
 		Chart: "mine", Settings: env{"k": "v"}, Builder: "example.com/b",
 	}, here)
 	full.Services = []string{"db"}
-	if kept := full.Apply(Change{}, here); !Same(kept, full) || !slices.Equal(kept.RoutesAt(here), []string{"a.example.com/x"}) {
+	if kept := full.Apply(Change{}, here); !Same(kept, full) ||
+		!slices.Equal(kept.RoutesAt(here), []string{"a.example.com/x"}) {
 		t.Errorf("got %+v, want %+v", kept, full)
 	}
-	cleared := full.Apply(Change{Routes: &[]string{}, Configurations: &[]string{}, Settings: env{"k": ""}, ResetStaging: true}, here)
-	if len(cleared.Staging.Builder)+len(cleared.RoutesAt(here))+len(cleared.Configurations)+len(cleared.Settings) > 0 || !slices.Equal(cleared.Services, []string{"db"}) {
+	cleared := full.Apply(Change{
+		Routes: &[]string{}, Configurations: &[]string{}, Settings: env{"k": ""}, ResetStaging: true,
+	}, here)
+	if len(cleared.Staging.Builder)+len(cleared.RoutesAt(here))+len(cleared.Configurations)+len(cleared.Settings) > 0 ||
+		!slices.Equal(cleared.Services, []string{"db"}) {
 		t.Errorf("got %+v", cleared)
 	}
 }
@@ -70,19 +88,22 @@ func TestValidate(t *testing.T) {
 		"not a valid variable name": {Environment: env{"A B": "x"}},
 		"not UTF-8":                 {Environment: env{"A": "hush\x00"}},
 		"128 KiB":                   {Environment: env{"A": strings.Repeat("hush", 40<<10)}},
-		"192 KiB":                   {Environment: env{"A": strings.Repeat("hush", 30<<10), "B": strings.Repeat("x", 100<<10)}},
-		"with no port":              {Routes: &[]string{"a.example.com:8080"}},
-		"a plain path":              {Routes: &[]string{"a.example.com/*"}},
-		"at least 8Mi":              {Runtime: Runtime{Memory: "512"}},
-		"healthcheck must":          {Runtime: Runtime{HealthCheck: "http"}},
-		"cannot be named web":       {Runtime: Runtime{Processes: map[string]Process{"web": {}}}},
-		"five cron fields":          {Runtime: Runtime{Tasks: map[string]Task{"a": {"daily", Command{"x"}}}}},
-		"autoscale needs":           {Runtime: Runtime{Autoscale: &Autoscale{Min: 3, Max: 2}}},
-		"NAMESPACE/APP":             {Runtime: Runtime{Allow: &[]string{"a/b/c"}}},
-		"registry's host":           {Staging: Staging{Registry: "team"}},
-		"share a folder":            {Services: []string{"db"}, Configurations: []string{"db"}},
+		"192 KiB": {
+			Environment: env{"A": strings.Repeat("hush", 30<<10), "B": strings.Repeat("x", 100<<10)},
+		},
+		"with no port":        {Routes: &[]string{"a.example.com:8080"}},
+		"a plain path":        {Routes: &[]string{"a.example.com/*"}},
+		"at least 8Mi":        {Runtime: Runtime{Memory: "512"}},
+		"healthcheck must":    {Runtime: Runtime{HealthCheck: "http"}},
+		"cannot be named web": {Runtime: Runtime{Processes: map[string]Process{"web": {}}}},
+		"five cron fields":    {Runtime: Runtime{Tasks: map[string]Task{"a": {"daily", Command{"x"}}}}},
+		"autoscale needs":     {Runtime: Runtime{Autoscale: &Autoscale{Min: 3, Max: 2}}},
+		"NAMESPACE/APP":       {Runtime: Runtime{Allow: &[]string{"a/b/c"}}},
+		"registry's host":     {Staging: Staging{Registry: "team"}},
+		"share a folder":      {Services: []string{"db"}, Configurations: []string{"db"}},
 	} {
-		if err := spec.Validate(); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+		if err := spec.Validate(); !fault.Is(err, fault.Invalid) ||
+			!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("want an error with %q, got: %.200v", want, err)
 		}
 	}
@@ -122,7 +143,9 @@ func TestIdentity(t *testing.T) {
 
 func TestCertificateChoice(t *testing.T) {
 	offered := []Certificate{{"wild", []string{"*.example.com"}}, {"exact", []string{"A.example.com"}}}
-	for host, want := range map[string]string{"a.example.com": "exact", "b.example.com": "wild", "c.b.example.com": "", "example.com": ""} {
+	for host, want := range map[string]string{
+		"a.example.com": "exact", "b.example.com": "wild", "c.b.example.com": "", "example.com": "",
+	} {
 		if got := certificateFor(host, offered); got != want {
 			t.Errorf("%s: got %q, want %q", host, got, want)
 		}
@@ -161,7 +184,8 @@ func TestConcealedValuesHoldNoSecretAndDoNotDependOnOne(t *testing.T) {
 	running := generate("hush")
 	before := Digest(running)
 	concealed := running.Portable().Redacted()
-	if text := string(canonical(concealed)); strings.Contains(text, "hush") || !Same(concealed, generate("other").Portable().Redacted()) {
+	if text := string(canonical(concealed)); strings.Contains(text, "hush") ||
+		!Same(concealed, generate("other").Portable().Redacted()) {
 		t.Errorf("got %s", text)
 	}
 	if Digest(running) != before {
@@ -173,7 +197,8 @@ func TestARouteThatIsAcceptedIsReadBackAsItself(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`(https?://| |A|b|1|\.|/|\*|:|-|%|@|\?|\x1b){1,8}`).Draw(t, "route")
 		route, err := ParseRoute(text)
-		if again, _ := ParseRoute(route.String()); err == nil && again != route || err != nil && !fault.Is(err, fault.Invalid) {
+		if again, _ := ParseRoute(route.String()); err == nil && again != route ||
+			err != nil && !fault.Is(err, fault.Invalid) {
 			t.Fatalf("got %+v, then %+v: %v", route, again, err)
 		}
 	})

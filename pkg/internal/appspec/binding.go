@@ -53,7 +53,7 @@ var (
 
 func toVariableName(text string) string {
 	name := notVariable.ReplaceAllString(strings.ToUpper(text), "_")
-	if name[0] <= '9' {
+	if name[0] <= '9' { // a variable cannot start with a digit
 		return "_" + name
 	}
 	return name
@@ -156,10 +156,11 @@ func (r *Running) bind(record Record, bindings []Binding) {
 	bound := BoundVariables(bindings, record.Spec.Environment)
 	for _, name := range slices.Sorted(maps.Keys(bound)) {
 		detail := located[bound[name]]
-		w.Variables = append(w.Variables, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-			LocalObjectReference: corev1.LocalObjectReference{Name: detail.Secret}, Key: detail.Key,
-			Optional: new(true), // the key may be removed without a rollout
-		}}})
+		w.Variables = append(w.Variables, corev1.EnvVar{Name: name,
+			ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: detail.Secret}, Key: detail.Key,
+				Optional: new(true), // the key may be removed without a rollout
+			}}})
 	}
 }
 
@@ -205,5 +206,7 @@ func (b Binding) typedMount(located map[BoundVariable]Detail) Mount {
 }
 
 func projection(secret string, items ...corev1.KeyToPath) corev1.VolumeProjection {
-	return corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Items: items}}
+	return corev1.VolumeProjection{
+		Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Items: items},
+	}
 }

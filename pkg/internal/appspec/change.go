@@ -85,7 +85,9 @@ func (s Spec) Apply(c Change, place Place) Spec {
 	s.Staging.Registry = cmp.Or(c.Registry, s.Staging.Registry)
 	s.Staging.RegistrySecret = cmp.Or(c.RegistrySecret, s.Staging.RegistrySecret)
 	if d := c.Declared; d != nil {
-		s.Runtime, s.Ignore, s.Staging.Bindings = d.Runtime, d.Ignore, Set(d.BuildBindings)
+		s.Runtime = d.Runtime
+		s.Ignore = d.Ignore
+		s.Staging.Bindings = Set(d.BuildBindings)
 	}
 	return s
 }

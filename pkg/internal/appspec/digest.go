@@ -29,7 +29,8 @@ func Digest(parts ...any) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// BuildPlatform is what buildpacks get besides the source. It travels with the upload, so no Secret or pod spec holds it.
+// BuildPlatform is what buildpacks get besides the source.
+// It travels with the upload, so no Secret or pod spec holds it.
 type BuildPlatform struct {
 	Environment map[string]string `json:"Environment"`
 	// Group takes the place of the builder's order. Each buildpack has its version.
@@ -55,8 +56,14 @@ func (in BuildInputs) Digest() string {
 		in.Source, in.Builder, in.RunImage, in.Platform, in.Bindings, in.Registry, in.RegistrySecret, in.RegistryPull,
 	}
 	later := in
-	later.Source, later.Builder, later.RunImage, later.Platform = "", "", "", BuildPlatform{}
-	later.Bindings, later.Registry, later.RegistrySecret, later.RegistryPull = nil, settings.Prefix{}, "", ""
+	later.Source = ""
+	later.Builder = ""
+	later.RunImage = ""
+	later.Platform = BuildPlatform{}
+	later.Bindings = nil
+	later.Registry = settings.Prefix{}
+	later.RegistrySecret = ""
+	later.RegistryPull = ""
 	if !Same(later, BuildInputs{}) {
 		parts = append(parts, later)
 	}

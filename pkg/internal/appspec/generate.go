@@ -96,7 +96,8 @@ func (r Record) processes() []ProcessValues {
 	runtime := r.Spec.Runtime
 	all := []ProcessValues{{
 		Type: Web, Name: names.Workload(r.Name), Replicas: r.Spec.replicas(r.Spec.Instances),
-		Command: podpolicy.EscapeCommand(r.Image.Launch(runtime.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
+		Command:   podpolicy.EscapeCommand(r.Image.Launch(runtime.Command)...),
+		Resources: resources(runtime.Memory, runtime.CPU),
 	}}
 	for _, key := range slices.Sorted(maps.Keys(runtime.Processes)) {
 		process := runtime.Processes[key]

@@ -24,11 +24,15 @@ type NeededSecret struct {
 // Portable returns the values for use outside the release. What only records the release's own past is dropped,
 // so that equal apps give equal bytes.
 func (r Running) Portable() Running {
-	r.Epinio.Username, r.Epinio.Start, r.Workload.Bindings, r.Workload.URLs = "", "", "", nil
+	r.Epinio.Username = ""
+	r.Epinio.Start = ""
+	r.Workload.Bindings = ""
+	r.Workload.URLs = nil
 	return r
 }
 
-// Redacted returns the values with no secret in them. They then refer to Secrets, under names that tell nothing of their content.
+// Redacted returns the values with no secret in them.
+// They then refer to Secrets, under names that tell nothing of their content.
 func (r Running) Redacted() Running {
 	w, name := &r.Workload, r.Epinio.AppName
 	r.Epinio.Env = slices.Clone(r.Epinio.Env)
@@ -82,7 +86,9 @@ func (r Running) NeededSecrets() []NeededSecret {
 		needed = append(needed, environment)
 	}
 	if w.ExternalSecrets && w.DerivedSecret != "" {
-		needed = append(needed, NeededSecret{w.DerivedSecret, slices.Sorted(maps.Keys(w.Derived)), "connection details of services"})
+		needed = append(needed, NeededSecret{
+			w.DerivedSecret, slices.Sorted(maps.Keys(w.Derived)), "connection details of services",
+		})
 	}
 	for _, path := range r.Epinio.ConfigPaths {
 		bound := NeededSecret{Name: path.Name, Purpose: "bound as " + path.Path}
@@ -95,7 +101,9 @@ func (r Running) NeededSecrets() []NeededSecret {
 	}
 	for _, host := range w.Hosts {
 		if host.TLSSecret != "" && host.Issuer == "" {
-			needed = append(needed, NeededSecret{host.TLSSecret, []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey}, "the certificate for " + host.Domain})
+			needed = append(needed, NeededSecret{
+				host.TLSSecret, []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey}, "the certificate for " + host.Domain,
+			})
 		}
 	}
 	for _, secret := range w.PullSecrets {

@@ -84,7 +84,12 @@ type Command []string
 // ParseCommand reads a command line. Only one that needs a shell gets one, since many run images have none.
 func ParseCommand(line string) Command {
 	words := strings.Fields(line)
-	if len(words) > 0 && (strings.ContainsAny(strings.TrimSpace(line), "|&;<>()$`\\\"'*?[#~\n") || strings.Contains(words[0], "=")) {
+	if len(words) == 0 {
+		return words
+	}
+	hasShellSyntax := strings.ContainsAny(strings.TrimSpace(line), "|&;<>()$`\\\"'*?[#~\n")
+	setsVariable := strings.Contains(words[0], "=")
+	if hasShellSyntax || setsVariable {
 		return Command{"/bin/sh", "-c", line}
 	}
 	return words

@@ -79,7 +79,8 @@ func (v *validator) environment(variables map[string]string) {
 		case !IsText(variables[key]):
 			v.Addf("variable %s is not UTF-8 text: put binary data in a configuration, which the app gets as a file", key)
 		case size > variableLimit:
-			v.Addf("variable %s is larger than Linux's limit of 128 KiB: put it in a configuration, which the app gets as a file", key)
+			v.Addf(
+				"variable %s is larger than Linux's limit of 128 KiB: put it in a configuration, which the app gets as a file", key)
 		}
 	}
 	if total > environmentLimit {
@@ -113,7 +114,8 @@ func (v *validator) runtime(r Runtime) {
 		task := r.Tasks[key]
 		v.part("task", key)
 		if _, err := cron.ParseStandard(task.Schedule); strings.Contains(task.Schedule, "TZ=") || err != nil {
-			v.Addf("task %s: the schedule %q is not five cron fields such as \"30 2 * * *\", or a word such as @daily", key, task.Schedule)
+			v.Addf("task %s: the schedule %q is not five cron fields such as \"30 2 * * *\", or a word such as @daily",
+				key, task.Schedule)
 		}
 		if len(task.Command) == 0 {
 			v.Addf("task %s has no command", key)
@@ -133,7 +135,8 @@ func (v *validator) runtime(r Runtime) {
 
 func (v *validator) part(what, key string) {
 	if key == Web {
-		v.Addf("a %s cannot be named web: set the web process's command, instances, memory and cpu directly under configuration", what)
+		v.Addf("a %s cannot be named web: set the web process's command, "+
+			"instances, memory and cpu directly under configuration", what)
 	} else if len(validation.IsDNS1123Label(key)) > 0 {
 		v.Addf("%q is not a valid %s name: use lowercase letters, digits and '-'", key, what)
 	}

@@ -34,7 +34,9 @@ func (r Reader) Variables(ctx context.Context, name string) ([]view.Variable, er
 	for _, key := range slices.Sorted(maps.Keys(bound)) {
 		from := bound[key]
 		binding := bindings[slices.IndexFunc(bindings, func(b appspec.Binding) bool { return b.Name == from.Binding })]
-		variables = append(variables, view.Variable{Name: key, Value: binding.Details[from.Key].Value, Source: "binding " + from.Binding})
+		variables = append(variables, view.Variable{
+			Name: key, Value: binding.Details[from.Key].Value, Source: "binding " + from.Binding,
+		})
 	}
 	return variables, nil
 }

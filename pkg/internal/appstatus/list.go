@@ -43,10 +43,14 @@ type liveObjects struct {
 
 // List describes every app of the namespace, or with the empty namespace of the cluster, in a fixed number of requests.
 func (r Reader) List(ctx context.Context) ([]view.App, error) {
-	return r.describe(ctx, names.Component.OfAll, func() ([]helm.Revision, error) { return helm.List(ctx, r.Cluster, helm.App) })
+	return r.describe(ctx, names.Component.OfAll, func() ([]helm.Revision, error) {
+		return helm.List(ctx, r.Cluster, helm.App)
+	})
 }
 
-func (r Reader) describe(ctx context.Context, selector func(names.Component) metav1.ListOptions, heads func() ([]helm.Revision, error)) ([]view.App, error) {
+func (r Reader) describe(
+	ctx context.Context, selector func(names.Component) metav1.ListOptions, heads func() ([]helm.Revision, error),
+) ([]view.App, error) {
 	var now liveObjects
 	var group errgroup.Group
 	now.read(ctx, &group, r, selector)
@@ -72,7 +76,9 @@ func (r Reader) describe(ctx context.Context, selector func(names.Component) met
 			r.Report.Warnf("%v", err)
 			continue
 		}
-		facts := view.Facts{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace, CreatedAt: content.Created.UTC()}, Values: content.Values, Revision: head.Number}
+		facts := view.Facts{Meta: view.Meta{
+			Name: head.Subject, Namespace: head.Namespace, CreatedAt: content.Created.UTC(),
+		}, Values: content.Values, Revision: head.Number}
 		if head.Outcome == revisions.Failed {
 			facts.Failure = content.Description
 		}
@@ -88,8 +94,12 @@ func (r Reader) describe(ctx context.Context, selector func(names.Component) met
 	return apps, nil
 }
 
-func (l *liveObjects) read(ctx context.Context, group *errgroup.Group, r Reader, selector func(names.Component) metav1.ListOptions) {
-	l.web, l.pods, l.jobs = map[id]*appsv1.Deployment{}, map[id][]*corev1.Pod{}, map[id][]batchv1.Job{}
+func (l *liveObjects) read(
+	ctx context.Context, group *errgroup.Group, r Reader, selector func(names.Component) metav1.ListOptions,
+) {
+	l.web = map[id]*appsv1.Deployment{}
+	l.pods = map[id][]*corev1.Pod{}
+	l.jobs = map[id][]batchv1.Job{}
 	namespace := r.Cluster.Namespace
 	group.Go(func() error {
 		list, err := r.Cluster.AppsV1().Deployments(namespace).List(ctx, selector(names.Application))
@@ -140,7 +150,8 @@ func (r Reader) infer(ctx context.Context, now liveObjects) ([]view.Facts, error
 		}
 		facts := view.Facts{Meta: view.Meta{Name: key.name, Namespace: key.namespace, CreatedAt: web.CreationTimestamp.UTC()}}
 		record, contract := &facts.Values.Record, &facts.Values.Epinio
-		contract.ImageURL, contract.StageID = web.Spec.Template.Spec.Containers[0].Image, web.Spec.Template.Labels[names.StageLabel]
+		contract.ImageURL = web.Spec.Template.Spec.Containers[0].Image
+		contract.StageID = web.Spec.Template.Labels[names.StageLabel]
 		for _, claim := range claims {
 			if route, err := appspec.ParseRoute(claim.Route); err == nil && (id{claim.Namespace, claim.App}) == key {
 				contract.Routes = append(contract.Routes, route)

@@ -66,7 +66,8 @@ func (r Reader) addUsage(ctx context.Context, name string, replicas map[string]v
 			Containers []struct{ Usage corev1.ResourceList }
 		}
 	}
-	raw, err := r.Cluster.Discovery().RESTClient().Get().AbsPath("/apis/metrics.k8s.io/v1beta1/namespaces", r.Cluster.Namespace, "pods").
+	raw, err := r.Cluster.Discovery().RESTClient().Get().
+		AbsPath("/apis/metrics.k8s.io/v1beta1/namespaces", r.Cluster.Namespace, "pods").
 		Param("labelSelector", names.Application.Of(name).LabelSelector).Timeout(3 * time.Second).DoRaw(ctx)
 	if err != nil || json.Unmarshal(raw, &metrics) != nil {
 		return
@@ -86,7 +87,9 @@ func (r Reader) addUsage(ctx context.Context, name string, replicas map[string]v
 }
 
 func (r Reader) warnings(ctx context.Context, d *view.Deployment) []view.Warning {
-	events, err := r.Cluster.CoreV1().Events(r.Cluster.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
+	events, err := r.Cluster.CoreV1().Events(r.Cluster.Namespace).List(ctx, metav1.ListOptions{
+		FieldSelector: "type=Warning",
+	})
 	if err != nil {
 		return nil
 	}
@@ -100,7 +103,9 @@ func (r Reader) warnings(ctx context.Context, d *view.Deployment) []view.Warning
 		// Every pod fails a probe or two before it listens.
 		if harmless := replica.Ready && event.Reason == "Unhealthy"; (ours || about.Name == d.Name) && !harmless {
 			when := cmp.Or(event.LastTimestamp.Time, event.EventTime.Time).UTC()
-			warnings = append(warnings, view.Warning{Time: when, Object: event.InvolvedObject.Name, Reason: event.Reason, Message: event.Message})
+			warnings = append(warnings, view.Warning{
+				Time: when, Object: event.InvolvedObject.Name, Reason: event.Reason, Message: event.Message,
+			})
 		}
 	}
 	slices.SortStableFunc(warnings, func(a, b view.Warning) int { return a.Time.Compare(b.Time) })

@@ -29,7 +29,9 @@ func (m Manager) apps() apps.Manager         { return apps.Manager(m) }
 func (m Manager) services() services.Manager { return services.Manager(m) }
 
 // run carries out steps, or in a dry run only returns them.
-func (m Manager) run(ctx context.Context, steps []step.Step, do func(context.Context, step.Step) error) ([]step.Step, error) {
+func (m Manager) run(
+	ctx context.Context, steps []step.Step, do func(context.Context, step.Step) error,
+) ([]step.Step, error) {
 	if m.DryRun {
 		return steps, nil
 	}
@@ -52,7 +54,8 @@ func (m Manager) planUnbinding(ctx context.Context, binding appspec.BindingNames
 	if err != nil || allowed || len(steps) == 0 {
 		return steps, err
 	}
-	return nil, fault.InUse.Errorf("%s is bound to %s", binding, namesIn(steps)).Advise("Unbind it first, or pass --unbind.")
+	return nil, fault.InUse.Errorf("%s is bound to %s", binding, namesIn(steps)).
+		Advise("Unbind it first, or pass --unbind.")
 }
 
 func namesIn(steps []step.Step) string {

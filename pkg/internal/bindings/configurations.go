@@ -117,7 +117,9 @@ func (m Manager) DescribeConfigurations(
 			Meta: view.Meta{Name: c.Name, Namespace: c.Namespace, CreatedAt: c.CreationTimestamp.UTC()},
 		}
 		content := &set.Configuration
-		content.User, content.Type, content.Details = c.Creator(), "custom", c.Binding().Values()
+		content.User = c.Creator()
+		content.Type = "custom"
+		content.Details = c.Binding().Values()
 		content.BoundApps = index.BoundTo(c.Namespace, appspec.BindingNames{Configurations: []string{c.Name}})
 		if !reveal {
 			content.Details = mask.All(content.Details)

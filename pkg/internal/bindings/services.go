@@ -32,7 +32,9 @@ func (m Manager) UpdateService(ctx context.Context, name string, update ServiceU
 	if err != nil {
 		return result, err
 	}
-	begun, err := m.run(ctx, refreshes, func(ctx context.Context, s step.Step) error { return m.refresh(ctx, s.Name, binding) })
+	begun, err := m.run(ctx, refreshes, func(ctx context.Context, s step.Step) error {
+		return m.refresh(ctx, s.Name, binding)
+	})
 	result.Steps = slices.Concat(result.Steps, begun)
 	return result, err
 }
@@ -80,7 +82,8 @@ func (m Manager) DescribeServices(ctx context.Context, reveal bool, all ...view.
 		service := &described[i]
 		service.BoundApps = index.BoundTo(service.Meta.Namespace, appspec.BindingNames{Services: []string{service.Meta.Name}})
 		if !reveal {
-			service.Details, service.Settings = mask.Details(service.Details), mask.Likely(service.Settings)
+			service.Details = mask.Details(service.Details)
+			service.Settings = mask.Likely(service.Settings)
 		}
 	}
 	return described, err

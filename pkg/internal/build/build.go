@@ -68,7 +68,9 @@ func (a App) findLogin(ctx context.Context, reference string) (registry.Login, e
 type pusher func(context.Context, staging.Build) (appspec.Image, error)
 
 // withRegistry runs a pusher once the registry has an address. A new built-in one starts, and is tested, alongside it.
-func (a App) withRegistry(ctx context.Context, cluster *kube.Cluster, b staging.Build, push pusher) (appspec.Image, error) {
+func (a App) withRegistry(
+	ctx context.Context, cluster *kube.Cluster, b staging.Build, push pusher,
+) (appspec.Image, error) {
 	if !b.Target.Builtin {
 		return push(ctx, b)
 	}

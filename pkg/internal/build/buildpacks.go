@@ -39,14 +39,17 @@ func (s Buildpacks) Prepare(ctx context.Context, app App) (Work, error) {
 	}, nil
 }
 
-func (s Buildpacks) run(ctx context.Context, cluster *kube.Cluster, r recipe, input staging.Input) (appspec.Image, error) {
-	built, err := r.app.withRegistry(ctx, cluster, r.build, func(ctx context.Context, b staging.Build) (appspec.Image, error) {
-		job, err := s.startJob(ctx, cluster, b, r.app.Report)
-		if err != nil {
-			return appspec.Image{}, err
-		}
-		return job.Finish(ctx, input)
-	})
+func (s Buildpacks) run(
+	ctx context.Context, cluster *kube.Cluster, r recipe, input staging.Input,
+) (appspec.Image, error) {
+	built, err := r.app.withRegistry(ctx, cluster,
+		r.build, func(ctx context.Context, b staging.Build) (appspec.Image, error) {
+			job, err := s.startJob(ctx, cluster, b, r.app.Report)
+			if err != nil {
+				return appspec.Image{}, err
+			}
+			return job.Finish(ctx, input)
+		})
 	if err != nil {
 		return appspec.Image{}, err
 	}

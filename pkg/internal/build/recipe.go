@@ -101,7 +101,8 @@ func withVersions(group []appspec.Buildpack, builder appspec.Builder) ([]appspec
 	for i, buildpack := range group {
 		version, ok := builder.Buildpacks[buildpack.ID]
 		if !ok && buildpack.Folder == "" {
-			return nil, fault.Invalid.Errorf("project.toml names the buildpack %q, which %s does not have", buildpack.ID, builder.Name).
+			return nil, fault.Invalid.Errorf("project.toml names the buildpack %q, which %s does not have",
+				buildpack.ID, builder.Name).
 				Advise("It has: %s.", strings.Join(slices.Sorted(maps.Keys(builder.Buildpacks)), ", "))
 		}
 		if buildpack.Version == "" || buildpack.Version == "latest" {

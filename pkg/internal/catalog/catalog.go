@@ -65,7 +65,9 @@ func (k Kind[S]) decode(objects []*unstructured.Unstructured) ([]catalogspec.Ent
 }
 
 // published returns the entries in one namespace. Where the kind is not installed, or may not be read, there are none.
-func (k Kind[S]) published(ctx context.Context, cluster *kube.Cluster, namespace string) ([]catalogspec.Entry[S], error) {
+func (k Kind[S]) published(
+	ctx context.Context, cluster *kube.Cluster, namespace string,
+) ([]catalogspec.Entry[S], error) {
 	list, err := k.client(cluster, namespace).List(ctx, metav1.ListOptions{})
 	if kube.Unavailable(err) {
 		return nil, nil
@@ -79,8 +81,8 @@ func (k Kind[S]) published(ctx context.Context, cluster *kube.Cluster, namespace
 	return k.decode(objects)
 }
 
-// List returns what applies in the cluster's namespace, by name: its own entries over the platform's, and those over the
-// built-in ones. With the empty namespace it returns those of all namespaces.
+// List returns what applies in the cluster's namespace, by name: its own entries over the platform's, and those over
+// the built-in ones. With the empty namespace it returns those of all namespaces.
 func (k Kind[S]) List(ctx context.Context, cluster *kube.Cluster) ([]catalogspec.Entry[S], error) {
 	var layers [3][]catalogspec.Entry[S]
 	var group errgroup.Group
@@ -100,7 +102,8 @@ func (k Kind[S]) List(ctx context.Context, cluster *kube.Cluster) ([]catalogspec
 	strongest := map[string]catalogspec.Entry[S]{}
 	for _, entry := range slices.Concat(layers[:]...) {
 		key := entry.Name
-		if cluster.Namespace == metav1.NamespaceAll && cmp.Or(entry.Namespace, settings.PlatformNamespace) != settings.PlatformNamespace {
+		clusterWide := entry.Namespace == "" || entry.Namespace == settings.PlatformNamespace
+		if cluster.Namespace == metav1.NamespaceAll && !clusterWide {
 			key += "/" + entry.Namespace
 		}
 		entry.ManagedFields = nil
@@ -154,7 +157,13 @@ func (k Kind[S]) builtIn() ([]catalogspec.Entry[S], error) {
 
 // The kinds.
 var (
-	AppCharts     = Kind[catalogspec.AppChart]{Name: "AppChart", resource: "appcharts", noun: "app chart", command: "app chart list"}
-	BuilderImages = Kind[catalogspec.BuilderImage]{Name: "BuilderImage", resource: "builderimages", noun: "builder image", command: "buildimage list"}
-	Services      = Kind[catalogspec.Service]{Name: "Service", resource: "services", noun: "catalog entry", command: "service catalog"}
+	AppCharts = Kind[catalogspec.AppChart]{
+		Name: "AppChart", resource: "appcharts", noun: "app chart", command: "app chart list",
+	}
+	BuilderImages = Kind[catalogspec.BuilderImage]{
+		Name: "BuilderImage", resource: "builderimages", noun: "builder image", command: "buildimage list",
+	}
+	Services = Kind[catalogspec.Service]{
+		Name: "Service", resource: "services", noun: "catalog entry", command: "service catalog",
+	}
 )

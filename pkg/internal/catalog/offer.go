@@ -19,7 +19,9 @@ import (
 )
 
 // Offered returns the services that the cluster's namespace may order.
-func Offered(ctx context.Context, cluster *kube.Cluster, platform settings.Settings, namespace podpolicy.Policy) ([]catalogspec.Entry[catalogspec.Service], error) {
+func Offered(
+	ctx context.Context, cluster *kube.Cluster, platform settings.Settings, namespace podpolicy.Policy,
+) ([]catalogspec.Entry[catalogspec.Service], error) {
 	entries, err := Services.List(ctx, cluster)
 	return slices.DeleteFunc(entries, func(entry catalogspec.Entry[catalogspec.Service]) bool {
 		if entry.Labels[defaultLabel] != "" && !platform.BuiltinCatalog {

@@ -15,7 +15,8 @@ import (
 
 // A Connection says where an instance's connection details will be.
 type Connection struct {
-	// Secret and Service are templates of .Release.Name. The Service gives host and port, and defaults to the chart's first.
+	// Secret and Service are templates of .Release.Name.
+	// The Service gives host and port, and defaults to the chart's first.
 	Secret  string `json:"secret"`
 	Service string `json:"service,omitempty"`
 	// Keys gives a detail the value of one of the Secret's keys. The app then refers to the Secret, and gets no copy.
@@ -44,7 +45,8 @@ func expand(what, text string, data any) (string, error) {
 	}
 	var result strings.Builder
 	if err := parsed.Execute(&result, data); err != nil {
-		return "", fault.Invalid.Errorf("the entry's connection: %w", err).Advise("Show this to whoever publishes the catalog.")
+		return "", fault.Invalid.Errorf("the entry's connection: %w", err).
+			Advise("Show this to whoever publishes the catalog.")
 	}
 	return result.String(), nil
 }
@@ -84,7 +86,8 @@ func CompleteDetails(c Connection, given map[string]appspec.Detail) (map[string]
 	for name, key := range c.Keys {
 		found, ok := given[key]
 		if !ok {
-			return nil, fault.Invalid.Errorf("the entry's connection takes %s from the key %q, which the Secret does not have", name, key).
+			return nil, fault.Invalid.
+				Errorf("the entry's connection takes %s from the key %q, which the Secret does not have", name, key).
 				Advise("Show this to whoever publishes the catalog.")
 		}
 		details[name] = found

@@ -48,8 +48,10 @@ func (s Source) Check() error {
 		return nil
 	}
 	address, err := url.Parse(cmp.Or(s.Repository, s.Chart))
-	if s.Chart == "" || err != nil || address.Host == "" || !slices.Contains([]string{"http", "https", "oci"}, address.Scheme) {
-		return fault.Invalid.Errorf("%q is not a chart's address", s).Advise("Give an archive's URL, or a chart's name with an https:// or oci:// repository.")
+	isURL := err == nil && address.Host != "" && slices.Contains([]string{"http", "https", "oci"}, address.Scheme)
+	if s.Chart == "" || !isURL {
+		return fault.Invalid.Errorf("%q is not a chart's address", s).
+			Advise("Give an archive's URL, or a chart's name with an https:// or oci:// repository.")
 	}
 	if _, err := semver.NewConstraint(cmp.Or(s.Version, "*")); err != nil {
 		return fault.Invalid.Errorf("%q is not a chart's version, or a range of them", s.Version)

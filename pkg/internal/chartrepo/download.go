@@ -95,7 +95,8 @@ func fromIndex(ctx context.Context, source catalogspec.Source, login registry.Lo
 		return pull(ctx, catalogspec.Locate("", address.String(), entry.Version, ""), login)
 	}
 	archive, err := get(ctx, address.String(), login, helm.ChartLimit)
-	if err == nil && entry.Digest != "" && fmt.Sprintf("%x", sha256.Sum256(archive)) != strings.TrimPrefix(entry.Digest, "sha256:") {
+	checksum := fmt.Sprintf("%x", sha256.Sum256(archive))
+	if err == nil && entry.Digest != "" && checksum != strings.TrimPrefix(entry.Digest, "sha256:") {
 		return nil, errors.New("the archive is not the one that the index describes")
 	}
 	return archive, err
@@ -110,7 +111,9 @@ func newest(versions []string, wanted string) (int, error) {
 	var best *semver.Version
 	position := 0
 	for i, text := range versions {
-		if version, err := semver.NewVersion(text); err == nil && constraint.Check(version) && (best == nil || version.GreaterThan(best)) {
+		version, err := semver.NewVersion(text)
+		if err == nil &&
+			constraint.Check(version) && (best == nil || version.GreaterThan(best)) {
 			best, position = version, i
 		}
 	}

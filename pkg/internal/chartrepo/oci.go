@@ -95,7 +95,9 @@ func Push(repository name.Repository, chart *helm.Chart, options ...remote.Optio
 		}
 		descriptors = append(descriptors, *descriptor)
 	}
-	manifest, err := json.Marshal(v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: descriptors[0], Layers: descriptors[1:]})
+	manifest, err := json.Marshal(v1.Manifest{
+		SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: descriptors[0], Layers: descriptors[1:],
+	})
 	if err != nil {
 		return tag, err
 	}

@@ -42,7 +42,8 @@ func (f Fetcher) Fetch(ctx context.Context, source catalogspec.Source, entryName
 	if name, ok := strings.CutPrefix(source.Chart, catalogspec.BuiltinPrefix); ok {
 		return charts.Named(name)
 	}
-	// A published version never changes, so one that is cached needs no request. Any other address may lead elsewhere by now.
+	// A published version never changes, so one that is cached needs no request.
+	// Any other address may lead elsewhere by now.
 	cached, _ := os.ReadFile(cacheFile(source))
 	if _, err := semver.StrictNewVersion(strings.TrimPrefix(source.Version, "v")); err == nil {
 		if chart, err := helm.FromArchive(cached); err == nil {
@@ -77,9 +78,11 @@ func explain(ctx context.Context, source catalogspec.Source, err error) error {
 	case strings.Contains(text, "unauthorized"), strings.Contains(text, "forbidden"), strings.Contains(text, "denied"):
 		return failure.Advise("The entry has to name a Secret with a valid username and password.")
 	case strings.Contains(text, "certificate"):
-		return failure.Advise("Put the authority's certificate in the entry's Secret, as ca.crt, or in the setting registryCA.")
+		return failure.Advise(
+			"Put the authority's certificate in the entry's Secret, as ca.crt, or in the setting registryCA.")
 	default:
-		return failure.Advise("Charts are fetched by this machine. Check that it can reach that address, and that the entry is right.")
+		return failure.Advise(
+			"Charts are fetched by this machine. Check that it can reach that address, and that the entry is right.")
 	}
 }
 
@@ -92,7 +95,8 @@ func (f Fetcher) login(ctx context.Context, source catalogspec.Source, entryName
 		secret, err = f.Cluster.CoreV1().Secrets(entryNamespace).Get(ctx, source.Secret, metav1.GetOptions{})
 	}
 	if kube.Unavailable(err) {
-		return registry.Login{}, fault.NotFound.Errorf("the chart %s needs the Secret %q, and you can read none of that name", source, source.Secret).
+		return registry.Login{}, fault.NotFound.Errorf("the chart %s needs the Secret %q, and you can read none of that name",
+			source, source.Secret).
 			Advise("Ask Ops to put it in namespace %s, or to let you read the one beside the entry.", f.Cluster.Namespace)
 	} else if err != nil {
 		return registry.Login{}, err

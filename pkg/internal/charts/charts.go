@@ -26,10 +26,12 @@ func Named(name string) (*helm.Chart, error) {
 	}
 	values, err := files.ReadFile("engines/" + name + ".yaml")
 	if err != nil {
-		return nil, fault.NotFound.Errorf("this version of the plugin has no chart builtin:%s", name).Advise("Upgrade the plugin, or check the catalog entry.")
+		return nil, fault.NotFound.Errorf("this version of the plugin has no chart builtin:%s", name).
+			Advise("Upgrade the plugin, or check the catalog entry.")
 	}
 	return load("service", map[string][]byte{
-		"Chart.yaml":  fmt.Appendf(nil, "apiVersion: v2\nname: %s\nversion: 1.0.0\ndescription: One instance on one volume\n", name),
+		"Chart.yaml": fmt.Appendf(nil,
+			"apiVersion: v2\nname: %s\nversion: 1.0.0\ndescription: One instance on one volume\n", name),
 		"values.yaml": values,
 	})
 }

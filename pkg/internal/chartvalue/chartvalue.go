@@ -112,14 +112,16 @@ func (d Declared) Check() error {
 	for _, key := range slices.Sorted(maps.Keys(d)) {
 		setting := d[key]
 		if !slices.Contains([]Type{String, Bool, Integer, Number, Quantity, Map}, setting.Type) {
-			problems.Addf("setting %s: the type %q is not one of string, bool, integer, number, quantity and map", key, setting.Type)
+			problems.Addf("setting %s: the type %q is not one of string, bool, integer, number, quantity and map",
+				key, setting.Type)
 			continue
 		}
 		if _, err := regexp.Compile(setting.Pattern); err != nil {
 			problems.Addf("setting %s: %v", key, err)
 		}
 		for _, value := range []string{setting.Minimum, setting.Maximum, setting.Default} {
-			if _, err := (Setting{Type: setting.Type, Minimum: setting.Minimum, Maximum: setting.Maximum}).parse(value); value != "" && err != nil {
+			bounded := Setting{Type: setting.Type, Minimum: setting.Minimum, Maximum: setting.Maximum}
+			if _, err := bounded.parse(value); value != "" && err != nil {
 				problems.Addf("setting %s: %q %v", key, value, err)
 			}
 		}
@@ -143,7 +145,9 @@ func RelaxedFor(d Declared, fixed map[string]string) Declared {
 // Rule describes the values that a setting takes, for tables.
 func (s Setting) Rule() string {
 	var parts []string
-	for _, part := range [][2]string{{"one of ", strings.Join(s.Enum, ", ")}, {"from ", s.Minimum}, {"up to ", s.Maximum}, {"matching ", s.Pattern}} {
+	for _, part := range [][2]string{
+		{"one of ", strings.Join(s.Enum, ", ")}, {"from ", s.Minimum}, {"up to ", s.Maximum}, {"matching ", s.Pattern},
+	} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+part[1])
 		}

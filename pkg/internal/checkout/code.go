@@ -33,7 +33,8 @@ func (c Code) Close() {
 	}
 }
 
-// Open clones or unpacks an origin if need be, and scans its files. The result must be closed even if there is an error.
+// Open clones or unpacks an origin if need be, and scans its files.
+// The result must be closed even if there is an error.
 func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report progress.Reporter) (Code, error) {
 	code := Code{Origin: origin}
 	if origin.Container != "" {
@@ -56,7 +57,8 @@ func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report
 		rules = source.Rules{Everything: true}
 	}
 	rules.Tracked = origin.Git.URL != ""
-	rules.Include, rules.Exclude = descriptor.Include, slices.Concat(descriptor.Exclude, rules.Exclude)
+	rules.Include = descriptor.Include
+	rules.Exclude = slices.Concat(descriptor.Exclude, rules.Exclude)
 	code.Tree, err = source.Scan(ctx, root, rules, report)
 	if err != nil {
 		return code, err

@@ -53,20 +53,24 @@ func Get(ctx context.Context, cluster *kube.Cluster, name string) (Configuration
 	secret, err := cluster.CoreV1().Secrets(cluster.Namespace).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return Configuration{}, fault.NotFound.Errorf("there is no configuration %q in namespace %q", name, cluster.Namespace).
+		return Configuration{}, fault.NotFound.Errorf("there is no configuration %q in namespace %q",
+			name, cluster.Namespace).
 			Advise("Create it: kubectl epinio configuration create %s KEY=VALUE", name)
 	case err != nil:
 		return Configuration{}, err
 	case secret.Labels[markLabel] != "true":
 		return Configuration{}, fault.NotFound.Errorf("the Secret %q is not a configuration", name).
-			Advise("If it is a service's, use the service commands. To make it one: kubectl label secret %s %s=true", name, markLabel)
+			Advise("If it is a service's, use the service commands. To make it one: kubectl label secret %s %s=true",
+				name, markLabel)
 	}
 	return Configuration{secret}, nil
 }
 
 // List returns all configurations.
 func List(ctx context.Context, cluster *kube.Cluster) ([]Configuration, error) {
-	secrets, err := cluster.CoreV1().Secrets(cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: markLabel + "=true"})
+	secrets, err := cluster.CoreV1().Secrets(cluster.Namespace).List(ctx, metav1.ListOptions{
+		LabelSelector: markLabel + "=true",
+	})
 	if err != nil {
 		return nil, err
 	}

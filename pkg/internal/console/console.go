@@ -60,7 +60,9 @@ func (c Console) instance(ctx context.Context, name, wanted string) (*corev1.Pod
 	var fitting []*corev1.Pod
 	for i := range list.Items {
 		pod := &list.Items[i]
-		if pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && (pod.Name == wanted || view.ProcessOf(pod) == cmp.Or(wanted, appspec.Web)) {
+		running := pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
+		named := pod.Name == wanted || view.ProcessOf(pod) == cmp.Or(wanted, appspec.Web)
+		if running && named {
 			fitting = append(fitting, pod)
 		}
 	}
@@ -70,7 +72,8 @@ func (c Console) instance(ctx context.Context, name, wanted string) (*corev1.Pod
 	if _, err := c.status().Get(ctx, name); err != nil {
 		return nil, err
 	}
-	return nil, fault.NotFound.Errorf("%s has no running instance %s", name, cmp.Or(wanted, "of web")).Advise("See its instances: kubectl epinio app show %s", name)
+	return nil, fault.NotFound.Errorf("%s has no running instance %s", name, cmp.Or(wanted, "of web")).
+		Advise("See its instances: kubectl epinio app show %s", name)
 }
 
 // Exec runs a command in one of an app's instances, with the buildpacks' environment. No command means a shell.
@@ -104,7 +107,8 @@ func (c Console) findShell(ctx context.Context, name string, container kube.Cont
 			return nil, err
 		}
 	}
-	return nil, fault.Failed.Errorf("the image of %s has no shell", name).Advise("Name a program that it has: kubectl epinio app exec %s -- PROGRAM", name)
+	return nil, fault.Failed.Errorf("the image of %s has no shell", name).
+		Advise("Name a program that it has: kubectl epinio app exec %s -- PROGRAM", name)
 }
 
 // Forward leads local ports to one of an app's instances. With no ports given, a free one leads to the app's own.

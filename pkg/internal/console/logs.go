@@ -40,7 +40,8 @@ func (c Console) StagingLog(ctx context.Context, name string, options kube.LogOp
 	return err
 }
 
-// Logs reads the logs of all of an app's instances, in order of time. When following, it also joins those that start later.
+// Logs reads the logs of all of an app's instances, in order of time.
+// When following, it also joins those that start later.
 // It never calls emit twice at once.
 func (c Console) Logs(ctx context.Context, name string, options kube.LogOptions, emit func(LogLine)) error {
 	if _, err := c.status().Get(ctx, name); err != nil {
@@ -58,9 +59,11 @@ func (c Console) Logs(ctx context.Context, name string, options kube.LogOptions,
 		streams = append(streams, logStreams(&pods.Items[i], options.Previous)...)
 	}
 	if len(streams) == 0 && options.Previous {
-		c.Report.ForApp(c.Cluster.Namespace, name).Notef("No instance of %s has been restarted, so there is no previous log.", name)
+		c.Report.ForApp(c.Cluster.Namespace, name).
+			Notef("No instance of %s has been restarted, so there is no previous log.", name)
 	} else if len(streams) == 0 {
-		c.Report.ForApp(c.Cluster.Namespace, name).Notef("%s has no instance that has started. For the log of its build, add --staging.", name)
+		c.Report.ForApp(c.Cluster.Namespace, name).
+			Notef("%s has no instance that has started. For the log of its build, add --staging.", name)
 	}
 	sources := make([]<-chan LogLine, len(streams))
 	var group errgroup.Group
@@ -139,8 +142,9 @@ func (c Console) Follow(ctx context.Context, name string, options kube.LogOption
 	})
 }
 
-// printedSpans has the stretch of each container's log that the reader of each run has printed. A pod's status lags behind
-// its log, so the reader of a run that has ended can stray into the next, whose own reader would repeat those lines.
+// printedSpans has the stretch of each container's log that the reader of each run has printed.
+// A pod's status lags behind its log, so the reader of a run that has ended can stray into the next, whose own reader
+// would repeat those lines.
 type printedSpans map[kube.Container]map[string]span
 
 type span struct{ first, last time.Time }

@@ -112,9 +112,9 @@ func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, er
 	rules := target.Rules()
 	rules.Exclude = w.Push.Exclude
 	code, err := checkout.Open(ctx, target.Change.Origin, rules, nil)
+	state := fmt.Sprint(err)
 	defer code.Close()
 
-	state := fmt.Sprint(err)
 	folders := []string{target.Change.Origin.Path, cmp.Or(target.Manifest.Folder(), w.Push.Dir)}
 	if code.Tree != nil {
 		state = appspec.Digest(target.Change, target.Manifest.Services, code.Project, code.Tree.Digest())
@@ -135,7 +135,8 @@ func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, er
 	return state, nil
 }
 
-// awaitSave returns false when the context has ended. A file that is written all the time, such as a log, cannot hold it up for ever.
+// awaitSave returns false when the context has ended.
+// A file that is written all the time, such as a log, cannot hold it up for ever.
 func awaitSave(ctx context.Context, notifier *fsnotify.Watcher) bool {
 	var still, latest <-chan time.Time
 	for {
@@ -157,4 +158,7 @@ func awaitSave(ctx context.Context, notifier *fsnotify.Watcher) bool {
 }
 
 // editorTempFiles are the files that editors keep beside those that are open.
-var editorTempFiles = []string{"*~", ".*.sw[a-p]", ".*.swx", "4913", ".#*", `\#*#`, "*___jb_tmp___", "*___jb_old___", ".goutputstream-*", "*.crswap", "*.kate-swp"}
+var editorTempFiles = []string{
+	"*~", ".*.sw[a-p]", ".*.swx", "4913", ".#*", `\#*#`, "*___jb_tmp___",
+	"*___jb_old___", ".goutputstream-*", "*.crswap", "*.kate-swp",
+}

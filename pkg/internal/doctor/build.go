@@ -39,7 +39,10 @@ func (d *doctor) checkBuild(ctx context.Context, wish appspec.Staging) {
 		return
 	}
 	// The build takes no volume, so that a problem with storage does not hide one with the registry.
-	b := staging.Build{App: d.testApp, Namespace: d.cluster.Namespace, Builder: builder, Target: target, Settings: d.settings, Policy: d.policy}
+	b := staging.Build{
+		App: d.testApp, Namespace: d.cluster.Namespace, Builder: builder,
+		Target: target, Settings: d.settings, Policy: d.policy,
+	}
 	b.Settings.Storage = false
 	if target.Builtin {
 		storage.Wait()
@@ -67,7 +70,8 @@ func (d *doctor) checkStorage(ctx context.Context, builder appspec.Builder, logi
 	}
 	const remedy = "Make a storage class the default, name one in the setting storageClass, or set storage to false."
 	meta := metav1.ObjectMeta{Name: names.Volume(d.testApp), Labels: names.Probe.Labels(d.testApp)}
-	claim, err := kube.Ensure(ctx, d.cluster.CoreV1().PersistentVolumeClaims(d.cluster.Namespace), kube.NewClaim(meta, d.settings.StorageClass, d.settings.StorageSize))
+	claim, err := kube.Ensure(ctx, d.cluster.CoreV1().PersistentVolumeClaims(d.cluster.Namespace),
+		kube.NewClaim(meta, d.settings.StorageClass, d.settings.StorageSize))
 	if d.failed("storage", err) {
 		return false
 	}
@@ -78,7 +82,8 @@ func (d *doctor) checkStorage(ctx context.Context, builder appspec.Builder, logi
 		return false
 	}
 	probe := jobs.Probe(d.testApp, login.Secrets(), d.policy, corev1.Container{
-		Name: "write", Image: builder.Reference, Command: []string{"touch", "/volume/probe"}, VolumeMounts: []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}},
+		Name: "write", Image: builder.Reference, Command: []string{"touch", "/volume/probe"},
+		VolumeMounts: []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}},
 	})
 	probe.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "volume", VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
@@ -115,7 +120,8 @@ func (d *doctor) checkRegistry(ctx context.Context, b staging.Build) {
 	// Without an image of our own, asking for one that is absent still shows whether the node gets through.
 	pulled, proof := b.Target.Pull.Join(names.Repository(d.testApp, d.cluster.Namespace))+":absent", "a node reaches "
 	if built, err := d.build(ctx, b); fault.Is(err, fault.Forbidden) {
-		d.note("push", Unknown, "a pod may write to %s, but nothing could be uploaded to build an image of: %v", b.Target.Push.Host, err)
+		d.note("push", Unknown, "a pod may write to %s, but nothing could be uploaded to build an image of: %v",
+			b.Target.Push.Host, err)
 	} else if !d.failed("push", err) {
 		d.note("push", OK, "a pod built an image and pushed it to %s", b.Target.Push.Host)
 		pulled, proof = built.Reference, "a node pulled that image from "
@@ -124,7 +130,8 @@ func (d *doctor) checkRegistry(ctx context.Context, b staging.Build) {
 	err := registry.ProvePull(ctx, d.cluster, d.testApp, pulled, b.Target.Secret(), d.policy)
 	if refusal, ok := errors.AsType[*readiness.PullError](err); ok {
 		err = fault.Failed.Errorf("a node cannot pull from the registry %s", b.Target.Pull.Host).Showing(refusal.Message).
-			Advise("Nodes do not know cluster names, and need the registry's CA and login too. If they know it by another address, set registryPull.")
+			Advise("Nodes do not know cluster names, and need the registry's CA and login too. " +
+				"If they know it by another address, set registryPull.")
 	}
 	if !d.failed("pull", err) {
 		d.note("pull", OK, "%s%s", proof, b.Target.Pull.Host)
@@ -159,7 +166,8 @@ func (d *doctor) build(ctx context.Context, b staging.Build) (appspec.Image, err
 		err = run.CheckRegistry(ctx)
 	}
 	if err != nil {
-		return appspec.Image{}, fault.Failed.Errorf("%s", err).Showing(fault.Explain(err).Evidence...).Advise("%s", fault.Explain(err).Advice)
+		return appspec.Image{}, fault.Failed.Errorf("%s", err).Showing(fault.Explain(err).Evidence...).
+			Advise("%s", fault.Explain(err).Advice)
 	}
 	access, err := d.cluster.Access(ctx)
 	if err == nil {
@@ -168,7 +176,9 @@ func (d *doctor) build(ctx context.Context, b staging.Build) (appspec.Image, err
 	if err != nil {
 		return appspec.Image{}, err
 	}
-	return run.Finish(ctx, staging.Input{Tree: tree, Platform: appspec.BuildPlatform{Group: []appspec.Buildpack{{ID: "epinio/doctor", Version: "1", Folder: "."}}}})
+	return run.Finish(ctx, staging.Input{Tree: tree, Platform: appspec.BuildPlatform{
+		Group: []appspec.Buildpack{{ID: "epinio/doctor", Version: "1", Folder: "."}},
+	}})
 }
 
 func (d *doctor) removeImage(ctx context.Context, built appspec.Image) {
@@ -195,7 +205,8 @@ func (d *doctor) cleanUp(ctx context.Context) {
 		d.cluster.BatchV1().Jobs(namespace).DeleteCollection(ctx, kube.Cascade(), ours),
 		staging.RemoveVolume(ctx, d.cluster, d.testApp))
 	if err == nil {
-		err = errors.Join(kube.AwaitGone(ctx, core.Pods(namespace), ours), kube.AwaitGone(ctx, core.PersistentVolumeClaims(namespace), ours))
+		err = errors.Join(kube.AwaitGone(ctx, core.Pods(namespace), ours),
+			kube.AwaitGone(ctx, core.PersistentVolumeClaims(namespace), ours))
 	}
 	if err != nil && !kube.Unavailable(err) {
 		d.report.Warnf("could not remove all that is labelled %s: %v", ours.LabelSelector, err)

@@ -112,7 +112,8 @@ func (d *doctor) checkCluster(ctx context.Context) bool {
 		return false
 	}
 	if found, err := version.ParseGeneric(server.GitVersion); err == nil && found.LessThan(version.MajorMinor(1, 30)) {
-		d.failed("cluster", fault.Failed.Errorf("Kubernetes %s is too old", server.GitVersion).Advise("Upgrade it to 1.30 or newer."))
+		d.failed("cluster", fault.Failed.Errorf("Kubernetes %s is too old", server.GitVersion).
+			Advise("Upgrade it to 1.30 or newer."))
 	} else {
 		d.note("cluster", OK, "Kubernetes %s", server.GitVersion)
 	}
@@ -136,7 +137,8 @@ func (d *doctor) checkPermissions(ctx context.Context) {
 			kube.Permissions("pods/exec", "create"), kube.Permissions("pods/portforward", "create"),
 			kube.Permissions("jobs.batch", "list", "create", "patch", "delete", "deletecollection"),
 			kube.Permissions("persistentvolumeclaims", "get", "list", "watch", "create", "delete"),
-			kube.Permissions("deployments.apps", append(write, "list", "watch")...), kube.Permissions("services", write...), kube.Permissions(routes, write...)))
+			kube.Permissions("deployments.apps", append(write, "list", "watch")...),
+			kube.Permissions("services", write...), kube.Permissions(routes, write...)))
 	}
 	if !d.failed("permissions", err) {
 		d.note("permissions", OK, "you may push")
@@ -146,11 +148,13 @@ func (d *doctor) checkPermissions(ctx context.Context) {
 func (d *doctor) checkIngress(ctx context.Context) {
 	if gateway := appspec.ParseGateway(d.settings.Gateway); gateway != nil {
 		gateways := schema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "gateways"}
-		switch _, err := d.cluster.Dynamic.Resource(gateways).Namespace(gateway.Namespace).Get(ctx, gateway.Name, metav1.GetOptions{}); {
+		switch _, err := d.cluster.Dynamic.Resource(gateways).Namespace(gateway.Namespace).
+			Get(ctx, gateway.Name, metav1.GetOptions{}); {
 		case apierrors.IsForbidden(err):
 			d.note("ingress", Unknown, "you may not read the Gateway %s; an admin's run of doctor can tell", d.settings.Gateway)
 		case err != nil:
-			d.failed("ingress", fault.Failed.Errorf("the Gateway %s is not there: %w", d.settings.Gateway, err).Advise("Create it, or mend the setting gateway."))
+			d.failed("ingress", fault.Failed.Errorf("the Gateway %s is not there: %w", d.settings.Gateway, err).
+				Advise("Create it, or mend the setting gateway."))
 		default:
 			d.note("ingress", OK, "routes go through the Gateway %s", d.settings.Gateway)
 		}
@@ -165,14 +169,17 @@ func (d *doctor) checkIngress(ctx context.Context) {
 	}
 	var known []string
 	for _, class := range classes.Items {
-		if wanted := d.settings.IngressClass; class.Name == wanted || wanted == "" && class.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true" {
+		isDefault := class.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true"
+		if wanted := d.settings.IngressClass; class.Name == wanted || wanted == "" && isDefault {
 			d.note("ingress", OK, "routes go through the ingress class %s", class.Name)
 			return
 		}
 		known = append(known, class.Name)
 	}
-	d.failed("ingress", fault.Failed.Errorf("there is no ingress class %s", cmp.Or(d.settings.IngressClass, "that is the default")).
-		Advise("Install an ingress controller, or set ingressClass to one of those that there are: %s.", cmp.Or(strings.Join(known, ", "), "none")))
+	d.failed("ingress",
+		fault.Failed.Errorf("there is no ingress class %s", cmp.Or(d.settings.IngressClass, "that is the default")).
+			Advise("Install an ingress controller, or set ingressClass to one of those that there are: %s.",
+				cmp.Or(strings.Join(known, ", "), "none")))
 }
 
 func (d *doctor) checkBuilder(ctx context.Context, wish string, login registry.Login) (appspec.Builder, bool) {
@@ -180,15 +187,20 @@ func (d *doctor) checkBuilder(ctx context.Context, wish string, login registry.L
 	if d.failed("builder", err) {
 		return appspec.Builder{}, false
 	}
-	builder, err := image.Inspector{Cluster: d.cluster, App: d.testApp, Login: login, Settings: d.settings, Policy: d.policy}.Builder(ctx, name, appspec.Builder{})
+	builder, err := image.Inspector{
+		Cluster: d.cluster, App: d.testApp, Login: login, Settings: d.settings, Policy: d.policy,
+	}.Builder(ctx, name, appspec.Builder{})
 	if d.failed("builder", err) {
 		return builder, false
 	}
-	if nodes := image.Architectures(ctx, d.cluster); builder.Architecture != "" && len(nodes) > 0 && !slices.Contains(nodes, builder.Architecture) {
-		d.failed("builder", fault.Failed.Errorf("%s is for %s, and the cluster is %s", name, builder.Architecture, strings.Join(nodes, " and ")).
-			Advise("Choose a builder for that architecture with the setting builder."))
+	nodes := image.Architectures(ctx, d.cluster)
+	if builder.Architecture != "" && len(nodes) > 0 && !slices.Contains(nodes, builder.Architecture) {
+		d.failed("builder",
+			fault.Failed.Errorf("%s is for %s, and the cluster is %s", name, builder.Architecture, strings.Join(nodes, " and ")).
+				Advise("Choose a builder for that architecture with the setting builder."))
 		return builder, false
 	}
-	d.note("builder", OK, "%s, for %s, with Platform API %s", name, cmp.Or(builder.Architecture, "several architectures"), builder.PlatformAPI)
+	d.note("builder", OK, "%s, for %s, with Platform API %s", name,
+		cmp.Or(builder.Architecture, "several architectures"), builder.PlatformAPI)
 	return builder, true
 }

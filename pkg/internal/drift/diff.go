@@ -16,12 +16,14 @@ import (
 // A Pair is one object before and after a change. Either may be nil.
 type Pair struct{ Before, After *unstructured.Unstructured }
 
-// Diff returns a unified diff, which is empty if the two are alike. It shows that a secret value changes, and never the value.
+// Diff returns a unified diff, which is empty if the two are alike.
+// It shows that a secret value changes, and never the value.
 // The values of the named variables count as secret wherever a pod's spec has them.
 func (p Pair) Diff(variables []string) (string, error) {
 	subject := cmp.Or(p.After, p.Before)
 	before, after := prepared(p.Before), prepared(p.After)
-	beforeSecrets, afterSecrets := secrets(before, subject.GetKind(), variables), secrets(after, subject.GetKind(), variables)
+	beforeSecrets, afterSecrets := secrets(before, subject.GetKind(),
+		variables), secrets(after, subject.GetKind(), variables)
 	changed := map[string]bool{}
 	for path, secret := range beforeSecrets {
 		other, both := afterSecrets[path]
@@ -48,7 +50,8 @@ func (p Pair) Diff(variables []string) (string, error) {
 // normalised returns an object as the API server would store it, as far as we can know.
 func normalised(object *unstructured.Unstructured) *unstructured.Unstructured {
 	object = object.DeepCopy()
-	if plain, found, _ := unstructured.NestedStringMap(object.Object, "stringData"); found && object.GetKind() == "Secret" {
+	plain, found, _ := unstructured.NestedStringMap(object.Object, "stringData")
+	if found && object.GetKind() == "Secret" {
 		for key, value := range plain {
 			_ = unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
 		}
@@ -62,20 +65,23 @@ func prepared(object *unstructured.Unstructured) any {
 		return nil
 	}
 	object = normalised(object)
-	unstructured.RemoveNestedField(object.Object, "metadata", "labels", "app.kubernetes.io/managed-by") // Helm overwrites it
+	unstructured.RemoveNestedField(object.Object, "metadata",
+		"labels", "app.kubernetes.io/managed-by") // Helm overwrites it
 	return canonical(object.Object, "")
 }
 
-// canonical drops the empty values that the API server drops, spells quantities as it does, and puts named items in order.
+// canonical drops the empty values that the API server drops, spells quantities as it does, and puts named items in
+// order.
 func canonical(value any, parent string) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			if amount, err := resource.ParseQuantity(fmt.Sprint(item)); err == nil && (parent == "requests" || parent == "limits") {
+			amount, err := resource.ParseQuantity(fmt.Sprint(item))
+			if err == nil && (parent == "requests" || parent == "limits") {
 				item = amount.String()
 			}
 			value[key] = canonical(item, key)
-			if value[key] == nil || value[key] == "" && parent != "data" || value[key] == false || value[key] == int64(0) && key != "replicas" {
+			if isDropped(parent, key, value[key]) {
 				delete(value, key)
 			}
 		}
@@ -92,6 +98,20 @@ func canonical(value any, parent string) any {
 		slices.SortStableFunc(value, func(a, b any) int { return strings.Compare(nameOf(a), nameOf(b)) })
 	}
 	return value
+}
+
+// isDropped reports whether the API server would leave a field out. An empty secret value, and zero replicas, it keeps.
+func isDropped(parent, key string, value any) bool {
+	switch value {
+	case nil, false:
+		return true
+	case "":
+		return parent != "data"
+	case int64(0):
+		return key != "replicas"
+	default:
+		return false
+	}
 }
 
 // A place is where a secret value is.

@@ -15,7 +15,8 @@ import (
 )
 
 // byHand matches the field managers of tools that people change objects with.
-var byHand = regexp.MustCompile(`^(kubectl(-(client-side-apply|edit|patch|set|label|annotate|rollout|replace|scale))?|oc|k9s|dashboard|headlamp|node-fetch|Mozilla)$`)
+var byHand = regexp.MustCompile(`^(kubectl(-(client-side-apply|edit|patch|set|label|annotate|rollout|replace|scale))?` +
+	`|oc|k9s|dashboard|headlamp|node-fetch|Mozilla)$`)
 
 // fields is a set of field paths, in the format of managedFields.
 type fields map[string]any
@@ -40,13 +41,16 @@ func Rendered(live *unstructured.Unstructured, rendered ...*unstructured.Unstruc
 	return cut(live, rendered, nil)
 }
 
-func cut(live *unstructured.Unstructured, rendered []*unstructured.Unstructured, owned []fields) *unstructured.Unstructured {
+func cut(
+	live *unstructured.Unstructured, rendered []*unstructured.Unstructured, owned []fields,
+) *unstructured.Unstructured {
 	var shapes []any
 	for _, object := range rendered {
 		shapes = append(shapes, normalised(object).Object)
 	}
 	result := &unstructured.Unstructured{Object: project(live.DeepCopy().Object, shapes, owned).(map[string]any)}
-	unstructured.RemoveNestedField(result.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	unstructured.RemoveNestedField(result.Object, "metadata",
+		"annotations", "kubectl.kubernetes.io/last-applied-configuration")
 	delete(result.Object, "status")
 	return result
 }
@@ -66,7 +70,9 @@ func project(live any, shapes []any, owned []fields) any {
 	case []any:
 		kept := []any{}
 		for i, item := range live {
-			inShapes, inOwned := counterparts(shapes, item, i), ownedBelow(owned, func(step string) bool { return identifies(step, item) })
+			inShapes, inOwned := counterparts(shapes, item, i), ownedBelow(owned, func(step string) bool {
+				return identifies(step, item)
+			})
 			switch {
 			case len(inShapes)+len(inOwned) > 0 && !whole(inShapes, inOwned):
 				kept = append(kept, project(item, inShapes, inOwned))

@@ -37,7 +37,9 @@ type Blueprint struct {
 
 // Objects renders the blueprint. The same blueprint gives the same objects.
 func (b Blueprint) Objects() ([]*unstructured.Unstructured, error) {
-	change := helm.Change{Chart: b.Chart, Values: b.Running, Adjust: appchart.Adjuster(b.Chart, b.Running.Workload, b.Policy)}
+	change := helm.Change{
+		Chart: b.Chart, Values: b.Running, Adjust: appchart.Adjuster(b.Chart, b.Running.Workload, b.Policy),
+	}
 	rendering, err := change.Render(nil, names.AppRelease(b.Record.Name), b.Namespace)
 	return rendering.Objects, err
 }

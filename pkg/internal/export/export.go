@@ -65,12 +65,15 @@ type bundle struct {
 }
 
 // Export writes an app to a folder, publishes it in a registry, or both. It returns the addresses of what it published.
-func Export(ctx context.Context, manager apps.Manager, appName string, options Options) (published []string, err error) {
+func Export(
+	ctx context.Context, manager apps.Manager, appName string, options Options,
+) (published []string, err error) {
 	if !slices.Contains([]string{Helm, Manifests, Flux}, options.Format) {
 		return nil, fault.Invalid.Errorf("the format must be helm, manifests or flux, not %q", options.Format)
 	}
 	if options.Folder == "" && (options.Registry == "" || options.Format != Helm || options.WithServices) {
-		return nil, fault.Invalid.Errorf("there is no folder to export to").Advise("Give one after the app's name. Only the image and the chart can go to a --registry alone.")
+		return nil, fault.Invalid.Errorf("there is no folder to export to").
+			Advise("Give one after the app's name. Only the image and the chart can go to a --registry alone.")
 	}
 	ctx, closeTunnel := context.WithCancel(ctx)
 	defer closeTunnel()
@@ -109,11 +112,12 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 	}
 	b.Running.Epinio.ImageURL = cmp.Or(b.Image, b.Running.Epinio.ImageURL)
 
+	var exported []string
+	if b.WithServices {
+		exported = b.Running.Workload.Services
+	}
 	var rendered []*unstructured.Unstructured
-	for _, service := range b.Running.Workload.Services {
-		if !b.WithServices {
-			break
-		}
+	for _, service := range exported {
 		portable, err := services.Manager{Cluster: manager.Cluster}.Export(ctx, service, b.IncludeSecrets)
 		if err != nil {
 			return err
@@ -125,7 +129,9 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 		b.services, rendered = append(b.services, portable), append(rendered, objects...)
 	}
 	for _, bound := range b.Running.Epinio.Configurations {
-		made := slices.ContainsFunc(rendered, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Secret" && o.GetName() == bound })
+		made := slices.ContainsFunc(rendered, func(o *unstructured.Unstructured) bool {
+			return o.GetKind() == "Secret" && o.GetName() == bound
+		})
 		if b.IncludeSecrets && !made {
 			if err := b.addSecret(ctx, manager.Cluster, bound); err != nil {
 				return err
@@ -137,7 +143,9 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 
 func (b *bundle) serviceObjects(service services.Portable) ([]*unstructured.Unstructured, error) {
 	rendering, err := helm.Change{Chart: service.Chart, Values: service.Values}.Render(nil, service.Release, b.Namespace)
-	return slices.DeleteFunc(rendering.Objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Secret" && !b.IncludeSecrets }), err
+	return slices.DeleteFunc(rendering.Objects, func(o *unstructured.Unstructured) bool {
+		return o.GetKind() == "Secret" && !b.IncludeSecrets
+	}), err
 }
 
 func (b *bundle) addSecret(ctx context.Context, cluster *kube.Cluster, secretName string) error {

@@ -64,7 +64,8 @@ func (b *bundle) flux() ([]*unstructured.Unstructured, error) {
 			Spec     any           `json:"spec"`
 		}{metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}, fluxReference{Name: name}, spec})
 		object := &unstructured.Unstructured{}
-		objects, errs = append(objects, object), append(errs, err, object.UnmarshalJSON(encoded))
+		objects = append(objects, object)
+		errs = append(errs, err, object.UnmarshalJSON(encoded))
 	}
 	const releases = "helm.toolkit.fluxcd.io/v2"
 
@@ -72,14 +73,19 @@ func (b *bundle) flux() ([]*unstructured.Unstructured, error) {
 	release := helmRelease{Interval: fluxInterval, ReleaseName: name, Values: b.Running}
 	for _, service := range b.services {
 		chart := b.fromGit("services", service.Record.Name, serviceChartFile)
-		add(releases, "HelmRelease", service.Release, helmRelease{Interval: fluxInterval, ReleaseName: service.Release, Chart: chart, Values: service.Values})
+		add(releases, "HelmRelease", service.Release, helmRelease{
+			Interval: fluxInterval, ReleaseName: service.Release, Chart: chart, Values: service.Values,
+		})
 		release.DependsOn = append(release.DependsOn, fluxReference{Name: service.Release})
 	}
 	if b.Registry == "" {
 		release.Chart = b.fromGit(chartFile)
 	} else {
 		source := ociRepository{Interval: fluxInterval, URL: "oci://" + b.published.Context().Name(), Insecure: b.insecure}
-		source.Ref.Tag, source.LayerSelector.MediaType, source.LayerSelector.Operation = b.published.TagStr(), string(chartrepo.ContentType), "copy"
+		source.Ref.Tag = b.published.TagStr()
+		source.LayerSelector.MediaType = string(
+			chartrepo.ContentType)
+		source.LayerSelector.Operation = "copy"
 		for _, secret := range b.Running.Workload.PullSecrets {
 			source.SecretRef = &fluxReference{Name: secret}
 		}
@@ -96,7 +102,8 @@ func (b *bundle) fromGit(file ...string) *chartTemplate {
 		folder = path.Base(folder)
 	}
 	var chart chartTemplate
-	chart.Spec.Chart, chart.Spec.ReconcileStrategy = "./"+path.Join(folder, path.Join(file...)), "Revision"
+	chart.Spec.Chart = "./" + path.Join(folder, path.Join(file...))
+	chart.Spec.ReconcileStrategy = "Revision"
 	chart.Spec.SourceRef = fluxReference{Kind: "GitRepository", Name: "flux-system", Namespace: "flux-system"}
 	return &chart
 }

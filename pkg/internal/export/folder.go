@@ -35,10 +35,13 @@ func WriteObjects(folder, owner string, objects []*unstructured.Unstructured) (w
 		}
 	}
 	for _, object := range objects {
-		name := strings.NewReplacer("/", "_", `\`, "_", ":", "_").Replace(strings.ToLower(object.GetKind()) + "-" + object.GetName() + ".yaml")
+		name := strings.NewReplacer("/", "_", `\`, "_", ":", "_").
+			Replace(strings.ToLower(object.GetKind()) + "-" + object.GetName() + ".yaml")
 		written = append(written, name)
 		if slices.Contains(foreign, name) {
-			return nil, fault.InUse.Errorf("%s was not rendered for %s, so it is not overwritten", filepath.Join(folder, name), owner).Advise("Move it away, or choose another folder.")
+			return nil, fault.InUse.Errorf("%s was not rendered for %s, so it is not overwritten",
+				filepath.Join(folder, name), owner).
+				Advise("Move it away, or choose another folder.")
 		}
 	}
 	for i, object := range objects {

@@ -25,7 +25,8 @@ func TestWriteObjectsRemovesOnlyItsOwnFiles(t *testing.T) {
 		}
 		return err
 	}
-	if err := errors.Join(write("shop", "a", "b"), os.WriteFile(filepath.Join(folder, "service-mine.yaml"), nil, 0o644), write("blog", "c"), write("shop", "a")); err != nil {
+	if err := errors.Join(write("shop", "a", "b"), os.WriteFile(filepath.Join(folder, "service-mine.yaml"), nil, 0o644),
+		write("blog", "c"), write("shop", "a")); err != nil {
 		t.Fatal(err)
 	}
 	if err := write("shop", "d", "mine"); !fault.Is(err, fault.InUse) {

@@ -34,7 +34,9 @@ import (
 
 // Import makes an export, ours or upstream's, an ordinary app. The name may be empty, and the change overrides what
 // was exported.
-func Import(ctx context.Context, manager apps.Manager, folder, name string, change appspec.Change) (apps.Result, error) {
+func Import(
+	ctx context.Context, manager apps.Manager, folder, name string, change appspec.Change,
+) (apps.Result, error) {
 	record, err := readRecord(folder)
 	if err != nil {
 		return apps.Result{}, err
@@ -110,10 +112,14 @@ func fromUpstream(folder string) (appspec.Record, error) {
 		err = yaml.Unmarshal([]byte(text), &values)
 	}
 	if err != nil || values.Epinio.AppName == "" {
-		return appspec.Record{}, fault.Invalid.Errorf("%s is not an export: %w", folder, cmp.Or(err, errors.New("its values name no app"))).
+		return appspec.Record{}, fault.Invalid.Errorf("%s is not an export: %w",
+			folder, cmp.Or(err, errors.New("its values name no app"))).
 			Advise("Give the folder that 'app export' wrote.")
 	}
-	spec := appspec.Spec{Instances: values.Epinio.ReplicaCount, Environment: map[string]string{}, Settings: map[string]string{}, Routes: new(values.RouteNames())}
+	spec := appspec.Spec{
+		Instances: values.Epinio.ReplicaCount, Environment: map[string]string{},
+		Settings: map[string]string{}, Routes: new(values.RouteNames()),
+	}
 	for _, variable := range values.Epinio.Env {
 		spec.Environment[variable.Name] = variable.Value
 	}
@@ -128,7 +134,9 @@ func fromUpstream(folder string) (appspec.Record, error) {
 			spec.Configurations = append(spec.Configurations, bound.Name)
 		}
 	}
-	return appspec.Record{Name: values.Epinio.AppName, Spec: spec, Image: appspec.Image{StageID: values.Epinio.StageID}}, nil
+	return appspec.Record{
+		Name: values.Epinio.AppName, Spec: spec, Image: appspec.Image{StageID: values.Epinio.StageID},
+	}, nil
 }
 
 // readImage completes what the record says of the image from the image itself, since upstream's exports say little.

@@ -13,10 +13,12 @@ import (
 func (b *bundle) note() string {
 	var text strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
-	line("# %s\n\nExported from the namespace %s. Running it takes no part of Epinio.\n\n## What it needs\n", b.Record.Name, b.Namespace)
+	line("# %s\n\nExported from the namespace %s. Running it takes no part of Epinio.\n\n## What it needs\n",
+		b.Record.Name, b.Namespace)
 	line("- The image `%s`.", b.Running.Epinio.ImageURL)
 	if b.Registry == "" {
-		line("  `%s` is a copy. If the cluster cannot pull that address, load the copy into a registry, for instance with", imageFile)
+		line("  `%s` is a copy. If the cluster cannot pull that address, load the copy into a registry, for instance with",
+			imageFile)
 		line("  `skopeo copy docker-archive:%s docker://IMAGE`, and put IMAGE in the place of the address.", imageFile)
 	}
 	if routes := b.Running.RouteNames(); len(routes) > 0 {
@@ -26,7 +28,9 @@ func (b *bundle) note() string {
 		line("- cert-manager, with the ClusterIssuer `%s`.", issuer)
 	}
 	if b.Chart.Digest() != "" {
-		line("- Whatever its chart, %s %s, expects. Those written for Epinio want a ServiceAccount named after the namespace.", b.Chart.Name(), b.Chart.Version())
+		line("- Whatever its chart, %s %s, expects. "+
+			"Those written for Epinio want a ServiceAccount named after the namespace.",
+			b.Chart.Name(), b.Chart.Version())
 	}
 	for _, secret := range b.missingSecrets() {
 		line("- The Secret %s.", secret)
@@ -46,9 +50,11 @@ func (b *bundle) note() string {
 			line("    kubectl apply -f %s", secretsFile)
 		}
 		for _, service := range b.services {
-			line("    helm install %s services/%[2]s/chart.tar.gz -f services/%[2]s/%s", service.Release, service.Record.Name, valuesFile)
+			line("    helm install %s services/%[2]s/chart.tar.gz -f services/%[2]s/%s",
+				service.Release, service.Record.Name, valuesFile)
 		}
-		line("    helm install %s %s -f %s --set epinio.imageURL=IMAGE", names.AppRelease(b.Record.Name), chartFile, valuesFile)
+		line("    helm install %s %s -f %s --set epinio.imageURL=IMAGE",
+			names.AppRelease(b.Record.Name), chartFile, valuesFile)
 	}
 	line("\nTo make it an ordinary app elsewhere: `kubectl epinio app import FOLDER`.")
 	return text.String()

@@ -31,6 +31,7 @@ func Promote(ctx context.Context, from *kube.Cluster, name string, target apps.M
 			return apps.Result{}, err
 		}
 	}
-	target.Report.ForApp(to.Namespace, name).Notef("Promoting %s to namespace %s (context %s)", name, to.Namespace, to.Context)
+	target.Report.ForApp(to.Namespace, name).
+		Notef("Promoting %s to namespace %s (context %s)", name, to.Namespace, to.Context)
 	return target.Change(ctx, name, apps.Change{Request: appplan.Promote(from.Namespace, b.Record), Image: strategy})
 }

@@ -36,13 +36,15 @@ func (b *bundle) publish(ctx context.Context, manager apps.Manager) ([]string, e
 	}
 	stem := b.Namespace + "-" + b.Record.Name
 	chartName := cmp.Or(b.ChartName, stem+"-chart")
-	image, imageErr := name.NewTag(prefix.Join(cmp.Or(b.ImageName, stem+"-image"))+":"+cmp.Or(b.ImageTag, b.Record.Image.StageID, "latest"), options...)
+	image, imageErr := name.NewTag(
+		prefix.Join(cmp.Or(b.ImageName, stem+"-image"))+":"+cmp.Or(b.ImageTag, b.Record.Image.StageID, "latest"), options...)
 	charts, chartErr := name.NewRepository(prefix.Join(chartName), options...)
 	digest, digestErr := b.image.Digest()
 	if err := errors.Join(imageErr, chartErr, digestErr); err != nil {
 		return nil, fault.Invalid.Errorf("%w", err)
 	}
-	b.Running.Epinio.ImageURL, b.Running.Workload.PullSecrets = image.Context().Digest(digest.String()).String(), nil
+	b.Running.Epinio.ImageURL = image.Context().Digest(digest.String()).String()
+	b.Running.Workload.PullSecrets = nil
 	if login.Knows(prefix.Host) {
 		b.Running.Workload.PullSecrets = login.Secrets()
 	}

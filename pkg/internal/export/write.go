@@ -35,16 +35,20 @@ func (b *bundle) write(report progress.Reporter) error {
 		if err := b.removeEarlier(); err != nil {
 			return err
 		}
-	} else if entries, _ := os.ReadDir(b.Folder); slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return slices.Contains([]string{valuesFile, noteFile, secretsFile, "services"}, e.Name())
-	}) {
-		return fault.InUse.Errorf("%s has files that an export would overwrite, and is no export itself", b.Folder).Advise("Choose an empty folder.")
+	} else if b.hasOthersFiles() {
+		return fault.InUse.Errorf("%s has files that an export would overwrite, and is no export itself", b.Folder).
+			Advise("Choose an empty folder.")
 	}
-	if err := errors.Join(b.writeRecord(), writeRelease(b.Folder, chartFile, b.Chart, b.Running), writeFile(b.path(noteFile), []byte(b.note()))); err != nil {
+	err := errors.Join(
+		b.writeRecord(),
+		writeRelease(b.Folder, chartFile, b.Chart, b.Running),
+		writeFile(b.path(noteFile), []byte(b.note())))
+	if err != nil {
 		return err
 	}
 	for _, service := range b.services {
-		if err := writeRelease(b.path("services", service.Record.Name), serviceChartFile, service.Chart, service.Values); err != nil {
+		folder := b.path("services", service.Record.Name)
+		if err := writeRelease(folder, serviceChartFile, service.Chart, service.Values); err != nil {
 			return err
 		}
 	}
@@ -61,6 +65,13 @@ func (b *bundle) write(report progress.Reporter) error {
 	return nil
 }
 
+func (b *bundle) hasOthersFiles() bool {
+	entries, _ := os.ReadDir(b.Folder)
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return slices.Contains([]string{valuesFile, noteFile, secretsFile, "services"}, e.Name())
+	})
+}
+
 const secretsMark = "# Exported by kubectl epinio. The next export rewrites or removes it.\n"
 
 // removeEarlier deletes the optional files of the last export, and none that someone has added.
@@ -69,12 +80,14 @@ func (b *bundle) removeEarlier() error {
 	if text, err := os.ReadFile(b.path(secretsFile)); bytes.HasPrefix(text, []byte(secretsMark)) {
 		stale = append(stale, b.path(secretsFile))
 	} else if err == nil && len(b.secrets) > 0 {
-		return fault.InUse.Errorf("%s was not written by an export, so it is not overwritten", b.path(secretsFile)).Advise("Move it away.")
+		return fault.InUse.Errorf("%s was not written by an export, so it is not overwritten", b.path(secretsFile)).
+			Advise("Move it away.")
 	}
 	folders, _ := os.ReadDir(b.path("services"))
 	for _, folder := range folders {
 		if _, err := os.Stat(b.path("services", folder.Name(), serviceChartFile)); err == nil {
-			stale = append(stale, b.path("services", folder.Name(), serviceChartFile), b.path("services", folder.Name(), valuesFile))
+			stale = append(stale, b.path("services", folder.Name(), serviceChartFile),
+				b.path("services", folder.Name(), valuesFile))
 		}
 	}
 	var err error
@@ -90,14 +103,21 @@ func writeRelease(folder, archiveName string, chart *helm.Chart, values any) err
 	if err := errors.Join(archiveErr, valuesErr); err != nil {
 		return err
 	}
-	return errors.Join(writeFile(filepath.Join(folder, archiveName), archive), writeFile(filepath.Join(folder, valuesFile), text))
+	return errors.Join(writeFile(filepath.Join(folder, archiveName), archive),
+		writeFile(filepath.Join(folder, valuesFile), text))
 }
 
 // writeRecord saves what "app import" needs besides the rest. No other tool does.
 func (b *bundle) writeRecord() error {
 	record := b.Record
-	record.Salt, record.User, record.Action, record.DefaultRoute = "", "", "", ""
-	record.Spec.Origin, record.Spec.Staging, record.Spec.Project, record.Spec.Ignore = appspec.Origin{}, appspec.Staging{}, appspec.Project{}, nil
+	record.Salt = ""
+	record.User = ""
+	record.Action = ""
+	record.DefaultRoute = ""
+	record.Spec.Origin = appspec.Origin{}
+	record.Spec.Staging = appspec.Staging{}
+	record.Spec.Project = appspec.Project{}
+	record.Spec.Ignore = nil
 	record.Image.Source, record.Image.Inputs = "", ""
 	record.Spec.Environment = map[string]string{}
 	for _, variable := range b.Running.Epinio.Env {

@@ -74,9 +74,12 @@ func Explain(err error) *Error {
 	case errors.Is(err, context.DeadlineExceeded):
 		explained.Kind, explained.Advice = TimedOut, "Allow more time with --timeout."
 	case apierrors.IsUnauthorized(err):
-		explained.Kind, explained.Advice = Forbidden, "The cluster does not accept your credentials: log in again, or check --context."
+		explained.Kind = Forbidden
+		explained.Advice = "The cluster does not accept your credentials: " +
+			"log in again, or check --context."
 	case apierrors.IsForbidden(err):
-		explained.Kind, explained.Advice = Forbidden, "Ask whoever runs the cluster to allow this."
+		explained.Kind = Forbidden
+		explained.Advice = "Ask whoever runs the cluster to allow this."
 	case apierrors.IsNotFound(err):
 		explained.Kind = NotFound
 	}

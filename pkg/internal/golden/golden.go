@@ -21,7 +21,8 @@ func Check(t *testing.T, path, got string) {
 	}
 	want, err := os.ReadFile(path)
 	if err != nil || string(want) != got {
-		t.Errorf("%v\n%s\nIf this is intended, run the test with UPDATE=1.", err, udiff.Unified(path, "got", string(want), got))
+		t.Errorf("%v\n%s\nIf this is intended, run the test with UPDATE=1.",
+			err, udiff.Unified(path, "got", string(want), got))
 	}
 }
 

@@ -14,8 +14,11 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
-// An applier is Helm's client, with our own idea of what the previous revision said.
-// Helm removes the objects and fields that the previous revision had and the next one lacks, and leaves all others.
+// An applier is Helm's client, with a few changes to what it deletes.
+//
+// Helm deletes the objects and fields that the previous revision had and the next one lacks, and leaves all others.
+// So by editing its picture of the previous revision, we can spare a volume or remove what was added by hand.
+// That relies on Helm v3's three-way merge, which helm_test.go of package epinio holds.
 type applier struct {
 	*helmkube.Client
 	// overwrite treats what was added by hand as if the previous revision had had it.
@@ -63,7 +66,9 @@ func handOverReplicas(previous, next *unstructured.Unstructured) {
 	}
 }
 
-func (a *applier) DeleteWithPropagationPolicy(all helmkube.ResourceList, policy metav1.DeletionPropagation) (*helmkube.Result, []error) {
+func (a *applier) DeleteWithPropagationPolicy(
+	all helmkube.ResourceList, policy metav1.DeletionPropagation,
+) (*helmkube.Result, []error) {
 	toDelete := all.Filter(func(info *resource.Info) bool { return a.spare == nil || !a.spare(object(info)) })
 	if len(toDelete) == 0 {
 		return &helmkube.Result{}, nil

@@ -54,14 +54,16 @@ func Embedded(folder fs.FS, added map[string][]byte) (*Chart, error) {
 // FromArchive loads a packaged chart.
 func FromArchive(archive []byte) (*Chart, error) {
 	if len(archive) > ChartLimit {
-		return nil, fault.Invalid.Errorf("the chart is larger than the limit of 900 KiB").Advise("Leave out files that templates do not need, with .helmignore.")
+		return nil, fault.Invalid.Errorf("the chart is larger than the limit of 900 KiB").
+			Advise("Leave out files that templates do not need, with .helmignore.")
 	}
 	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
 		return nil, fault.Invalid.Errorf("that is not a Helm chart: %w", err)
 	}
 	if err := action.CheckDependencies(loaded, loaded.Metadata.Dependencies); err != nil {
-		return nil, fault.Invalid.Errorf("the chart %s is incomplete: %w", loaded.Name(), err).Advise("Run 'helm dependency build' before packaging it.")
+		return nil, fault.Invalid.Errorf("the chart %s is incomplete: %w", loaded.Name(), err).
+			Advise("Run 'helm dependency build' before packaging it.")
 	}
 	return &Chart{stored: loaded, archive: archive}, nil
 }
@@ -86,8 +88,10 @@ func (c *Chart) Repackaged(name, version string, values any) (*Chart, error) {
 		return nil, err
 	}
 	renamed, metadata := *loaded, *loaded.Metadata
-	metadata.Name, metadata.Version = cmp.Or(name, metadata.Name), cmp.Or(version, metadata.Version)
-	renamed.Metadata, renamed.Values = &metadata, chartutil.MergeTables(defaults, loaded.Values)
+	metadata.Name = cmp.Or(name, metadata.Name)
+	metadata.Version = cmp.Or(version, metadata.Version)
+	renamed.Metadata = &metadata
+	renamed.Values = chartutil.MergeTables(defaults, loaded.Values)
 	if err := renamed.Validate(); err != nil {
 		return nil, fault.Invalid.Errorf("the chart cannot be published as %s %s: %w", metadata.Name, metadata.Version, err)
 	}
@@ -159,7 +163,9 @@ func (c *Chart) capabilities(cluster *kube.Cluster) (*chartutil.Capabilities, er
 	if err != nil {
 		return nil, err
 	}
-	capabilities.KubeVersion = chartutil.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
+	capabilities.KubeVersion = chartutil.KubeVersion{
+		Version: version.GitVersion, Major: version.Major, Minor: version.Minor,
+	}
 	capabilities.APIVersions, err = action.GetVersionSet(discovery)
 	return capabilities, err
 }
@@ -185,11 +191,17 @@ func (change Change) Render(cluster *kube.Cluster, release, namespace string) (R
 		return Rendering{}, err
 	}
 	install := action.NewInstall(&action.Configuration{Log: func(string, ...any) {}})
-	install.ReleaseName, install.Namespace, install.DryRun, install.ClientOnly = release, namespace, true, true
-	install.KubeVersion, install.APIVersions, install.PostRenderer = &capabilities.KubeVersion, capabilities.APIVersions, change.Adjust
+	install.ReleaseName = release
+	install.Namespace = namespace
+	install.DryRun = true
+	install.ClientOnly = true
+	install.KubeVersion = &capabilities.KubeVersion
+	install.APIVersions = capabilities.APIVersions
+	install.PostRenderer = change.Adjust
 	rendered, err := install.Run(loaded, plain)
 	if err != nil {
-		return Rendering{}, fault.Invalid.Errorf("the chart %s cannot be rendered: %w", c.Name(), err).Advise("Check the chart values, or show this to whoever publishes the chart.")
+		return Rendering{}, fault.Invalid.Errorf("the chart %s cannot be rendered: %w", c.Name(), err).
+			Advise("Check the chart values, or show this to whoever publishes the chart.")
 	}
 	var result Rendering
 	for _, hook := range rendered.Hooks {

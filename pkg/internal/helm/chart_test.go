@@ -25,7 +25,9 @@ func TestAChartCannotBeLargeOrExpandWithoutBound(t *testing.T) {
 	if err := errors.Join(archive.Close(), zipped.Close()); err != nil {
 		t.Fatal(err)
 	}
-	for want, content := range map[string][]byte{"limit of 900 KiB": make([]byte, ChartLimit+1), "decompressed chart is larger": bomb.Bytes()} {
+	for want, content := range map[string][]byte{
+		"limit of 900 KiB": make([]byte, ChartLimit+1), "decompressed chart is larger": bomb.Bytes(),
+	} {
 		if _, err := FromArchive(content); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got: %v", want, err)
 		}

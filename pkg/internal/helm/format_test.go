@@ -25,7 +25,8 @@ func TestAReleaseInTheFirstFormatOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	rendering, err := Change{Chart: chart, Values: content.Values}.Render(nil, revision.Release, revision.Namespace)
-	if err != nil || revision.Subject != "cache" || !revision.Settled() || len(objects) != 3 || !reflect.DeepEqual(rendering.Objects, objects) {
+	if err != nil || revision.Subject != "cache" || !revision.Settled() ||
+		len(objects) != 3 || !reflect.DeepEqual(rendering.Objects, objects) {
 		t.Errorf("got %+v with %v: %v", revision, rendering.Objects, err)
 	}
 }

@@ -19,7 +19,9 @@ import (
 
 // History reads every revision.
 func (s Store) History(ctx context.Context) (History, error) {
-	secrets, err := s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: "owner=helm,name=" + s.Name})
+	secrets, err := s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).List(ctx, metav1.ListOptions{
+		LabelSelector: "owner=helm,name=" + s.Name,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +29,8 @@ func (s Store) History(ctx context.Context) (History, error) {
 	for i := range secrets.Items {
 		secret := &secrets.Items[i]
 		if secret.Labels[kindLabel] != string(s.Kind) || secret.Labels[subjectLabel] != s.Subject {
-			return nil, fault.InUse.Errorf("the Helm release %s is not one of ours, so it is left alone", s.Name).Advise("Choose another name.")
+			return nil, fault.InUse.Errorf("the Helm release %s is not one of ours, so it is left alone", s.Name).
+				Advise("Choose another name.")
 		}
 		history = append(history, fromSecret(secret))
 	}
@@ -35,7 +38,8 @@ func (s Store) History(ctx context.Context) (History, error) {
 	return history, nil
 }
 
-// List returns the head of every release of a kind, by namespace and name. The number of requests does not grow with them.
+// List returns the head of every release of a kind, by namespace and name.
+// The number of requests does not grow with them.
 func List(ctx context.Context, cluster *kube.Cluster, kind Kind) ([]Revision, error) {
 	secrets := cluster.CoreV1().Secrets(cluster.Namespace)
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {

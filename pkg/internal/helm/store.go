@@ -93,20 +93,31 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	if err := s.keepArchive(ctx, change.Chart); err != nil {
 		return Revision{}, err
 	}
-	labels := map[string]string{kindLabel: string(s.Kind), subjectLabel: s.Subject, outcomeLabel: string(cmp.Or(change.Outcome, revisions.Unverified)), savedLabel: "false"}
+	labels := map[string]string{
+		kindLabel: string(s.Kind), subjectLabel: s.Subject,
+		outcomeLabel: string(cmp.Or(change.Outcome, revisions.Unverified)), savedLabel: "false",
+	}
 	// The API server validates what it is sent, so Helm need not download every schema to do it first.
 	var release *helmrelease.Release
 	if len(after) == 0 {
 		install := action.NewInstall(config)
-		install.ReleaseName, install.Namespace, install.Labels = s.Name, s.Cluster.Namespace, labels
-		install.Description, install.DisableOpenAPIValidation, install.Timeout = change.Description, true, hookTimeout
+		install.ReleaseName = s.Name
+		install.Namespace = s.Cluster.Namespace
+		install.Labels = labels
+		install.Description = change.Description
+		install.DisableOpenAPIValidation = true
+		install.Timeout = hookTimeout
 		install.PostRenderer, install.TakeOwnership = change.Adjust, change.Adopt
 		release, err = install.Run(chart, values)
 	} else {
 		config.KubeClient.(*applier).overwrite = change.Overwrite
 		upgrade := action.NewUpgrade(config)
-		upgrade.Namespace, upgrade.Labels, upgrade.ResetValues = s.Cluster.Namespace, labels, true
-		upgrade.Description, upgrade.DisableOpenAPIValidation, upgrade.Timeout = change.Description, true, hookTimeout
+		upgrade.Namespace = s.Cluster.Namespace
+		upgrade.Labels = labels
+		upgrade.ResetValues = true
+		upgrade.Description = change.Description
+		upgrade.DisableOpenAPIValidation = true
+		upgrade.Timeout = hookTimeout
 		upgrade.PostRenderer, upgrade.TakeOwnership = change.Adjust, change.Adopt
 		release, err = upgrade.Run(s.Name, chart, values)
 	}
@@ -123,7 +134,11 @@ func (s Store) Save(ctx context.Context, head Revision, values any, description 
 		return Revision{}, err
 	}
 	next, info := *current, *current.Info
-	next.Version, next.Info, next.Labels = current.Version+1, &info, labels.Merge(current.Labels, labels.Set{savedLabel: "true"})
+	next.Version = current.Version + 1
+	next.Info = &info
+	next.Labels = labels.Merge(current.Labels, labels.Set{
+		savedLabel: "true",
+	})
 	info.LastDeployed = helmtime.Now()
 	if head.Outcome != revisions.Failed {
 		info.Description = description
@@ -155,7 +170,8 @@ func (s Store) Amend(ctx context.Context, revision Revision, values any) (Revisi
 // MarkVerified records that a revision was seen to run.
 func (s Store) MarkVerified(ctx context.Context, revision Revision) (Revision, error) {
 	return s.update(ctx, revision, func(release *helmrelease.Release) {
-		release.Labels[outcomeLabel], release.Info.Status = string(revisions.Verified), helmrelease.StatusDeployed
+		release.Labels[outcomeLabel] = string(revisions.Verified)
+		release.Info.Status = helmrelease.StatusDeployed
 	})
 }
 
@@ -206,7 +222,10 @@ func (s Store) Uninstall(ctx context.Context, spare func(*unstructured.Unstructu
 	}
 	config.KubeClient.(*applier).spare = spare
 	uninstall := action.NewUninstall(config)
-	uninstall.IgnoreNotFound, uninstall.DisableHooks, uninstall.Timeout, uninstall.DeletionPropagation = true, spare != nil, hookTimeout, "background"
+	uninstall.IgnoreNotFound = true
+	uninstall.DisableHooks = spare != nil
+	uninstall.Timeout = hookTimeout
+	uninstall.DeletionPropagation = "background"
 	_, err = uninstall.Run(s.Name)
 	if err != nil {
 		return err

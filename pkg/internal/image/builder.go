@@ -88,9 +88,14 @@ func fromConfig(c config, report progress.Reporter) (appspec.Builder, error) {
 		return appspec.Builder{}, notBuilder(c.pinned, "it has no label "+builderLabel)
 	}
 	if len(metadata.Extensions) > 0 {
-		report.Warnf("the builder's image extensions, such as %s, need root and are not applied; an app that relies on them will not build", metadata.Extensions[0].ID)
+		report.Warnf("the builder's image extensions, such as %s, "+
+			"need root and are not applied; an app that relies on them will not build",
+			metadata.Extensions[0].ID)
 	}
-	facts := builderFacts{runImage: metadata.Stack.RunImage.Image, platformAPIs: metadata.Lifecycle.APIs.Platform.Supported, buildpacks: map[string]string{}}
+	facts := builderFacts{
+		runImage:     metadata.Stack.RunImage.Image,
+		platformAPIs: metadata.Lifecycle.APIs.Platform.Supported, buildpacks: map[string]string{},
+	}
 	if len(metadata.Images) > 0 {
 		facts.runImage = metadata.Images[0].Image
 	}
@@ -132,7 +137,8 @@ func (f builderFacts) builder(pinned, architecture string) (appspec.Builder, err
 		}
 	}
 	if b.PlatformAPI == "" {
-		return appspec.Builder{}, notBuilder(pinned, "its lifecycle has none of the Platform APIs "+api.Platform.Supported.String())
+		return appspec.Builder{}, notBuilder(pinned,
+			"its lifecycle has none of the Platform APIs "+api.Platform.Supported.String())
 	}
 	return b, nil
 }
@@ -140,5 +146,6 @@ func (f builderFacts) builder(pinned, architecture string) (appspec.Builder, err
 func notBuilder(image, reason string) error {
 	repository, _, _ := strings.Cut(image, "@")
 	return fault.Invalid.Errorf("%s cannot be used as a builder: %s", repository, reason).
-		Advise("Give --builder-image a current Cloud Native Buildpacks builder. To run an image as it is, use --container-image-url.")
+		Advise("Give --builder-image a current Cloud Native Buildpacks builder. " +
+			"To run an image as it is, use --container-image-url.")
 }

@@ -22,7 +22,9 @@ func TestABuilderIsReadFromItsLabel(t *testing.T) {
 		"such as ubi/node, need root and are": run + `"extensions": [{"id": "ubi/node"}], ` + platforms(`"0.15"`),
 	} {
 		var said []string
-		found := config{Config: v1.Config{Env: []string{"CNB_USER_ID=1001", "CNB_GROUP_ID=1000"}, Labels: map[string]string{builderLabel: "{" + label + "}"}}}
+		found := config{Config: v1.Config{
+			Env: []string{"CNB_USER_ID=1001", "CNB_GROUP_ID=1000"}, Labels: map[string]string{builderLabel: "{" + label + "}"},
+		}}
 		b, err := fromConfig(found, func(event progress.Event) { said = append(said, event.Text) })
 		if got := fmt.Sprintf("API %s, %s: %v %s", b.PlatformAPI, b.OwnRunImage, err, said); !strings.Contains(got, want) {
 			t.Errorf("want %q, got %s", want, got)

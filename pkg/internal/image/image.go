@@ -1,5 +1,5 @@
-// Package image finds out what a builder or an app's image needs in order to run. It asks the registry from this machine,
-// and where that fails it asks a node.
+// Package image finds out what a builder or an app's image needs in order to run.
+// It asks the registry from this machine, and where that fails it asks a node.
 package image
 
 import (
@@ -129,7 +129,9 @@ func anyLinuxImage(descriptor *remote.Descriptor) (image v1.Image, several bool,
 	if err != nil {
 		return nil, false, err
 	}
-	linux := slices.DeleteFunc(manifest.Manifests, func(d v1.Descriptor) bool { return d.Platform == nil || d.Platform.OS != "linux" })
+	linux := slices.DeleteFunc(manifest.Manifests, func(d v1.Descriptor) bool {
+		return d.Platform == nil || d.Platform.OS != "linux"
+	})
 	if len(linux) == 0 {
 		return nil, false, errors.New("it has no image for Linux")
 	}

@@ -35,7 +35,9 @@ func (i Inspector) probeBuilder(ctx context.Context, image string) (appspec.Buil
 	for _, version := range api.Platform.Supported {
 		command = append(command, version.String())
 	}
-	job := jobs.Probe(i.App, i.Login.Secrets(), i.Policy, corev1.Container{Name: "probe", Image: image, Command: podpolicy.EscapeCommand(command...)})
+	job := jobs.Probe(i.App, i.Login.Secrets(), i.Policy, corev1.Container{
+		Name: "probe", Image: image, Command: podpolicy.EscapeCommand(command...),
+	})
 	facts := builderFacts{buildpacks: map[string]string{}}
 	var machine string
 	pinned, err := i.probe(ctx, job, i.Settings.BuildPlacement, fault.BuildFailed, func(pod *corev1.Pod) error {
@@ -71,7 +73,8 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 		corev1.Container{Name: "probe", Image: image, Command: []string{appspec.Launcher, "--", "/absent"}},
 		corev1.Container{Name: "user", Image: image, Command: []string{"/absent"}})
 	pod := &job.Spec.Template.Spec
-	pod.Containers[0].SecurityContext.RunAsUser, pod.SecurityContext.RunAsUser = pod.SecurityContext.RunAsUser, nil
+	pod.Containers[0].SecurityContext.RunAsUser = pod.SecurityContext.RunAsUser
+	pod.SecurityContext.RunAsUser = nil
 	pod.SecurityContext.RunAsGroup = nil // a runtime refuses a group without a user
 
 	found := appspec.Image{PullSecret: i.Login.Secret}
@@ -91,10 +94,12 @@ func (i Inspector) probeImage(ctx context.Context, image string, kind fault.Kind
 // isProbeAnswer reports whether the node's refusal to start a container is what probeImage wants to know.
 func isProbeAnswer(status corev1.ContainerStatus) bool {
 	waiting := status.State.Waiting
-	return podstatus.LacksProgram(status) || status.Name == "user" && waiting != nil && waiting.Reason == "CreateContainerConfigError"
+	return podstatus.LacksProgram(status) ||
+		status.Name == "user" && waiting != nil && waiting.Reason == "CreateContainerConfigError"
 }
 
-// probe runs a Job until each of its containers has answered, lets the caller read the pod, and returns the image by digest.
+// probe runs a Job until each of its containers has answered, lets the caller read the pod, and returns the image by
+// digest.
 func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement settings.Placement, kind fault.Kind,
 	read func(*corev1.Pod) error,
 ) (string, error) {
@@ -102,7 +107,9 @@ func (i Inspector) probe(ctx context.Context, spec *batchv1.Job, placement setti
 		return "", ErrNeedsProbe
 	}
 	template := &spec.Spec.Template.Spec
-	template.NodeSelector, template.Tolerations, template.Affinity = placement.NodeSelector, placement.Tolerations, placement.Affinity
+	template.NodeSelector = placement.NodeSelector
+	template.Tolerations = placement.Tolerations
+	template.Affinity = placement.Affinity
 	image := template.Containers[0].Image
 	step := i.Report.Beginf("Asking a node about %s, which this machine cannot read", image)
 	answered := func(pod *corev1.Pod) bool {

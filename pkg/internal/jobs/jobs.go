@@ -8,7 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -91,7 +90,8 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 			if err := readiness.FindRefusal(events(), []types.UID{j.UID}, time.Time{}, j.spec.Failure); err != nil {
 				return false, err
 			}
-			if pod != nil || slices.ContainsFunc(events(), func(e *corev1.Event) bool { return e.Reason == "BackoffLimitExceeded" }) {
+			gaveUp := slices.ContainsFunc(events(), func(e *corev1.Event) bool { return e.Reason == "BackoffLimitExceeded" })
+			if pod != nil || gaveUp {
 				return false, j.Deleted()
 			}
 			return false, nil
@@ -133,7 +133,8 @@ func (j *Job) Ended(pod *corev1.Pod) bool {
 func (j *Job) Delete(ctx context.Context) {
 	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
-	if err := j.cluster.BatchV1().Jobs(j.Namespace).Delete(ctx, j.Name, kube.Cascade()); err != nil && !apierrors.IsNotFound(err) {
+	err := j.cluster.BatchV1().Jobs(j.Namespace).Delete(ctx, j.Name, kube.Cascade())
+	if kube.IgnoreNotFound(err) != nil {
 		j.spec.Report.Warnf("could not delete the Job %s: %v", j.Name, err)
 	}
 }

@@ -12,7 +12,9 @@ import (
 // Probe returns a short-lived Job that asks a node something.
 func Probe(app string, pullSecrets []string, policy podpolicy.Policy, containers ...corev1.Container) *batchv1.Job {
 	for i := range containers {
-		containers[i].Resources, containers[i].SecurityContext = podpolicy.HelperResources("128Mi"), podpolicy.RestrictedContainer()
+		containers[i].Resources = podpolicy.HelperResources(
+			"128Mi")
+		containers[i].SecurityContext = podpolicy.RestrictedContainer()
 	}
 	labels := names.Probe.Labels(app)
 	return &batchv1.Job{
@@ -22,8 +24,9 @@ func Probe(app string, pullSecrets []string, policy podpolicy.Policy, containers
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: labels},
 				Spec: corev1.PodSpec{
-					Containers: containers, SecurityContext: policy.RestrictedPod(podpolicy.Nobody), ImagePullSecrets: podpolicy.PullSecrets(pullSecrets),
-					RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
+					Containers: containers, SecurityContext: policy.RestrictedPod(podpolicy.Nobody),
+					ImagePullSecrets: podpolicy.PullSecrets(pullSecrets),
+					RestartPolicy:    corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
 					AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 				},
 			},

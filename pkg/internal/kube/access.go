@@ -84,17 +84,19 @@ func (a Access) listed(p Permission) bool {
 		return slices.Contains(list, item) || slices.Contains(list, "*")
 	}
 	return slices.ContainsFunc(a.rules, func(rule authorizationv1.ResourceRule) bool {
-		return len(rule.ResourceNames) == 0 && covers(rule.Verbs, p.Verb) && covers(rule.APIGroups, p.Group) && covers(rule.Resources, p.Resource)
+		return len(rule.ResourceNames) == 0 && covers(rule.Verbs, p.Verb) &&
+			covers(rule.APIGroups, p.Group) && covers(rule.Resources, p.Resource)
 	})
 }
 
 func (a Access) ask(ctx context.Context, p Permission) (bool, error) {
 	resource, subresource, _ := strings.Cut(p.Resource, "/")
-	review, err := a.cluster.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Namespace: a.cluster.Namespace, Verb: p.Verb, Group: p.Group, Resource: resource, Subresource: subresource,
-		}},
-	}, metav1.CreateOptions{})
+	review, err := a.cluster.AuthorizationV1().SelfSubjectAccessReviews().
+		Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Namespace: a.cluster.Namespace, Verb: p.Verb, Group: p.Group, Resource: resource, Subresource: subresource,
+			}},
+		}, metav1.CreateOptions{})
 	if Unavailable(err) {
 		return true, nil // the cluster will not say, so the request itself must tell
 	}
@@ -103,7 +105,8 @@ func (a Access) ask(ctx context.Context, p Permission) (bool, error) {
 
 // User returns the name by which the cluster knows the user.
 func (c *Cluster) User(ctx context.Context) (string, error) {
-	review, err := c.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	review, err := c.AuthenticationV1().SelfSubjectReviews().
+		Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if Unavailable(err) {
 		return "unknown", nil
 	} else if err != nil {

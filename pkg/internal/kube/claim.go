@@ -21,8 +21,11 @@ func NewClaim(meta metav1.ObjectMeta, class string, size resource.Quantity) *cor
 	return claim
 }
 
-// EnsureClaim returns a claim, which it creates if need be. One that never bound, under another class, holds nothing and is replaced.
-func (c *Cluster) EnsureClaim(ctx context.Context, wanted *corev1.PersistentVolumeClaim) (*corev1.PersistentVolumeClaim, error) {
+// EnsureClaim returns a claim, which it creates if need be.
+// One that never bound, under another class, holds nothing and is replaced.
+func (c *Cluster) EnsureClaim(
+	ctx context.Context, wanted *corev1.PersistentVolumeClaim,
+) (*corev1.PersistentVolumeClaim, error) {
 	claims := c.CoreV1().PersistentVolumeClaims(c.Namespace)
 	found, err := Ensure(ctx, claims, wanted)
 	if err != nil {
@@ -33,7 +36,8 @@ func (c *Cluster) EnsureClaim(ctx context.Context, wanted *corev1.PersistentVolu
 	if !useless && found.DeletionTimestamp == nil {
 		return found, nil
 	}
-	if err := IgnoreNotFound(claims.Delete(ctx, found.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &found.UID}})); err != nil {
+	onlyThatOne := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &found.UID}}
+	if err := IgnoreNotFound(claims.Delete(ctx, found.Name, onlyThatOne)); err != nil {
 		return nil, err
 	}
 	if err := AwaitGone(ctx, claims, Named(found.Name)); err != nil {

@@ -48,9 +48,12 @@ type Lock struct {
 }
 
 // Lock waits for the Lease. The context that it returns ends if the Lease is lost.
-func (c *Cluster) Lock(ctx context.Context, request LockRequest, report progress.Reporter) (context.Context, *Lock, error) {
+func (c *Cluster) Lock(
+	ctx context.Context, request LockRequest, report progress.Reporter,
+) (context.Context, *Lock, error) {
 	lock := &Lock{leases: c.CoordinationV1().Leases(c.Namespace)}
-	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long", request.Subject).
+	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long",
+		request.Subject).
 		Advise("Run the command again.")
 	var err error
 	lock.Cluster, err = c.guarded(lock.Lost)
@@ -112,7 +115,8 @@ func (l *Lock) acquire(ctx context.Context, request LockRequest, report progress
 			})
 		}
 		if errors.Is(err, context.DeadlineExceeded) && holder != "" {
-			return fault.InUse.Errorf("%s is held by %s", request.Subject, holder).Advise("Try again when that is done, or wait longer with --timeout.")
+			return fault.InUse.Errorf("%s is held by %s", request.Subject, holder).
+				Advise("Try again when that is done, or wait longer with --timeout.")
 		} else if err != nil {
 			return err
 		}
@@ -140,7 +144,8 @@ func awaitFree(ctx context.Context, client leases.LeaseInterface, name string, h
 		if lease.ResourceVersion != version {
 			version, since = lease.ResourceVersion, time.Now()
 		}
-		if renewed := lease.Spec.RenewTime; renewed != nil && time.Since(renewed.Time) < clockSkew && time.Since(since) < expireAfter {
+		looksRecent := lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < clockSkew
+		if looksRecent && time.Since(since) < expireAfter {
 			heldBy(ptr.Deref(lease.Spec.HolderIdentity, "someone"))
 			return false, nil
 		}
@@ -157,7 +162,8 @@ func (l *Lock) renew(ctx context.Context) {
 	for Pause(ctx, renewEvery); ctx.Err() == nil; Pause(ctx, renewEvery) {
 		now := time.Now()
 		// With the uid in it, the patch fails on a successor's Lease of the same name.
-		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"renewTime":%q}}`, l.lease.UID, now.UTC().Format(metav1.RFC3339Micro))
+		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"renewTime":%q}}`,
+			l.lease.UID, now.UTC().Format(metav1.RFC3339Micro))
 		attempt, cancel := context.WithTimeout(ctx, renewEvery)
 		_, err := l.leases.Patch(attempt, l.lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		cancel()

@@ -35,7 +35,9 @@ type LogOptions struct {
 // Log passes a container's lines to emit until that returns false. When following, it ends with this run of the
 // container, and resumes a broken stream without a gap or a repeat.
 func (c *Cluster) Log(ctx context.Context, of Container, options LogOptions, emit func(Line) bool) error {
-	request := &corev1.PodLogOptions{Container: of.Name, Timestamps: true, Follow: options.Follow, Previous: options.Previous, TailLines: options.Tail}
+	request := &corev1.PodLogOptions{
+		Container: of.Name, Timestamps: true, Follow: options.Follow, Previous: options.Previous, TailLines: options.Tail,
+	}
 	if options.Since > 0 {
 		request.SinceSeconds = new(int64(max(options.Since.Seconds(), 1)))
 	}
@@ -58,7 +60,9 @@ func (c *Cluster) Log(ctx context.Context, of Container, options LogOptions, emi
 		Pause(ctx, 200*time.Millisecond)
 		request.Follow, request.Previous = c.runState(ctx, of, options.Run)
 		if !seen.time.IsZero() {
-			request.SinceSeconds, request.TailLines, request.SinceTime = nil, nil, &metav1.Time{Time: seen.time}
+			request.SinceSeconds = nil
+			request.TailLines = nil
+			request.SinceTime = &metav1.Time{Time: seen.time}
 		}
 	}
 }

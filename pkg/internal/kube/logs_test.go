@@ -21,7 +21,8 @@ func TestABrokenLogResumesWithNoGapAndNoRepeat(t *testing.T) {
 		now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 		for i, gap := range rapid.SliceOf(rapid.IntRange(0, 2)).Draw(t, "gaps") {
 			now = now.Add(time.Duration(gap) * 400 * time.Millisecond)
-			log, want = append(log, Line{Time: now, Text: fmt.Sprint("line ", i)}), append(want, fmt.Sprint("line ", i))
+			log = append(log, Line{Time: now, Text: fmt.Sprint("line ", i)})
+			want = append(want, fmt.Sprint("line ", i))
 		}
 		var seen bookmark
 		for _, cut := range append(rapid.SliceOf(rapid.Int64Range(0, 300)).Draw(t, "cuts"), 1<<30) {
@@ -31,8 +32,12 @@ func TestABrokenLogResumesWithNoGapAndNoRepeat(t *testing.T) {
 					fmt.Fprintln(&text, line.Time.Format(time.RFC3339Nano), line.Text)
 				}
 			}
-			stream := io.MultiReader(io.LimitReader(strings.NewReader(text.String()), cut), iotest.ErrReader(io.ErrUnexpectedEOF))
-			if err := seen.read(stream, func(line Line) bool { got = append(got, line.Text); return true }); !errors.Is(err, io.ErrUnexpectedEOF) {
+			stream := io.MultiReader(io.LimitReader(strings.NewReader(text.String()), cut),
+				iotest.ErrReader(io.ErrUnexpectedEOF))
+			if err := seen.read(stream, func(line Line) bool {
+				got = append(got, line.Text)
+				return true
+			}); !errors.Is(err, io.ErrUnexpectedEOF) {
 				t.Fatal(err)
 			}
 		}

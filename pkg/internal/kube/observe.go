@@ -40,7 +40,9 @@ type Watchable[L runtime.Object] interface {
 }
 
 // Observe adds a set of objects. The function that it returns gives them as they are now, in order of name.
-func Observe[T metav1.Object, L runtime.Object](o *Observer, client Watchable[L], options metav1.ListOptions) func() []T {
+func Observe[T metav1.Object, L runtime.Object](
+	o *Observer, client Watchable[L], options metav1.ListOptions,
+) func() []T {
 	m := &mirror[T, L]{observer: o, client: client, options: options}
 	o.update(func() { o.unlisted++ })
 	go m.run()
@@ -55,7 +57,8 @@ func Observe[T metav1.Object, L runtime.Object](o *Observer, client Watchable[L]
 	}
 }
 
-// Until calls done after every change, and every second so that it can act on time passing, until it says true or fails.
+// Until calls done after every change, and every second so that it can act on time passing, until it says true or
+// fails.
 func (o *Observer) Until(done func() (bool, error)) error {
 	clock := time.NewTicker(time.Second)
 	defer clock.Stop()

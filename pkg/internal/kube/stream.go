@@ -39,7 +39,8 @@ func (c *Cluster) Exec(ctx context.Context, in Container, command []string, stre
 func (c *Cluster) Output(ctx context.Context, in Container, command ...string) (string, error) {
 	var stdout, stderr strings.Builder
 	if err := c.Exec(ctx, in, command, Streams{Stdout: &stdout, Stderr: &stderr}); err != nil {
-		return "", fmt.Errorf("%v: %s", err, strings.TrimSpace(stderr.String())) //nolint:errorlint // the exit code is not the user's
+		//nolint:errorlint // the exit code is not the user's
+		return "", fmt.Errorf("%v: %s", err, strings.TrimSpace(stderr.String()))
 	}
 	return stdout.String(), nil
 }
@@ -111,9 +112,11 @@ func (c *Cluster) Forward(ctx context.Context, f Forward) error {
 	dialer := portforward.NewFallbackDialerForStreaming(modern, legacy, webSocketRefused)
 
 	ready := make(chan struct{})
-	forwarder, err := portforward.NewOnAddressesForStreamingWithContext(ctx, dialer, f.Addresses, f.Ports, ready, io.Discard, io.Discard)
+	forwarder, err := portforward.NewOnAddressesForStreamingWithContext(ctx,
+		dialer, f.Addresses, f.Ports, ready, io.Discard, io.Discard)
 	if err != nil {
-		return fault.Invalid.Errorf("%w", err).Advise("Give ports as [LOCAL:]REMOTE, and addresses as IP addresses or localhost.")
+		return fault.Invalid.Errorf("%w", err).
+			Advise("Give ports as [LOCAL:]REMOTE, and addresses as IP addresses or localhost.")
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- forwarder.ForwardPorts() }()

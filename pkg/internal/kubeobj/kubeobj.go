@@ -70,9 +70,12 @@ func Custom(object *unstructured.Unstructured) bool {
 	return !slices.Contains(builtinGroups, object.GroupVersionKind().Group)
 }
 
-// PodSpec returns the spec of the pods that an object makes, to be read or changed in place. It is nil if it makes none.
+// PodSpec returns the spec of the pods that an object makes, to be read or changed in place.
+// It is nil if it makes none.
 func PodSpec(object *unstructured.Unstructured) map[string]any {
-	for _, path := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"spec"}} {
+	for _, path := range [][]string{
+		{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"spec"},
+	} {
 		found, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
 		if spec, ok := found.(map[string]any); ok && spec["containers"] != nil && !Custom(object) {
 			return spec

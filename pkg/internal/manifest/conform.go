@@ -23,6 +23,11 @@ type conformer struct {
 	problems fault.Problems
 }
 
+// booleans are the spellings that people use.
+var booleans = map[string]string{
+	"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false",
+}
+
 func scalar(tag, value string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: tag, Value: value}
 }
@@ -57,7 +62,7 @@ func (c *conformer) conform(node *yaml.Node, t reflect.Type, path string) *yaml.
 		}
 		return c.mismatch(node, path, "a whole number")
 	case reflect.Bool:
-		if value, ok := map[string]string{"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}[strings.ToLower(node.Value)]; ok {
+		if value, ok := booleans[strings.ToLower(node.Value)]; ok {
 			return scalar("!!bool", value)
 		}
 		return c.mismatch(node, path, "true or false")

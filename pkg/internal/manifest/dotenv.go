@@ -25,7 +25,8 @@ var (
 	unescape   = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\$`, "$", `\\`, `\`)
 )
 
-// parseEnvFile reads lines of NAME=VALUE. The dotenv libraries expand $NAME, which silently ruins passwords; this does not.
+// parseEnvFile reads lines of NAME=VALUE. The dotenv libraries expand $NAME, which silently ruins passwords; this does
+// not.
 func parseEnvFile(name, text string) (map[string]string, error) {
 	variables := map[string]string{}
 	for rest := text; ; {
@@ -36,7 +37,8 @@ func parseEnvFile(name, text string) (map[string]string, error) {
 		line := func() int { return 1 + strings.Count(text[:len(text)-len(rest)], "\n") }
 		start := assignment.FindStringSubmatch(rest)
 		if start == nil {
-			return nil, fault.Invalid.Errorf("%s, line %d: this is not NAME=VALUE", name, line()).Advise("Put quotes around a value that has several lines.")
+			return nil, fault.Invalid.Errorf("%s, line %d: this is not NAME=VALUE", name, line()).
+				Advise("Put quotes around a value that has several lines.")
 		}
 		rest = rest[len(start[0]):]
 		if match := quoted.FindStringSubmatch(rest); match != nil {
@@ -46,7 +48,8 @@ func parseEnvFile(name, text string) (map[string]string, error) {
 		value, after, _ := strings.Cut(rest, "\n")
 		value = strings.Trim(comment.ReplaceAllString(value, ""), " \t")
 		if strings.IndexAny(value, `"'`) == 0 {
-			return nil, fault.Invalid.Errorf("%s, line %d: the value of %s does not end with the quote that it starts with", name, line(), start[1]).
+			return nil, fault.Invalid.Errorf("%s, line %d: the value of %s does not end with the quote that it starts with",
+				name, line(), start[1]).
 				Advise(`Close the quote, and write \" for one inside double quotes.`)
 		}
 		variables[start[1]], rest = value, after

@@ -46,10 +46,12 @@ type schema struct {
 	Items                *schema            `json:"items,omitempty"`
 }
 
-// Schema returns the manifest's JSON Schema. It is made from the very types that read a manifest, so it cannot fall behind.
+// Schema returns the manifest's JSON Schema. It is made from the very types that read a manifest, so it cannot fall
+// behind.
 func Schema() (string, error) {
 	root := schemaOf(reflect.TypeFor[Manifest]())
-	root.Dialect, root.Description = "http://json-schema.org/draft-07/schema#", "epinio.yml, the manifest of kubectl epinio"
+	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Description = "epinio.yml, the manifest of kubectl epinio"
 	text, err := json.MarshalIndent(root, "", "  ")
 	return string(text) + "\n", err
 }
@@ -59,7 +61,9 @@ func schemaOf(t reflect.Type) *schema {
 	case reflect.Pointer:
 		return schemaOf(t.Elem())
 	case reflect.Struct:
-		object := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, PatternProperties: map[string]bool{"^x-": true}, AdditionalProperties: false}
+		object := &schema{Type: []string{
+			"object", "null",
+		}, Properties: map[string]*schema{}, PatternProperties: map[string]bool{"^x-": true}, AdditionalProperties: false}
 		for key, field := range fields(t) {
 			object.Properties[key] = schemaOf(field)
 		}

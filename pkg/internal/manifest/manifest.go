@@ -124,7 +124,8 @@ func Parse(name, text string, report progress.Reporter) (Manifest, error) {
 		return Manifest{}, err
 	}
 	if origins := appspec.Without([]string{m.Origin.Path, m.Origin.Container, m.Origin.Git.URL}, ""); len(origins) > 1 {
-		return Manifest{}, fault.Invalid.Errorf("%s has more than one origin", name).Advise("Keep one of path, container and git.")
+		return Manifest{}, fault.Invalid.Errorf("%s has more than one origin", name).
+			Advise("Keep one of path, container and git.")
 	}
 	if m.Origin.Git.GitConfig != "" {
 		report.Warnf("%s: origin.git.gitconfig is not used; your own git and its credentials fetch the source", name)
@@ -133,7 +134,8 @@ func Parse(name, text string, report progress.Reporter) (Manifest, error) {
 		*listed = slices.DeleteFunc(*listed, func(configuration string) bool {
 			generated := upstreamServiceSecret.MatchString(configuration)
 			if generated {
-				report.Warnf("%s: leaving out the configuration %s, which is upstream's name for a service's Secret", name, configuration)
+				report.Warnf("%s: leaving out the configuration %s, which is upstream's name for a service's Secret",
+					name, configuration)
 			}
 			return generated
 		})
@@ -158,7 +160,9 @@ func (m Manifest) Change() appspec.Change {
 		Builder: m.Staging.Builder, Registry: m.Staging.Registry, RegistrySecret: m.Staging.RegistrySecret,
 	}
 	if m.Path != "" {
-		change.Declared = &appspec.Declared{Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings}
+		change.Declared = &appspec.Declared{
+			Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings,
+		}
 	}
 	return change
 }
@@ -182,10 +186,13 @@ func Describe(record appspec.Record, place appspec.Place, folder string) Manifes
 	m := Manifest{
 		Name: record.Name, Namespace: place.Namespace, Staging: spec.Staging,
 		Configuration: Configuration{
-			Instances: &spec.Instances, Services: spec.Services, Environment: spec.Environment, Routes: new(spec.RoutesAt(place)),
+			Instances: &spec.Instances, Services: spec.Services,
+			Environment: spec.Environment, Routes: new(spec.RoutesAt(place)),
 			AppChart: record.Chart.Name, Settings: spec.Settings, Ignore: spec.Ignore, Runtime: spec.Runtime,
 		},
-		Origin: Origin{Container: spec.Origin.Container, Git: Git{URL: spec.Origin.Git.URL, Revision: spec.Origin.Git.Revision}},
+		Origin: Origin{
+			Container: spec.Origin.Container, Git: Git{URL: spec.Origin.Git.URL, Revision: spec.Origin.Git.Revision},
+		},
 	}
 	if len(spec.Configurations) > 0 {
 		m.Configuration.Configurations = &spec.Configurations

@@ -31,10 +31,12 @@ func save(t *testing.T, name, text string) string {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := map[string]string{"V": "1.10", "NO": "no", "N": "007", "U": "grüß"}
-	for form, text := range saved.Forms("---\nx-base: &base {V: 1.10, N: 1}\nconfiguration:\n  instances: \"2\"\n  environment:\n    <<: *base\n    NO: no\n    N: 007\n    U: grüß\n---\n") {
+	for form, text := range saved.Forms("---\nx-base: &base {V: 1.10, N: 1}\nconfiguration:\n" +
+		"  instances: \"2\"\n  environment:\n    <<: *base\n    NO: no\n    N: 007\n    U: grüß\n---\n") {
 		var warned warnings
 		m, err := Load(save(t, "epinio.yml", text), warned.add)
-		if err != nil || len(warned) > 0 || !maps.Equal(m.Configuration.Environment, want) || *m.Configuration.Instances != 2 {
+		if err != nil || len(warned) > 0 ||
+			!maps.Equal(m.Configuration.Environment, want) || *m.Configuration.Instances != 2 {
 			t.Errorf("manifest, %s: got %v, %v, %v", form, m.Configuration.Environment, warned, err)
 		}
 	}
@@ -45,7 +47,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for form, text := range saved.Forms("[_]\nid = \"x\"\n[io.buildpacks]\n\texclude = [\"grüß\"]\n") {
 		var warned warnings
-		if got, err := LoadProject(filepath.Dir(save(t, "project.toml", text)), warned.add); err != nil || len(warned) > 0 || strings.Join(got.Exclude, "") != "grüß" {
+		if got, err := LoadProject(filepath.Dir(save(t, "project.toml", text)), warned.add); err != nil ||
+			len(warned) > 0 || strings.Join(got.Exclude, "") != "grüß" {
 			t.Errorf("project.toml, %s: got %v, %v, %v", form, got, warned, err)
 		}
 	}
@@ -77,7 +80,8 @@ func TestBadManifestsNameLineAndCause(t *testing.T) {
 		strings.Repeat("[", 20000):                         "exceeded max depth",
 		strings.Repeat("#", 1<<20+1):                       "limit of 1 MiB",
 	} {
-		if _, err := Load(save(t, "epinio.yml", text), nil); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+		if _, err := Load(save(t, "epinio.yml", text), nil); !fault.Is(err, fault.Invalid) ||
+			!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%.40q: want %q, got: %v", text, want, err)
 		}
 	}
@@ -85,8 +89,10 @@ func TestBadManifestsNameLineAndCause(t *testing.T) {
 
 func TestAProjectCannotBeNestedWithoutBound(t *testing.T) {
 	for text, refused := range map[string]bool{
-		"a=" + strings.Repeat("{a=", 2000): true, strings.Repeat(`"a,".`, 2000) + "a=1": true, "a=" + strings.Repeat("[\n", 2000): true,
-		"a='''" + strings.Repeat("[.\n", 100) + "'''\n" + `b="\"` + strings.Repeat("{.", 100) + `" # ` + strings.Repeat("[", 100): false,
+		"a=" + strings.Repeat("{a=", 2000): true, strings.Repeat(`"a,".`, 2000) + "a=1": true,
+		"a=" + strings.Repeat("[\n", 2000): true,
+		"a='''" + strings.Repeat("[.\n", 100) + "'''\n" + `b="\"` + strings.Repeat("{.",
+			100) + `" # ` + strings.Repeat("[", 100): false,
 	} {
 		_, err := LoadProject(filepath.Dir(save(t, "project.toml", text)), nil)
 		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "deeper than the limit") {
@@ -117,29 +123,36 @@ configuration:
 origin: {archive: false, git: {url: "https://example.com/r", branch: main, provider: github}}
 staging: {builder: example.com/builder}
 `, warned.add)
-	if change := m.Change(); err != nil || len(warned) != 1 || strings.Join(*change.Configurations, "") != "mail" || change.Origin.Git.Revision != "main" {
+	if change := m.Change(); err != nil || len(warned) != 1 ||
+		strings.Join(*change.Configurations, "") != "mail" || change.Origin.Git.Revision != "main" {
 		t.Errorf("got %+v, %v, %v", change, warned, err)
 	}
 }
 
 func TestPushingTheWrittenManifestChangesNothing(t *testing.T) {
 	place, folder := appspec.Place{Name: "shop", Namespace: "team", Domain: "example.com"}, t.TempDir()
-	text := rapid.OneOf(rapid.String().Filter(appspec.IsText), rapid.SampledFrom([]string{"", "no", "007", "1.10", "~", "null", " a", "a\n", "\n\ta: b\n", "<<", "{{ x }}", "\r\n", "\u0085"}))
+	text := rapid.OneOf(rapid.String().Filter(appspec.IsText), rapid.SampledFrom([]string{
+		"", "no", "007", "1.10", "~", "null", " a", "a\n", "\n\ta: b\n", "<<", "{{ x }}", "\r\n", "\u0085",
+	}))
 	word := rapid.StringMatching(`[a-z0-9]{1,3}`)
 	rapid.Check(t, func(t *rapid.T) {
 		change := appspec.Change{
 			Instances:      rapid.Ptr(rapid.Int32Range(0, 9), true).Draw(t, "instances"),
 			Environment:    rapid.MapOf(rapid.StringMatching(`[A-Za-z_]{1,4}`), text).Draw(t, "env"),
 			Routes:         rapid.Ptr(rapid.SliceOf(rapid.StringMatching(`[a-z]{1,3}\.test(/[a-z])?`)), true).Draw(t, "routes"),
-			Configurations: rapid.Ptr(rapid.SliceOf(word), true).Draw(t, "configurations"), Settings: rapid.MapOf(word, text).Draw(t, "settings"),
-			Origin: rapid.SampledFrom([]appspec.Origin{{Path: folder}, {Container: "example.com/i"}, {Git: appspec.Git{URL: "u", Revision: "1.10"}}}).Draw(t, "origin"),
+			Configurations: rapid.Ptr(rapid.SliceOf(word), true).Draw(t, "configurations"),
+			Settings:       rapid.MapOf(word, text).Draw(t, "settings"),
+			Origin: rapid.SampledFrom([]appspec.Origin{
+				{Path: folder}, {Container: "example.com/i"}, {Git: appspec.Git{URL: "u", Revision: "1.10"}},
+			}).Draw(t, "origin"),
 			Declared: &appspec.Declared{BuildBindings: rapid.SliceOf(word).Draw(t, "bindings"), Runtime: appspec.Runtime{
 				Command: rapid.SliceOf(text).Draw(t, "command"), Allow: rapid.Ptr(rapid.SliceOf(word), true).Draw(t, "allow"),
 				Processes: rapid.MapOf(word, rapid.Just(appspec.Process{})).Draw(t, "processes"),
 			}},
 		}
 		stored := appspec.Record{Name: "shop", Spec: appspec.NewSpec().Apply(change, place)}
-		stored.Spec.Stopped, stored.Spec.Services = rapid.Bool().Draw(t, "stopped"), rapid.SliceOf(word).Draw(t, "services")
+		stored.Spec.Stopped = rapid.Bool().Draw(t, "stopped")
+		stored.Spec.Services = rapid.SliceOf(word).Draw(t, "services")
 		written, err := Describe(stored, place, folder).Text()
 		if err != nil {
 			t.Fatal(err)
@@ -169,7 +182,8 @@ func TestEnvFiles(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"\nA", "\nA=\"hush", "\nA='a'b", "\n=1", "\nA: 1"} {
-		if _, err := parseEnvFile(".env", text); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "hush") {
+		if _, err := parseEnvFile(".env", text); err == nil ||
+			!strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
@@ -178,7 +192,8 @@ func TestEnvFiles(t *testing.T) {
 // The parsers get seeded soups of their own syntax. They may refuse, but only as invalid input.
 func TestParsersSurviveAnything(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{
-		"configuration", "environment", "command", "processes", "A", ": ", ":", "\n", "  ", "- ", "[", "]", "{", "}", ",", "&a ", "*a", "<<", "? ", "!!binary ",
+		"configuration", "environment", "command", "processes", "A", ": ", ":", "\n",
+		"  ", "- ", "[", "]", "{", "}", ",", "&a ", "*a", "<<", "? ", "!!binary ",
 		"!", "io.buildpacks", ".", "group", "uri", "exclude", "~", "|", "\"", "'", "=", "\\", "#", "---", "1", "export ",
 	})
 	folder := t.TempDir()
@@ -208,7 +223,8 @@ func TestTheStarterIsValidWithEveryExampleTurnedOn(t *testing.T) {
 	_, examples, _ := strings.Cut(string(text), "\n")
 	var warned warnings
 	m, err := Parse("m", regexp.MustCompile(`(?m)^( *)# `).ReplaceAllString(examples, "$1"), warned.add)
-	if err != nil || len(warned) > 0 || m.Name != "1337" || m.Services["db"].Catalog != "postgresql" || len(m.Configuration.Processes) != 1 {
+	if err != nil || len(warned) > 0 || m.Name != "1337" ||
+		m.Services["db"].Catalog != "postgresql" || len(m.Configuration.Processes) != 1 {
 		t.Errorf("got %+v, %v, %v", m, warned, err)
 	}
 }

@@ -90,11 +90,13 @@ func decodeTOML(folder, name string, into any) (toml.MetaData, error) {
 		return toml.MetaData{}, err
 	}
 	if tooDeep(text) {
-		return toml.MetaData{}, fault.Invalid.Errorf("%s is nested deeper than the limit of %d levels", name, deepestTOML).Advise("Check that it is the file you meant.")
+		return toml.MetaData{}, fault.Invalid.Errorf("%s is nested deeper than the limit of %d levels", name, deepestTOML).
+			Advise("Check that it is the file you meant.")
 	}
 	keys, err := toml.Decode(text, into)
 	if err != nil {
-		return keys, fault.Invalid.Errorf("%s, %s", name, strings.TrimPrefix(err.Error(), "toml: ")).Advise("Mend the TOML there. Every text value needs quotes.")
+		return keys, fault.Invalid.Errorf("%s, %s", name, strings.TrimPrefix(err.Error(), "toml: ")).
+			Advise("Mend the TOML there. Every text value needs quotes.")
 	}
 	return keys, nil
 }
@@ -154,7 +156,8 @@ func (b projectBuildpack) resolve(folder string) (appspec.Buildpack, error) {
 	}
 	own := descriptor.Buildpack
 	if errors.Is(err, fs.ErrNotExist) || err == nil && (!filepath.IsLocal(own.ID) || !filepath.IsLocal(own.Version)) {
-		return appspec.Buildpack{}, fault.Invalid.Errorf("project.toml: the buildpack %q is not a folder of the source whose buildpack.toml has an id and a version", b.URI).
+		return appspec.Buildpack{}, fault.Invalid.Errorf(
+			"project.toml: the buildpack %q is not a folder of the source whose buildpack.toml has an id and a version", b.URI).
 			Advise("Buildpacks are not downloaded. Name one of the builder's by its id, or copy this one into the source.")
 	}
 	return appspec.Buildpack{ID: own.ID, Version: own.Version, Folder: local}, err

@@ -37,7 +37,9 @@ func decodeYAML[T any](name, text string, into *T, report progress.Reporter) err
 // DecodeStrictYAML is decodeYAML for files in which an unknown key is an error, since ignoring a limit would lift it.
 func DecodeStrictYAML[T any](name, text string, into *T) error {
 	var problems fault.Problems
-	problems.Add(decodeYAML(name, text, into, func(event progress.Event) { problems.Addf("%s", strings.Replace(event.Text, " is ignored", "", 1)) }))
+	problems.Add(decodeYAML(name, text, into, func(event progress.Event) {
+		problems.Addf("%s", strings.Replace(event.Text, " is ignored", "", 1))
+	}))
 	return problems.Err()
 }
 
@@ -55,7 +57,8 @@ func parseYAML(name, text string) (*yaml.Node, error) {
 			return nil, syntaxError(name, text, err)
 		case isNull(document.Content[0]):
 		case found != nil:
-			return nil, fault.Invalid.Errorf("%s, line %d: a second YAML document begins", name, document.Line).Advise("Keep one document in a file.")
+			return nil, fault.Invalid.Errorf("%s, line %d: a second YAML document begins", name, document.Line).
+				Advise("Keep one document in a file.")
 		default:
 			found = &document
 		}
@@ -68,7 +71,8 @@ const mostKeys = 10_000
 func checkDocument(name, text string, document *yaml.Node) error {
 	for node := range descendants(document) {
 		if node.Kind == yaml.MappingNode && len(node.Content)/2 > mostKeys {
-			return fault.Invalid.Errorf("%s, line %d: there are more keys than the limit of %d", name, node.Line, mostKeys).Advise("Check that it is the file you meant.")
+			return fault.Invalid.Errorf("%s, line %d: there are more keys than the limit of %d", name, node.Line, mostKeys).
+				Advise("Check that it is the file you meant.")
 		}
 	}
 	// Decoding once as it is finds duplicate keys, and aliases that loop or expand without bound.
@@ -86,8 +90,11 @@ func checkMarks(name string, document *yaml.Node) error {
 	}
 	for node := range descendants(document) {
 		ownTag := node.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, node.ShortTag())
-		if node.Kind == yaml.ScalarNode && (ownTag || node.Anchor != "" && node.Value == "" && node.Style == 0 && !used[node]) {
-			return fault.Invalid.Errorf("%s, line %d: a value starts with '!' or '&', which YAML does not read as text", name, node.Line).Advise("Put it in quotes.")
+		strayAnchor := node.Anchor != "" && node.Value == "" && node.Style == 0 && !used[node]
+		if node.Kind == yaml.ScalarNode && (ownTag || strayAnchor) {
+			return fault.Invalid.Errorf("%s, line %d: a value starts with '!' or '&', which YAML does not read as text",
+				name, node.Line).
+				Advise("Put it in quotes.")
 		}
 	}
 	return nil
@@ -111,11 +118,14 @@ var (
 
 func syntaxError(name, text string, err error) error {
 	for i, line := range strings.Split(text, "\n") {
-		if indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; strings.ContainsAny(indent, "\t\u00a0") && indent != line {
-			return fault.Invalid.Errorf("%s, line %d: the line is indented with a tab or a no-break space", name, i+1).Advise("YAML allows only plain spaces there.")
+		indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
+		if strings.ContainsAny(indent, "\t\u00a0") && indent != line {
+			return fault.Invalid.Errorf("%s, line %d: the line is indented with a tab or a no-break space", name, i+1).
+				Advise("YAML allows only plain spaces there.")
 		}
 		if strings.Contains(line, ":\u00a0") {
-			return fault.Invalid.Errorf("%s, line %d: a no-break space follows the colon", name, i+1).Advise("YAML allows only plain spaces there.")
+			return fault.Invalid.Errorf("%s, line %d: a no-break space follows the colon", name, i+1).
+				Advise("YAML allows only plain spaces there.")
 		}
 	}
 	message := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "", "\n  ", "; ").Replace(err.Error())
@@ -125,7 +135,8 @@ func syntaxError(name, text string, err error) error {
 	} else if scannerWords.MatchString(message) {
 		message = "line 1: " + message // the one line that the parser does not name
 	}
-	return fault.Invalid.Errorf("%s, %s", name, message).Advise("Mend the YAML there. A value with ': ', '#' or a leading '*', '&' or '{' needs quotes.")
+	return fault.Invalid.Errorf("%s, %s", name, message).
+		Advise("Mend the YAML there. A value with ': ', '#' or a leading '*', '&' or '{' needs quotes.")
 }
 
 func encodeYAML(value any) (string, error) {

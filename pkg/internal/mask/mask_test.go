@@ -4,7 +4,8 @@ import "testing"
 
 func TestLooksSecret(t *testing.T) {
 	for assignment, want := range map[[2]string]bool{
-		{"auth.password", "x"}: true, {"API_KEY", "x"}: true, {"BASIC_AUTH", "x"}: true, {"secrets.mail", "x"}: true, {"URL", "redis://:x@host"}: true,
+		{"auth.password", "x"}: true, {"API_KEY", "x"}: true, {"BASIC_AUTH", "x"}: true,
+		{"secrets.mail", "x"}: true, {"URL", "redis://:x@host"}: true,
 		{"auth.database", "shop"}: false, {"auth.usePassword", "true"}: false, {"URL", "https://example.com/@team"}: false,
 	} {
 		if got := LooksSecret(assignment[0], assignment[1]); got != want {

@@ -21,7 +21,8 @@ import (
 
 const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 
-// allowed is RBAC. The developer has edit in every namespace but the platform's, whose settings and catalog all may read.
+// allowed is RBAC. The developer has edit in every namespace but the platform's, whose settings and catalog all may
+// read.
 func (c *Client) allowed(verb, group, plural, namespace string) bool {
 	reads := verb == "get" || verb == "list" || verb == "watch"
 	switch {
@@ -110,7 +111,8 @@ func validate(object, current Object) field.ErrorList {
 		}
 	}
 	if current != nil {
-		problems = append(problems, apivalidation.ValidateImmutableField(fixedPart(object), fixedPart(current), field.NewPath("spec"))...)
+		problems = append(problems,
+			apivalidation.ValidateImmutableField(fixedPart(object), fixedPart(current), field.NewPath("spec"))...)
 	}
 	return problems
 }

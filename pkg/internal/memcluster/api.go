@@ -49,7 +49,9 @@ func parsePath(address *url.URL) apiRequest {
 		r.namespace, parts = parts[1], parts[2:]
 	}
 	parts = append(parts, "", "", "")
-	r.plural, r.name, r.subresource = parts[0], parts[1], parts[2]
+	r.plural = parts[0]
+	r.name = parts[1]
+	r.subresource = parts[2]
 	return r
 }
 
@@ -93,7 +95,8 @@ func (c *Client) serve(request *http.Request) (*http.Response, error) {
 		response.Body, err = c.answer(request.Context(), r)
 	}
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		response.StatusCode, response.Body = int(refusal.Status().Code), r.encoding.body(statusObject(refusal.Status()))
+		response.StatusCode = int(refusal.Status().Code)
+		response.Body = r.encoding.body(statusObject(refusal.Status()))
 	} else if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,8 @@ func (c *Cluster) volumeOf(pod *corev1.Pod) types.UID {
 		if volume.PersistentVolumeClaim == nil {
 			continue
 		}
-		if claim, found := find[*corev1.PersistentVolumeClaim](c, pod.Namespace, volume.PersistentVolumeClaim.ClaimName); found {
+		if claim, found := find[*corev1.PersistentVolumeClaim](c,
+			pod.Namespace, volume.PersistentVolumeClaim.ClaimName); found {
 			return claim.UID
 		}
 	}

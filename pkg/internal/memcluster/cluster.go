@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// The cluster starts with this namespace, which is restricted, and in which the user Developer has the role edit.
+// Namespace is the one that a cluster starts with. It is restricted, and the user Developer has the role edit in it.
 const Namespace = "team"
 
 // The users.

@@ -79,7 +79,8 @@ func (c *Cluster) ensurePod(owner Object, name string, template corev1.PodTempla
 		return refusal
 	}
 	pod := &corev1.Pod{ObjectMeta: c.ownedBy(owner, name), Spec: *template.Spec.DeepCopy()}
-	pod.Labels, pod.Annotations = labels.Merge(template.Labels, moreLabels), template.Annotations
+	pod.Labels = labels.Merge(template.Labels, moreLabels)
+	pod.Annotations = template.Annotations
 	pod.Spec.RestartPolicy = cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways)
 	pod.Status.Phase = corev1.PodPending
 	c.store(pod)
@@ -115,7 +116,8 @@ func (c *Cluster) syncDeployment(stored *appsv1.Deployment) {
 	const revisionKey = "deployment.kubernetes.io/revision"
 	hash, wanted := hashOf(stored.Spec.Template), *stored.Spec.Replicas
 	set := &appsv1.ReplicaSet{ObjectMeta: c.ownedBy(stored, stored.Name+"-"+hash)}
-	set.Labels, set.Annotations = stored.Spec.Template.Labels, map[string]string{revisionKey: hash}
+	set.Labels = stored.Spec.Template.Labels
+	set.Annotations = map[string]string{revisionKey: hash}
 	current, exists := find[*appsv1.ReplicaSet](c, set.Namespace, set.Name)
 	if !exists {
 		current = c.store(clone(set)).object.(*appsv1.ReplicaSet)
@@ -145,7 +147,8 @@ func (c *Cluster) syncDeployment(stored *appsv1.Deployment) {
 	}
 	if stored.Annotations[revisionKey] != hash || !reflect.DeepEqual(status, stored.Status) {
 		deployment := clone(stored)
-		deployment.Annotations, deployment.Status = labels.Merge(stored.Annotations, set.Annotations), status
+		deployment.Annotations = labels.Merge(stored.Annotations, set.Annotations)
+		deployment.Status = status
 		c.store(deployment)
 	}
 }
@@ -156,7 +159,8 @@ func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 	for _, template := range stored.Spec.VolumeClaimTemplates {
 		for i := range wanted {
 			claim := template.DeepCopy()
-			claim.Name, claim.Namespace = fmt.Sprint(template.Name, "-", stored.Name, "-", i), stored.Namespace
+			claim.Name = fmt.Sprint(template.Name, "-", stored.Name, "-", i)
+			claim.Namespace = stored.Namespace
 			claim.Labels = stored.Spec.Selector.MatchLabels
 			if c.objects[c.keyOf(claim)] == nil {
 				c.store(claim)
@@ -206,7 +210,8 @@ func (c *Cluster) syncJob(stored *batchv1.Job) {
 func (c *Cluster) bind(stored *corev1.PersistentVolumeClaim) {
 	if stored.Spec.VolumeName == "" {
 		claim := clone(stored)
-		claim.Spec.VolumeName, claim.Status.Phase = "volume-"+string(claim.UID), corev1.ClaimBound
+		claim.Spec.VolumeName = "volume-" + string(claim.UID)
+		claim.Status.Phase = corev1.ClaimBound
 		c.store(claim)
 	}
 }

@@ -71,7 +71,9 @@ func (r *Registry) Has(image string) bool {
 
 // PatchRunImage publishes a run image with other content, so that apps can be rebased.
 func (r *Registry) PatchRunImage(content string) {
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil })
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(content)), nil
+	})
 	must(err)
 	base, err := mutate.AppendLayers(empty.Image, layer)
 	must(err)
@@ -102,7 +104,8 @@ func (r *Registry) pull(image string) (v1.Image, *v1.ConfigFile) {
 // pushApp puts some content on the present run image, with the label that the lifecycle writes.
 func (r *Registry) pushApp(tag, content string) name.Digest {
 	base, config := r.pull(runImage)
-	const metadata = `{"buildpacks": [{"key": "test/static", "version": "1"}], "runImage": {"reference": %q, "topLayer": %q}}`
+	const metadata = `{"buildpacks": [{"key": "test/static", "version": "1"}],
+		"runImage": {"reference": %q, "topLayer": %q}}`
 	return r.push(tag, base, v1.Config{User: config.Config.User, Labels: map[string]string{
 		"io.buildpacks.lifecycle.metadata": fmt.Sprintf(metadata, runImage, config.RootFS.DiffIDs[0]),
 		contentLabel:                       content,

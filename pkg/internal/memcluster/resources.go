@@ -34,7 +34,9 @@ func (r *apiResource) groupResource() schema.GroupResource {
 	return schema.GroupResource{Group: r.kind.Group, Resource: r.plural}
 }
 
-var definitionKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+var definitionKind = schema.GroupVersionKind{
+	Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition",
+}
 
 func builtinResources() []*apiResource {
 	resources := []*apiResource{{kind: definitionKind, plural: "customresourcedefinitions", global: true}}

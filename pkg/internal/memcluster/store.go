@@ -94,7 +94,9 @@ func (c *Cluster) remove(object Object) {
 	delete(c.started, uid)
 	delete(c.sources, uid)
 	for _, other := range c.objects {
-		owned := slices.ContainsFunc(other.object.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == uid })
+		owned := slices.ContainsFunc(other.object.GetOwnerReferences(), func(o metav1.OwnerReference) bool {
+			return o.UID == uid
+		})
 		if owned || k.resource.plural == "namespaces" && other.namespace == k.name {
 			c.remove(other.object)
 		}

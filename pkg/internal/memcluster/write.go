@@ -89,7 +89,8 @@ func (c *Cluster) delete(r apiRequest, current Object) error {
 		must(decodeBody(r, &options))
 	}
 	wanted := ptr.Deref(options.Preconditions, metav1.Preconditions{})
-	if err := checkPreconditions(r, current, ptr.Deref(wanted.UID, ""), ptr.Deref(wanted.ResourceVersion, "")); err != nil {
+	if err := checkPreconditions(r, current, ptr.Deref(wanted.UID, ""),
+		ptr.Deref(wanted.ResourceVersion, "")); err != nil {
 		return err
 	}
 	if r.plural == "jobs" && options.PropagationPolicy == nil {

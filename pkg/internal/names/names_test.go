@@ -48,7 +48,9 @@ func TestEveryValidNameGivesValidDistinctNames(t *testing.T) {
 }
 
 func TestCheckRefuses(t *testing.T) {
-	for _, name := range []string{"", "a_b", "Shop", "-a", "a-", "a..b", "a/b", "a,b=c", strings.Repeat("a", 64), "a\x1b[2J"} {
+	for _, name := range []string{
+		"", "a_b", "Shop", "-a", "a-", "a..b", "a/b", "a,b=c", strings.Repeat("a", 64), "a\x1b[2J",
+	} {
 		if err := Check("app", name); err == nil || strings.ContainsRune(err.Error(), 0x1b) {
 			t.Errorf("%q: got %v", name, err)
 		}

@@ -42,7 +42,9 @@ type Spec struct {
 
 func checkName(name string) error {
 	if len(validation.IsDNS1123Label(name)) > 0 {
-		return fault.Invalid.Errorf("%q is not a valid namespace name: use at most 63 lowercase letters, digits and '-', and start and end with a letter or digit", name)
+		return fault.Invalid.
+			Errorf("%q is not a valid namespace name: use at most 63 lowercase letters, "+
+				"digits and '-', and start and end with a letter or digit", name)
 	}
 	return nil
 }
@@ -73,9 +75,12 @@ func (s Spec) Create(ctx context.Context, cluster *kube.Cluster) error {
 	labels := map[string]string{names.ComponentLabel: componentValue, "pod-security.kubernetes.io/enforce": s.PodSecurity}
 	maps.Copy(labels, s.Labels)
 	namespaces := cluster.CoreV1().Namespaces()
-	_, err = namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: labels}}, metav1.CreateOptions{})
+	_, err = namespaces.Create(ctx, &corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: labels},
+	}, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		return fault.InUse.Errorf("the namespace %s already exists", s.Name).Advise("Any namespace will do as it is: kubectl epinio target %s", s.Name)
+		return fault.InUse.Errorf("the namespace %s already exists", s.Name).
+			Advise("Any namespace will do as it is: kubectl epinio target %s", s.Name)
 	} else if err != nil {
 		return err
 	}
@@ -115,7 +120,8 @@ func (s Spec) addQuotaAndMembers(ctx context.Context, cluster *kube.Cluster, quo
 		}
 	}
 	_, err := cluster.RbacV1().RoleBindings(s.Name).Create(ctx, &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "epinio-developers"}, Subjects: members, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: s.Role},
+		ObjectMeta: metav1.ObjectMeta{Name: "epinio-developers"}, Subjects: members,
+		RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: s.Role},
 	}, metav1.CreateOptions{})
 	return err
 }
@@ -127,7 +133,8 @@ func Get(ctx context.Context, cluster *kube.Cluster, name string) (*corev1.Names
 	}
 	namespace, err := cluster.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, fault.NotFound.Errorf("namespace %q does not exist", name).Advise("See those that do: kubectl epinio namespace list")
+		return nil, fault.NotFound.Errorf("namespace %q does not exist", name).
+			Advise("See those that do: kubectl epinio namespace list")
 	}
 	return namespace, err
 }
@@ -187,8 +194,9 @@ func describe(ctx context.Context, cluster *kube.Cluster, namespaces []corev1.Na
 	var all []view.Namespace
 	for _, n := range namespaces {
 		all = append(all, view.Namespace{
-			Meta: view.Meta{Name: n.Name, CreatedAt: n.CreationTimestamp.UTC()}, Configurations: view.List(configurations[n.Name]),
-			Apps: view.List(subjects[helm.App][n.Name]), Services: view.List(subjects[helm.Service][n.Name]),
+			Meta:           view.Meta{Name: n.Name, CreatedAt: n.CreationTimestamp.UTC()},
+			Configurations: view.List(configurations[n.Name]),
+			Apps:           view.List(subjects[helm.App][n.Name]), Services: view.List(subjects[helm.Service][n.Name]),
 		})
 	}
 	return all, nil
@@ -214,7 +222,9 @@ func Deletable(ctx context.Context, cluster *kube.Cluster, given []string) ([]st
 	if len(given) > 0 {
 		return given, nil
 	}
-	list, err := cluster.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: names.ComponentLabel + "=" + componentValue})
+	list, err := cluster.CoreV1().Namespaces().List(ctx, metav1.ListOptions{
+		LabelSelector: names.ComponentLabel + "=" + componentValue,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -25,10 +25,17 @@ func newJob(name, purpose string, objects []*unstructured.Unstructured, command 
 	labels := names.Command.Labels(name)
 	labels[names.ProcessLabel] = purpose
 	template.Labels = labels
-	template.Spec.RestartPolicy, template.Spec.Containers = corev1.RestartPolicyNever, template.Spec.Containers[:1]
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	template.Spec.Containers = template.Spec.Containers[:1]
 	container := &template.Spec.Containers[0]
-	container.Command, container.Args, container.Ports, container.Lifecycle = podpolicy.EscapeCommand(command...), nil, nil, nil
-	container.ReadinessProbe, container.LivenessProbe, container.StartupProbe = nil, nil, nil
+	container.Command = podpolicy.EscapeCommand(
+		command...)
+	container.Args = nil
+	container.Ports = nil
+	container.Lifecycle = nil
+	container.ReadinessProbe = nil
+	container.LivenessProbe = nil
+	container.StartupProbe = nil
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Name: names.Job(name, purpose, names.NewID()), Labels: labels},
 		Spec: batchv1.JobSpec{
@@ -43,10 +50,14 @@ func webTemplate(objects []*unstructured.Unstructured) (corev1.PodTemplateSpec, 
 	for _, object := range objects {
 		var template corev1.PodTemplateSpec
 		content, found, _ := unstructured.NestedMap(object.Object, "spec", "template")
-		if found && runtime.DefaultUnstructuredConverter.FromUnstructured(content, &template) == nil && len(template.Spec.Containers) > 0 &&
-			template.Labels[names.ComponentLabel] == string(names.Application) && cmp.Or(template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web {
+		if !found || runtime.DefaultUnstructuredConverter.FromUnstructured(content, &template) != nil {
+			continue
+		}
+		isWeb := cmp.Or(template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web
+		if isWeb && template.Labels[names.ComponentLabel] == string(names.Application) && len(template.Spec.Containers) > 0 {
 			return template, nil
 		}
 	}
-	return corev1.PodTemplateSpec{}, fault.Invalid.Errorf("the app's chart has no pod labelled %s=%s to run a command in", names.ComponentLabel, names.Application)
+	return corev1.PodTemplateSpec{}, fault.Invalid.Errorf("the app's chart has no pod labelled %s=%s to run a command in",
+		names.ComponentLabel, names.Application)
 }

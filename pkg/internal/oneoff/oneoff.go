@@ -37,7 +37,9 @@ func (c Command) Run(ctx context.Context, cluster *kube.Cluster, streams kube.St
 		return err
 	}
 	container := &job.Spec.Template.Spec.Containers[0]
-	container.Stdin, container.StdinOnce, container.TTY = streams.Stdin != nil, streams.Stdin != nil, streams.Tty
+	container.Stdin = streams.Stdin != nil
+	container.StdinOnce = streams.Stdin != nil
+	container.TTY = streams.Tty
 	spec := jobs.Spec{Job: job, What: "the command", Failure: fault.Failed, Report: c.Report}
 	return run(ctx, cluster, spec, streams, func(line kube.Line) { fmt.Fprint(streams.Stdout, line.Text, line.End) })
 }

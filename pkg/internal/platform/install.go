@@ -19,7 +19,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
-// prepare checks that the platform can be applied, makes the namespace that its release is kept in, and returns the user.
+// prepare checks that the platform can be applied, makes the namespace that its release is kept in, and returns the
+// user.
 func (p *Platform) prepare(ctx context.Context, edit settings.Edit, mustExist bool) (user string, err error) {
 	v, err := p.wantedValues(ctx, edit)
 	if err != nil {
@@ -28,10 +29,12 @@ func (p *Platform) prepare(ctx context.Context, edit settings.Edit, mustExist bo
 	access, err := p.cluster.Access(ctx)
 	if err == nil {
 		err = access.Require(ctx, slices.Concat(release.Permissions(),
-			kube.Permissions("customresourcedefinitions.apiextensions.k8s.io", "create"), kube.Permissions("clusterroles.rbac.authorization.k8s.io", "create")))
+			kube.Permissions("customresourcedefinitions.apiextensions.k8s.io", "create"),
+			kube.Permissions("clusterroles.rbac.authorization.k8s.io", "create")))
 	}
 	if fault.Is(err, fault.Forbidden) {
-		return "", fault.Forbidden.Errorf("only a cluster admin can install the platform").Showing(fault.Explain(err).Evidence...).
+		return "", fault.Forbidden.Errorf("only a cluster admin can install the platform").
+			Showing(fault.Explain(err).Evidence...).
 			Advise("To give one the YAML: kubectl epinio platform install --dry-run")
 	} else if err != nil {
 		return "", err
@@ -83,7 +86,9 @@ func (p *Platform) Apply(ctx context.Context, edit settings.Edit, mustExist bool
 	outcome, err := release.Run(ctx, p.release, history, release.Change[plan]{
 		User: user, Action: "platform install",
 		AlwaysReplan: true, // the settings can be edited outside the release
-		Plan:         func(ctx context.Context, state release.State) (plan, error) { return p.plan(ctx, state.History, edit) },
+		Plan: func(ctx context.Context, state release.State) (plan, error) {
+			return p.plan(ctx, state.History, edit)
+		},
 	})
 	return step.Contains(outcome.Steps, step.Apply), err
 }

@@ -25,8 +25,10 @@ const (
 )
 
 var (
-	definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-	kinds       = []string{catalog.AppCharts.Name, catalog.BuilderImages.Name, catalog.Services.Name}
+	definitions = schema.GroupVersionResource{
+		Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions",
+	}
+	kinds = []string{catalog.AppCharts.Name, catalog.BuilderImages.Name, catalog.Services.Name}
 )
 
 func resourceOf(kind string) string   { return strings.ToLower(kind) + "s" }
@@ -57,7 +59,8 @@ func errNotInstalled() error {
 
 // Installed is also true of a platform that was applied with kubectl. Every user can tell.
 func (p *Platform) Installed(ctx context.Context) (bool, error) {
-	found, err := p.cluster.CoreV1().ConfigMaps(settings.PlatformNamespace).Get(ctx, settings.ConfigMap, metav1.GetOptions{})
+	found, err := p.cluster.CoreV1().ConfigMaps(settings.PlatformNamespace).
+		Get(ctx, settings.ConfigMap, metav1.GetOptions{})
 	if kube.Unavailable(err) {
 		return false, nil
 	}

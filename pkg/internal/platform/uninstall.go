@@ -31,10 +31,13 @@ func (p *Platform) Objects(ctx context.Context) ([]*unstructured.Unstructured, e
 
 // halfRemoved finds what an uninstall that was cut short has left.
 func (p *Platform) halfRemoved(ctx context.Context) bool {
-	if namespace, err := p.cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil && ours(namespace) {
+	namespace, err := p.cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{})
+	if err == nil && ours(namespace) {
 		return true
 	}
-	left, err := p.cluster.Dynamic.Resource(definitions).List(ctx, metav1.ListOptions{LabelSelector: partOfLabel + "=" + partOf})
+	left, err := p.cluster.Dynamic.Resource(definitions).List(ctx, metav1.ListOptions{
+		LabelSelector: partOfLabel + "=" + partOf,
+	})
 	return err == nil && len(left.Items) > 0
 }
 
@@ -79,7 +82,9 @@ func (p *Platform) Uninstall(ctx context.Context) error {
 }
 
 // deleteUnusedKinds reports whether no entry is left in the platform's namespace.
-func (p *Platform) deleteUnusedKinds(ctx context.Context, objects []*unstructured.Unstructured) (vacant bool, err error) {
+func (p *Platform) deleteUnusedKinds(
+	ctx context.Context, objects []*unstructured.Unstructured,
+) (vacant bool, err error) {
 	vacant = true
 	for _, kind := range kinds {
 		entries, err := p.entries(kind).List(ctx, metav1.ListOptions{})
@@ -88,14 +93,22 @@ func (p *Platform) deleteUnusedKinds(ctx context.Context, objects []*unstructure
 		} else if err != nil {
 			return false, err
 		}
-		vacant = vacant && !slices.ContainsFunc(entries.Items, func(e unstructured.Unstructured) bool { return e.GetNamespace() == settings.PlatformNamespace })
-		i := slices.IndexFunc(objects, func(object *unstructured.Unstructured) bool { return object.GetName() == definitionOf(kind) })
+		vacant = vacant && !slices.ContainsFunc(entries.Items, func(e unstructured.Unstructured) bool {
+			return e.GetNamespace() == settings.PlatformNamespace
+		})
+		i := slices.IndexFunc(objects, func(object *unstructured.Unstructured) bool {
+			return object.GetName() == definitionOf(kind)
+		})
 		switch {
 		case i < 0:
 		case len(entries.Items) > 0:
-			p.report.Notef("The kind %s stays, because entries of it are published. To delete them all: kubectl delete crd %s", kind, definitionOf(kind))
+			p.report.Notef("The kind %s stays, because entries of it are published. To delete them all: kubectl delete crd %s",
+				kind, definitionOf(kind))
 		default:
-			if err := errors.Join(p.cluster.Delete(ctx, objects[i]), kube.AwaitGone(ctx, p.cluster.Dynamic.Resource(definitions), kube.Named(definitionOf(kind)))); err != nil {
+			if err := p.cluster.Delete(ctx, objects[i]); err != nil {
+				return false, err
+			}
+			if err := kube.AwaitGone(ctx, p.cluster.Dynamic.Resource(definitions), kube.Named(definitionOf(kind))); err != nil {
 				return false, err
 			}
 		}
@@ -109,8 +122,11 @@ func (p *Platform) holdsAnything(ctx context.Context) bool {
 	secrets, secretsErr := core.Secrets(settings.PlatformNamespace).List(ctx, one)
 	pods, podsErr := core.Pods(settings.PlatformNamespace).List(ctx, one)
 	claims, claimsErr := core.PersistentVolumeClaims(settings.PlatformNamespace).List(ctx, one)
-	maps, mapsErr := core.ConfigMaps(settings.PlatformNamespace).List(ctx, metav1.ListOptions{Limit: 1, FieldSelector: "metadata.name!=kube-root-ca.crt"})
-	return errors.Join(secretsErr, podsErr, claimsErr, mapsErr) != nil || len(secrets.Items)+len(pods.Items)+len(claims.Items)+len(maps.Items) > 0
+	maps, mapsErr := core.ConfigMaps(settings.PlatformNamespace).List(ctx, metav1.ListOptions{
+		Limit: 1, FieldSelector: "metadata.name!=kube-root-ca.crt",
+	})
+	return errors.Join(secretsErr, podsErr, claimsErr, mapsErr) != nil ||
+		len(secrets.Items)+len(pods.Items)+len(claims.Items)+len(maps.Items) > 0
 }
 
 // Settings lists the cluster's, as KEY=VALUE.

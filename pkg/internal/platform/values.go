@@ -57,10 +57,12 @@ func defaults(edit settings.Edit, current map[string]string) (values, error) {
 	return v, err
 }
 
-// wantedValues keeps the settings that there are, and leaves out whatever belongs to someone else, upstream Epinio above all.
+// wantedValues keeps the settings that there are, and leaves out whatever belongs to someone else, upstream Epinio
+// above all.
 // What the user may not read counts as absent: a dry run needs no rights.
 func (p *Platform) wantedValues(ctx context.Context, edit settings.Edit) (values, error) {
-	current, err := p.cluster.CoreV1().ConfigMaps(settings.PlatformNamespace).Get(ctx, settings.ConfigMap, metav1.GetOptions{})
+	current, err := p.cluster.CoreV1().ConfigMaps(settings.PlatformNamespace).
+		Get(ctx, settings.ConfigMap, metav1.GetOptions{})
 	if kube.Unavailable(err) {
 		current = &corev1.ConfigMap{}
 	} else if err != nil {
@@ -70,7 +72,8 @@ func (p *Platform) wantedValues(ctx context.Context, edit settings.Edit) (values
 	if err != nil {
 		return v, err
 	}
-	if namespace, err := p.cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{}); err == nil {
+	namespace, err := p.cluster.CoreV1().Namespaces().Get(ctx, settings.PlatformNamespace, metav1.GetOptions{})
+	if err == nil {
 		v.Namespace = ours(namespace)
 	}
 	for _, kind := range kinds {
@@ -82,7 +85,8 @@ func (p *Platform) wantedValues(ctx context.Context, edit settings.Edit) (values
 		}
 		ofKind := func(entry *unstructured.Unstructured) bool { return entry.GetKind() == kind }
 		if !ours(definition) {
-			p.report.Notef("The definition of %s belongs to something else. It is left alone, and its entries are read as they are.", kind)
+			p.report.Notef(
+				"The definition of %s belongs to something else. It is left alone, and its entries are read as they are.", kind)
 			v.Kinds = slices.DeleteFunc(v.Kinds, func(k string) bool { return k == kind })
 		}
 		for _, entry := range v.later {
@@ -98,7 +102,8 @@ func (p *Platform) wantedValues(ctx context.Context, edit settings.Edit) (values
 // unlessTakenOver returns a default entry as it should be published. One that Ops have edited stays as they left it,
 // and one of that name that they have published themselves is not ours at all.
 func (p *Platform) unlessTakenOver(ctx context.Context, entry *unstructured.Unstructured) []*unstructured.Unstructured {
-	found, err := p.entries(entry.GetKind()).Namespace(settings.PlatformNamespace).Get(ctx, entry.GetName(), metav1.GetOptions{})
+	found, err := p.entries(entry.GetKind()).Namespace(settings.PlatformNamespace).
+		Get(ctx, entry.GetName(), metav1.GetOptions{})
 	switch {
 	case err != nil:
 	case !ours(found):
@@ -111,7 +116,9 @@ func (p *Platform) unlessTakenOver(ctx context.Context, entry *unstructured.Unst
 
 func edited(entry *unstructured.Unstructured) bool {
 	return entry.GetGeneration() > 1 &&
-		slices.ContainsFunc(entry.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager != helm.FieldManager })
+		slices.ContainsFunc(entry.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
+			return m.Manager != helm.FieldManager
+		})
 }
 
 func (v values) render() (helm.Change, []*unstructured.Unstructured, error) {
@@ -142,7 +149,8 @@ func Render(ctx context.Context, cluster *kube.Cluster, edit settings.Edit, repo
 		return text, err
 	}
 	later, err := kubeobj.YAML(v.later...)
-	return text + "# The default catalog follows, as a comment: kubectl refuses entries in the same run as the definitions of their kinds.\n" +
+	return text + "# The default catalog follows, as a comment: " +
+		"kubectl refuses entries in the same run as the definitions of their kinds.\n" +
 		"# The plugin has them built in, so they apply all the same. A dry run after this has been applied includes them.\n" +
 		"# " + strings.ReplaceAll(strings.TrimSpace(later), "\n", "\n# ") + "\n", err
 }

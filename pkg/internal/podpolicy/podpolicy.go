@@ -28,21 +28,29 @@ func (p Policy) RestrictedPod(id int64) *corev1.PodSecurityContext {
 		SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 	if !p.AssignsUIDs {
-		security.RunAsUser, security.RunAsGroup, security.FSGroup = &id, &id, &id
+		security.RunAsUser = &id
+		security.RunAsGroup = &id
+		security.FSGroup = &id
 	}
 	return security
 }
 
 // RestrictedContainer is the containers' half of RestrictedPod.
 func RestrictedContainer() *corev1.SecurityContext {
-	return &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
 }
 
 // HelperResources returns the resources of a helper container. A quota refuses containers that name none.
 func HelperResources(memoryLimit string) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{
-		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
-		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse(memoryLimit)},
+		Requests: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi"),
+		},
+		Limits: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse(memoryLimit),
+		},
 	}
 }
 

@@ -33,17 +33,20 @@ func FailedToStart(end *corev1.ContainerStateTerminated) bool {
 	return end != nil && (end.Reason == "StartError" || end.Reason == "ContainerCannotRun")
 }
 
-// LacksProgram reports whether a container's command is not in its image. CRI-O finds that out before it makes the container.
+// LacksProgram reports whether a container's command is not in its image.
+// CRI-O finds that out before it makes the container.
 func LacksProgram(status corev1.ContainerStatus) bool {
 	waiting := status.State.Waiting
 	return FailedToStart(status.State.Terminated) || waiting != nil && waiting.Reason == "CreateContainerError" &&
-		(strings.Contains(waiting.Message, "executable file") || strings.Contains(waiting.Message, "no such file or directory"))
+		(strings.Contains(waiting.Message, "executable file") ||
+			strings.Contains(waiting.Message, "no such file or directory"))
 }
 
 // MainContainer returns the one that a pod is there for. A mesh may have put its own first.
 func MainContainer(pod *corev1.Pod) corev1.Container {
 	named := pod.Annotations["kubectl.kubernetes.io/default-container"]
-	return pod.Spec.Containers[max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == named }))]
+	return pod.Spec.Containers[max(0,
+		slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == named }))]
 }
 
 // Container returns a container's status, which is empty before the kubelet has reported one.

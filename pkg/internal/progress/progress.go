@@ -110,7 +110,8 @@ func (r Reporter) ForApp(namespace, name string) Reporter {
 // ForService returns a Reporter whose events name a service, unless they name one already.
 func (r Reporter) ForService(namespace, name string) Reporter {
 	return func(event Event) {
-		event.Namespace, event.Service = cmp.Or(event.Namespace, namespace), cmp.Or(event.Service, name)
+		event.Namespace = cmp.Or(event.Namespace, namespace)
+		event.Service = cmp.Or(event.Service, name)
 		r.Send(event)
 	}
 }

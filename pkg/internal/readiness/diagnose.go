@@ -14,9 +14,10 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
-// temporaryErrors matches the kubelet's complaints that a later attempt may not repeat. Before Kubernetes 1.32 a back-off
-// does not repeat its cause, and the next attempt has to tell.
-var temporaryErrors = regexp.MustCompile(`^Back-off pulling image "[^"]*"$|QPS exceeded|timed out|[Tt]imeout|deadline exceeded|connection reset|EOF|status.*: (429|50\d)|failed to sync`)
+// temporaryErrors matches the kubelet's complaints that a later attempt may not repeat.
+// Before Kubernetes 1.32 a back-off does not repeat its cause, and the next attempt has to tell.
+var temporaryErrors = regexp.MustCompile(`^Back-off pulling image "[^"]*"$|QPS exceeded|timed out|[Tt]imeout` +
+	`|deadline exceeded|connection reset|EOF|status.*: (429|50\d)|failed to sync`)
 
 // A PullError is the node's refusal to pull an image.
 type PullError struct{ Image, Message string }
@@ -26,7 +27,8 @@ func (e *PullError) Error() string { return "the node cannot pull the image " + 
 // StartFailure returns the evidence, if there is any, that a pod will not start however long we wait.
 func StartFailure(pod *corev1.Pod, kind fault.Kind, expected func(corev1.ContainerStatus) bool) *fault.Error {
 	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
-		return kind.Errorf("the node has ended pod %s (%s)", pod.Name, pod.Status.Reason).Showing(pod.Status.Message).Advise("Run the command again.")
+		return kind.Errorf("the node has ended pod %s (%s)", pod.Name, pod.Status.Reason).Showing(pod.Status.Message).
+			Advise("Run the command again.")
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
@@ -60,7 +62,8 @@ func crash(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, tolerate
 		what := "container " + status.Name
 		switch {
 		case death.Reason == "OOMKilled":
-			return fault.RolloutFailed.Errorf("%s ran out of memory at start", what).Showing(lines...).Advise("Raise configuration.memory in epinio.yml.")
+			return fault.RolloutFailed.Errorf("%s ran out of memory at start", what).Showing(lines...).
+				Advise("Raise configuration.memory in epinio.yml.")
 		case podstatus.FailedToStart(death):
 			return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(death.Message).Advise("Check its command.")
 		}

@@ -20,7 +20,9 @@ func TestOnlyEvidenceThatLastsEndsAWait(t *testing.T) {
 		{Reason: "CreateContainerError", Message: "executable file `/absent` not found"}:             false,
 		{Reason: "CreateContainerError", Message: "no command specified"}:                            true,
 	} {
-		pod := &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &waiting}}}}}
+		pod := &corev1.Pod{Status: corev1.PodStatus{
+			ContainerStatuses: []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &waiting}}},
+		}}
 		if got := StartFailure(pod, fault.Failed, podstatus.LacksProgram); (got != nil) != want {
 			t.Errorf("%+v: got %v", waiting, got)
 		}

@@ -54,7 +54,8 @@ func (h *Hinter) ExplainTimeout(ctx context.Context, err error, what string) err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	timedOut := fault.TimedOut.Errorf("timed out waiting for %s", what).Advise("If it is only slow, allow more time with --timeout.")
+	timedOut := fault.TimedOut.Errorf("timed out waiting for %s", what).
+		Advise("If it is only slow, allow more time with --timeout.")
 	if hint := h.explain(ctx); hint != "" {
 		return timedOut.Showing(hint)
 	}
@@ -70,20 +71,26 @@ func PendingReason(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) 
 		if volume.PersistentVolumeClaim == nil {
 			continue
 		}
-		claim, err := cluster.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+		claim, err := cluster.CoreV1().PersistentVolumeClaims(pod.Namespace).
+			Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
 		if err != nil || claim.Status.Phase != corev1.ClaimPending {
 			continue
 		}
 		// A claim that waits for its pod to be scheduled is not the cause.
-		if event := lastEvent(ctx, cluster, claim.UID); event.Reason != "WaitForFirstConsumer" || len(pod.Status.Conditions) == 0 {
-			return fmt.Sprintf("the volume claim %s is not bound yet: %s. The cluster needs a default storage class, or the setting storageClass",
+		event := lastEvent(ctx, cluster, claim.UID)
+		if event.Reason != "WaitForFirstConsumer" ||
+			len(pod.Status.Conditions) == 0 {
+			return fmt.Sprintf("the volume claim %s is not bound yet: %s. "+
+				"The cluster needs a default storage class, or the setting storageClass",
 				claim.Name, strings.TrimRight(cmp.Or(event.Message, "no volume was provisioned"), "."))
 		}
 	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			hint := "no node can take the pod yet: " + condition.Message
-			if architecture := pod.Spec.NodeSelector[corev1.LabelArchStable]; architecture != "" && strings.Contains(hint, "affinity/selector") {
+			architecture := pod.Spec.NodeSelector[corev1.LabelArchStable]
+			if architecture != "" &&
+				strings.Contains(hint, "affinity/selector") {
 				hint += " It needs the architecture " + architecture + ", as its image has no other."
 			}
 			return hint
@@ -93,7 +100,9 @@ func PendingReason(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) 
 }
 
 func lastEvent(ctx context.Context, cluster *kube.Cluster, about types.UID) corev1.Event {
-	events, err := cluster.CoreV1().Events(cluster.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(about)})
+	events, err := cluster.CoreV1().Events(cluster.Namespace).List(ctx, metav1.ListOptions{
+		FieldSelector: "involvedObject.uid=" + string(about),
+	})
 	if err != nil || len(events.Items) == 0 {
 		return corev1.Event{}
 	}

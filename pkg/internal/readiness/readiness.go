@@ -89,7 +89,8 @@ func watch(ctx context.Context, cluster *kube.Cluster, wait Wait) (*watcher, err
 	}
 	w.events = kube.Observe[*corev1.Event](w.observer, cluster.CoreV1().Events(cluster.Namespace), warningEvents())
 	for _, name := range wait.Secrets {
-		w.secrets = append(w.secrets, kube.Observe[*corev1.Secret](w.observer, cluster.CoreV1().Secrets(cluster.Namespace), kube.Named(name)))
+		w.secrets = append(w.secrets,
+			kube.Observe[*corev1.Secret](w.observer, cluster.CoreV1().Secrets(cluster.Namespace), kube.Named(name)))
 	}
 	for _, object := range wait.Objects {
 		if object.GetAPIVersion() == "v1" && object.GetKind() == "Service" {
@@ -147,7 +148,8 @@ func (w *watcher) judge(ctx context.Context) (bool, error) {
 
 func (w *watcher) evidence(ctx context.Context, state state) error {
 	for _, pod := range state.pods {
-		if err := StartFailure(pod, fault.RolloutFailed, nil); err != nil && !podstatus.Finished(pod) { // an evicted pod is replaced
+		evicted := podstatus.Finished(pod) // its controller replaces it
+		if err := StartFailure(pod, fault.RolloutFailed, nil); err != nil && !evicted {
 			return err
 		}
 		if err := crash(ctx, w.cluster, pod, w.Restarts); err != nil && pod.Status.Reason == "" {
@@ -207,11 +209,13 @@ func (w *watcher) explain(ctx context.Context) string {
 
 func unanswered(container corev1.Container, probe *corev1.Probe) string {
 	switch {
-	case probe.TCPSocket != nil && len(container.Ports) > 0 && slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == "PORT" }):
+	case probe.TCPSocket != nil && len(container.Ports) > 0 &&
+		slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == "PORT" }):
 		return fmt.Sprintf("container %s runs, but nothing answers on port %d yet. It must listen on that port ($PORT), "+
 			"on all addresses and not only on localhost", container.Name, container.Ports[0].ContainerPort)
 	case probe.HTTPGet != nil:
-		return fmt.Sprintf("container %s runs, but its health check, GET %s, does not succeed yet", container.Name, probe.HTTPGet.Path)
+		return fmt.Sprintf("container %s runs, but its health check, GET %s, does not succeed yet",
+			container.Name, probe.HTTPGet.Path)
 	default:
 		return fmt.Sprintf("container %s runs, but its health check does not succeed yet", container.Name)
 	}

@@ -19,16 +19,19 @@ func warningEvents() metav1.ListOptions { return metav1.ListOptions{FieldSelecto
 // FindRefusal returns the API server's reason for not letting one of these controllers create pods.
 func FindRefusal(events []*corev1.Event, owners []types.UID, since time.Time, kind fault.Kind) *fault.Error {
 	for _, event := range events {
-		if event.Reason == "FailedCreate" && slices.Contains(owners, event.InvolvedObject.UID) && !isTemporary(event.Message) && !event.LastTimestamp.Time.Before(since) {
+		relevant := slices.Contains(owners, event.InvolvedObject.UID) && !event.LastTimestamp.Time.Before(since)
+		if relevant && event.Reason == "FailedCreate" && !isTemporary(event.Message) {
 			return Refused(kind, "to create the pod", event.Message)
 		}
 	}
 	return nil
 }
 
-// isTemporary recognises a refusal that passes: a new namespace's service account, and a new quota's status, take a moment.
+// isTemporary recognises a refusal that passes: a new namespace's service account, and a new quota's status, take a
+// moment.
 func isTemporary(message string) bool {
-	return strings.Contains(message, `serviceaccount "default" not found`) || strings.Contains(message, "status unknown for quota")
+	return strings.Contains(message, `serviceaccount "default" not found`) ||
+		strings.Contains(message, "status unknown for quota")
 }
 
 var refusalWords = regexp.MustCompile(`(exceeded|failed) quota|denied (the )?request|is invalid`)

@@ -111,7 +111,8 @@ func (s *workload) findPods(object *unstructured.Unstructured, now *state) {
 		}
 		creator = sets[i].UID
 		for _, condition := range sets[i].Status.Conditions {
-			if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue && !isTemporary(condition.Message) {
+			failing := condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue
+			if failing && !isTemporary(condition.Message) {
 				now.failure = Refused(fault.RolloutFailed, "to create the pod", condition.Message)
 			}
 		}
@@ -121,8 +122,8 @@ func (s *workload) findPods(object *unstructured.Unstructured, now *state) {
 	template, _, _ := unstructured.NestedString(object.Object, "status", "updateRevision")
 	for _, pod := range s.pods() {
 		owner := metav1.GetControllerOf(pod)
-		if owner != nil && owner.UID == creator && pod.DeletionTimestamp == nil &&
-			(template == "" || pod.Labels[appsv1.StatefulSetRevisionLabel] == template) {
+		isCurrent := template == "" || pod.Labels[appsv1.StatefulSetRevisionLabel] == template
+		if owner != nil && owner.UID == creator && isCurrent && pod.DeletionTimestamp == nil {
 			now.pods = append(now.pods, pod)
 		}
 	}

@@ -63,7 +63,8 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	wanted := builtinDeployment(b.service, b.Settings, b.Policy)
 	b.isNew = !b.hasVolume(ctx)
 	if b.isNew {
-		b.Report.Notef("No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", builtinName)
+		b.Report.Notef(
+			"No registry is set, so one is started in this namespace (%s). To use your own, pass --registry.", builtinName)
 	} else { // only its Deployment was lost, and a failed proof must not cost the images
 		wanted.Annotations = map[string]string{provenAnnotation: "true"}
 	}
@@ -76,7 +77,8 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	return nodeAddress(b.service), err
 }
 
-const useAnother = "Use a registry that the nodes can reach: --registry HOST/PATH, with --registry-secret if it needs a login."
+const useAnother = "Use a registry that the nodes can reach: " +
+	"--registry HOST/PATH, with --registry-secret if it needs a login."
 
 // Proven reports whether the started registry is known to work.
 func (b *Builtin) Proven() bool { return b.deployment.Annotations[provenAnnotation] != "" }
@@ -85,7 +87,9 @@ func (b *Builtin) Proven() bool { return b.deployment.Annotations[provenAnnotati
 func (b *Builtin) Prove(ctx context.Context, app string) error {
 	object, err := readiness.OfDeployment(b.deployment)
 	if err == nil {
-		err = readiness.Await(ctx, b.Cluster, readiness.Wait{What: "the built-in registry", Objects: []*unstructured.Unstructured{object}}, b.Report)
+		err = readiness.Await(ctx, b.Cluster, readiness.Wait{
+			What: "the built-in registry", Objects: []*unstructured.Unstructured{object},
+		}, b.Report)
 	}
 	if err == nil {
 		err = ProvePull(ctx, b.Cluster, app, nodeAddress(b.service).Join("probe:absent"), builtinName, b.Policy)
@@ -113,9 +117,10 @@ func (b *Builtin) RemoveIfUnused(ctx context.Context) {
 	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
 	claims, err := b.Cluster.CoreV1().PersistentVolumeClaims(b.Cluster.Namespace).List(ctx, names.Staging.OfAll())
-	if b.isNew && err == nil && !slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
+	newerThanRegistry := func(claim corev1.PersistentVolumeClaim) bool {
 		return !claim.CreationTimestamp.Before(&b.service.CreationTimestamp)
-	}) {
+	}
+	if b.isNew && err == nil && !slices.ContainsFunc(claims.Items, newerThanRegistry) {
 		b.remove(ctx)
 	}
 }

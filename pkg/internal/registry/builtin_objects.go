@@ -50,7 +50,9 @@ func nodeAddress(service *corev1.Service) settings.Prefix {
 }
 
 func builtinLabels() map[string]string {
-	return map[string]string{names.NameLabel: builtinName, names.ComponentLabel: "registry", names.ManagedByLabel: "epinio"}
+	return map[string]string{
+		names.NameLabel: builtinName, names.ComponentLabel: "registry", names.ManagedByLabel: "epinio",
+	}
 }
 
 func builtinService() *corev1.Service {
@@ -88,10 +90,14 @@ func builtinSecret(service *corev1.Service) (*corev1.Secret, error) {
 	}, errors.Join(hashErr, configErr)
 }
 
-func builtinDeployment(service *corev1.Service, platform settings.Settings, policy podpolicy.Policy) *appsv1.Deployment {
+func builtinDeployment(
+	service *corev1.Service, platform settings.Settings, policy podpolicy.Policy,
+) *appsv1.Deployment {
 	storage := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	if platform.Storage {
-		storage = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: builtinName}}
+		storage = corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: builtinName},
+		}
 	}
 	return &appsv1.Deployment{
 		ObjectMeta: ownedBy(service),
@@ -111,7 +117,9 @@ func builtinDeployment(service *corev1.Service, platform settings.Settings, poli
 						Name: "registry", Image: platform.Mirrored(builtinImage), Command: []string{"registry", "serve", builtinConfig},
 						Env:             []corev1.EnvVar{{Name: "OTEL_TRACES_EXPORTER", Value: "none"}},
 						SecurityContext: podpolicy.RestrictedContainer(), Resources: podpolicy.HelperResources("512Mi"),
-						VolumeMounts: []corev1.VolumeMount{{Name: "storage", MountPath: builtinStorage}, {Name: "config", MountPath: "/etc/epinio"}},
+						VolumeMounts: []corev1.VolumeMount{
+							{Name: "storage", MountPath: builtinStorage}, {Name: "config", MountPath: "/etc/epinio"},
+						},
 						ReadinessProbe: &corev1.Probe{
 							ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(builtinPort)}},
 							PeriodSeconds: 1,

@@ -52,11 +52,17 @@ type dockerConfig struct {
 // newLogin reads a pull Secret. Its key ca.crt, if it has one, is trusted as well as ca.
 func newLogin(secret *corev1.Secret, ca string) (Login, error) {
 	var config dockerConfig
-	if err := json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config); err != nil || secret.Type != corev1.SecretTypeDockerConfigJson {
-		return Login{}, fault.Invalid.Errorf("the Secret %q is not a valid one of type %s", secret.Name, corev1.SecretTypeDockerConfigJson).
+	err := json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config)
+	if err != nil ||
+		secret.Type != corev1.SecretTypeDockerConfigJson {
+		return Login{}, fault.Invalid.Errorf("the Secret %q is not a valid one of type %s",
+			secret.Name, corev1.SecretTypeDockerConfigJson).
 			Advise(createSecret, secret.Name)
 	}
-	login := Login{Secret: secret.Name, CA: strings.TrimSpace(ca + "\n" + string(secret.Data["ca.crt"])), hosts: map[string]authn.AuthConfig{}}
+	login := Login{
+		Secret: secret.Name, CA: strings.TrimSpace(ca + "\n" + string(secret.Data["ca.crt"])),
+		hosts: map[string]authn.AuthConfig{},
+	}
 	for address, auth := range config.Auths {
 		login.hosts[hostOf(address)] = auth
 	}
@@ -136,7 +142,8 @@ func (l Login) Transport() http.RoundTripper {
 	roots.AppendCertsFromPEM([]byte(l.CA))
 	dialer := net.Dialer{Timeout: 5 * time.Second}
 	return &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: roots}, TLSHandshakeTimeout: 10 * time.Second, ResponseHeaderTimeout: time.Minute,
+		TLSClientConfig:     &tls.Config{RootCAs: roots},
+		TLSHandshakeTimeout: 10 * time.Second, ResponseHeaderTimeout: time.Minute,
 		ForceAttemptHTTP2: true,
 		Proxy: func(request *http.Request) (*url.URL, error) {
 			if host := request.URL.Hostname(); Loopback(host) || clusterOnly(host) {

@@ -8,11 +8,14 @@ import (
 )
 
 func TestDockerHubIsKnownByEverySpellingAndPushedToByOne(t *testing.T) {
-	for key, pushes := range map[string]bool{"https://index.docker.io/v1/": true, "docker.io": false, "index.docker.io": false} {
+	for key, pushes := range map[string]bool{
+		"https://index.docker.io/v1/": true, "docker.io": false, "index.docker.io": false,
+	} {
 		login, err := newLogin(&corev1.Secret{Type: corev1.SecretTypeDockerConfigJson, Data: map[string][]byte{
 			corev1.DockerConfigJsonKey: fmt.Appendf(nil, `{"auths": {%q: {"username": "u", "password": "p"}}}`, key),
 		}}, "")
-		if err != nil || !login.Knows(HostOfImage("team/app:1")) || (login.checkPush("docker.io") == nil) != pushes || login.checkPush("example.com") != nil {
+		if err != nil || !login.Knows(HostOfImage("team/app:1")) ||
+			(login.checkPush("docker.io") == nil) != pushes || login.checkPush("example.com") != nil {
 			t.Errorf("%s: got %v, %v", key, err, login.checkPush("docker.io"))
 		}
 	}

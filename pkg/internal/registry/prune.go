@@ -28,24 +28,29 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 	if !running {
 		return err
 	}
-	prune := append([]string{"/bin/sh", "-c", pruneScript, "prune", builtinStorage, names.Repository(app, cluster.Namespace)}, keep...)
+	prune := append([]string{
+		"/bin/sh", "-c", pruneScript, "prune", builtinStorage, names.Repository(app, cluster.Namespace),
+	}, keep...)
 	if _, err := cluster.Output(ctx, container, prune...); err != nil {
 		return fmt.Errorf("removing images from the built-in registry: %w", err)
 	}
 
-	// Collecting garbage would eat the layers of a push under way. So we take the Lease and then look for builds,
-	// and builds create their pod and then look for the Lease: one always sees the other. What is skipped goes next time.
+	// Garbage collection would delete the layers of a push that is under way. To rule that out, we take the Lease and
+	// then look for builds, while a build creates its pod and then looks for the Lease: one always sees the other.
+	// A collection that is skipped happens the next time.
 	lock := cluster.TryLock(ctx, LockRequest("garbage collection"))
 	if lock == nil {
 		return nil
 	}
 	defer lock.Release(ctx)
 	builds, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, names.Staging.OfAll())
-	if err != nil || slices.ContainsFunc(builds.Items, func(pod corev1.Pod) bool { return !podstatus.Finished(&pod) && pod.Labels[names.AppLabel] != app }) {
+	mayPush := func(pod corev1.Pod) bool { return !podstatus.Finished(&pod) && pod.Labels[names.AppLabel] != app }
+	if err != nil || slices.ContainsFunc(builds.Items, mayPush) {
 		return err
 	}
-	if _, err := cluster.Output(ctx, container, "/bin/sh", "-c",
-		`[ ! -d "$1/docker/registry/v2/blobs" ] || registry garbage-collect "$2" >/dev/null`, "collect", builtinStorage, builtinConfig); err != nil {
+	const collect = `[ ! -d "$1/docker/registry/v2/blobs" ] || registry garbage-collect "$2" >/dev/null`
+	_, err = cluster.Output(ctx, container, "/bin/sh", "-c", collect, "collect", builtinStorage, builtinConfig)
+	if err != nil {
 		return fmt.Errorf("collecting the built-in registry's garbage: %w", err)
 	}
 	return nil

@@ -23,7 +23,9 @@ type Remote struct {
 }
 
 // Reach opens the way to an app's image. For the built-in registry that is a port-forward, which ends with the context.
-func Reach(ctx context.Context, cluster *kube.Cluster, image appspec.Image, platform settings.Settings) (Remote, error) {
+func Reach(
+	ctx context.Context, cluster *kube.Cluster, image appspec.Image, platform settings.Settings,
+) (Remote, error) {
 	address := cmp.Or(image.Pushed, image.Reference)
 	host := HostOfImage(address)
 	login, err := FindLogin(ctx, cluster, host, image.PullSecret, platform)
@@ -68,7 +70,8 @@ func (r Remote) Explain(err error) error {
 		return err
 	}
 	return fault.Failed.Errorf("registry %s: %w", r.Reference.Context().RegistryStr(), err).
-		Advise("This command needs to reach that registry from this machine, with the app's registry Secret or your Docker login.")
+		Advise(
+			"This command needs to reach that registry from this machine, with the app's registry Secret or your Docker login.")
 }
 
 // Copy writes an image to this address, and returns its digest, which stays the same.
@@ -86,7 +89,8 @@ func tunnel(ctx context.Context, cluster *kube.Cluster) (string, error) {
 		return "", err
 	}
 	if !running {
-		return "", fault.Failed.Errorf("the built-in registry is not running").Advise("See why: kubectl describe deployment %s", builtinName)
+		return "", fault.Failed.Errorf("the built-in registry is not running").
+			Advise("See why: kubectl describe deployment %s", builtinName)
 	}
 	ready, ended := make(chan string, 1), make(chan error, 1)
 	go func() {

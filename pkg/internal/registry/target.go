@@ -1,4 +1,5 @@
-// Package registry decides where an app's images go, runs the built-in registry, and reaches registries from this machine.
+// Package registry decides where an app's images go, runs the built-in registry, and reaches registries from this
+// machine.
 package registry
 
 import (
@@ -34,7 +35,9 @@ func (t Target) Secret() string {
 }
 
 // Choose finds the registry for an app. It writes nothing.
-func Choose(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, platform settings.Settings) (Target, error) {
+func Choose(
+	ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, platform settings.Settings,
+) (Target, error) {
 	push, pull := platform.Registry, platform.RegistryPull
 	if wish.Registry != "" && wish.Registry != push {
 		push, pull = wish.Registry, ""
@@ -70,7 +73,8 @@ func Choose(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, pl
 
 // advertised reads the local registry of KEP-1755. Without an address for pods it is of no use to a build.
 func advertised(ctx context.Context, cluster *kube.Cluster) (push, pull string, err error) {
-	found, err := cluster.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, "local-registry-hosting", metav1.GetOptions{})
+	found, err := cluster.CoreV1().ConfigMaps(metav1.NamespacePublic).
+		Get(ctx, "local-registry-hosting", metav1.GetOptions{})
 	if kube.Unavailable(err) {
 		return "", "", nil
 	} else if err != nil {
@@ -89,18 +93,23 @@ func advertised(ctx context.Context, cluster *kube.Cluster) (push, pull string, 
 
 // FindLogin returns the Secret that the user named, else the one that the settings name,
 // else the pull Secret of the namespace's default account that knows the host.
-func FindLogin(ctx context.Context, cluster *kube.Cluster, host, named string, platform settings.Settings) (Login, error) {
+func FindLogin(
+	ctx context.Context, cluster *kube.Cluster, host, named string, platform settings.Settings,
+) (Login, error) {
 	login, err := findSecret(ctx, cluster, host, named, platform)
 	login.inProcess = cluster.RegistryTransport()
 	return login, err
 }
 
-func findSecret(ctx context.Context, cluster *kube.Cluster, host, named string, platform settings.Settings) (Login, error) {
+func findSecret(
+	ctx context.Context, cluster *kube.Cluster, host, named string, platform settings.Settings,
+) (Login, error) {
 	secrets := cluster.CoreV1().Secrets(cluster.Namespace)
 	if name := cmp.Or(named, platform.RegistrySecret); name != "" {
 		secret, err := secrets.Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			return Login{}, fault.NotFound.Errorf("the registry Secret %q is not in namespace %q", name, cluster.Namespace).Advise(createSecret, name)
+			return Login{}, fault.NotFound.Errorf("the registry Secret %q is not in namespace %q", name, cluster.Namespace).
+				Advise(createSecret, name)
 		} else if err != nil {
 			return Login{}, err
 		}
@@ -122,4 +131,5 @@ func findSecret(ctx context.Context, cluster *kube.Cluster, host, named string, 
 	return Login{CA: platform.RegistryCA}, nil
 }
 
-const createSecret = "Create it: kubectl create secret docker-registry %s --docker-server HOST --docker-username USER --docker-password PASSWORD"
+const createSecret = "Create it: " +
+	"kubectl create secret docker-registry %s --docker-server HOST --docker-username USER --docker-password PASSWORD"

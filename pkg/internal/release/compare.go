@@ -59,7 +59,8 @@ func pairUp(current, wanted []*unstructured.Unstructured) []drift.Pair {
 	var pairs []drift.Pair
 	for _, object := range wanted {
 		pair := drift.Pair{After: object}
-		if i := slices.IndexFunc(current, func(old *unstructured.Unstructured) bool { return kubeobj.Same(old, object) || successor(old, object) }); i >= 0 {
+		replaced := func(old *unstructured.Unstructured) bool { return kubeobj.Same(old, object) || successor(old, object) }
+		if i := slices.IndexFunc(current, replaced); i >= 0 {
 			pair.Before = current[i]
 			current = slices.Delete(current, i, i+1)
 		}
@@ -83,7 +84,9 @@ func successor(a, b *unstructured.Unstructured) bool {
 
 // live returns what counts of a pair's object in the cluster, or nil if it is not there.
 func (r Release) live(ctx context.Context, pair drift.Pair, handMade bool) (*unstructured.Unstructured, error) {
-	rendered := slices.DeleteFunc([]*unstructured.Unstructured{pair.Before, pair.After}, func(o *unstructured.Unstructured) bool { return o == nil })
+	rendered := slices.DeleteFunc([]*unstructured.Unstructured{
+		pair.Before, pair.After,
+	}, func(o *unstructured.Unstructured) bool { return o == nil })
 	client, err := r.Store.Cluster.Resource(rendered[0])
 	if err != nil {
 		return nil, err

@@ -70,12 +70,14 @@ func (r Release) CanApply(ctx context.Context, access kube.Access, objects []*un
 		kind := object.GroupVersionKind()
 		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
 		if meta.IsNoMatchError(err) {
-			return fault.Invalid.Errorf("the chart makes a %s (%s), which this cluster does not have", kind.Kind, kind.GroupVersion()).
+			return fault.Invalid.Errorf("the chart makes a %s (%s), which this cluster does not have",
+				kind.Kind, kind.GroupVersion()).
 				Advise("Ask Ops to install what provides that kind.")
 		} else if err != nil {
 			return err
 		}
-		if permissions := kube.Permissions(mapping.Resource.GroupResource().String(), "get", "create", "patch", "delete"); !slices.Contains(needed, permissions[0]) {
+		permissions := kube.Permissions(mapping.Resource.GroupResource().String(), "get", "create", "patch", "delete")
+		if !slices.Contains(needed, permissions[0]) {
 			needed = append(needed, permissions...)
 		}
 	}

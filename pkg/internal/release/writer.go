@@ -121,7 +121,8 @@ func explainRefusal(err error) error {
 	case readiness.IsRefusal(err):
 		return readiness.Refused(fault.RolloutFailed, "the change", err.Error())
 	case strings.Contains(err.Error(), "is forbidden"):
-		return fault.Forbidden.Errorf("you lack a permission").Showing(err.Error()).Advise("Ask whoever runs the cluster to allow this.")
+		return fault.Forbidden.Errorf("you lack a permission").Showing(err.Error()).
+			Advise("Ask whoever runs the cluster to allow this.")
 	default:
 		return err
 	}

@@ -113,7 +113,8 @@ func TestPruningKeepsTheLimitTheHeadAndTheLastVersionThatRan(t *testing.T) {
 			}
 		}
 		kept := len(h) - len(surplus)
-		if kept != min(len(h), historyLimit) || slices.Contains(surplus, h.Head().Number) || slices.Contains(surplus, lastRan) {
+		if kept != min(len(h), historyLimit) ||
+			slices.Contains(surplus, h.Head().Number) || slices.Contains(surplus, lastRan) {
 			t.Fatalf("of %v it drops %v", h, surplus)
 		}
 	})

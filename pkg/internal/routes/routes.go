@@ -35,7 +35,8 @@ func Certificates(ctx context.Context, cluster *kube.Cluster, report progress.Re
 		block, _ := pem.Decode(secret.Data[corev1.TLSCertKey])
 		certificate, err := x509.ParseCertificate(cmp.Or(block, &pem.Block{}).Bytes)
 		if err != nil {
-			report.Warnf("the Secret %s has the label %s, but no certificate in %s", secret.Name, routingLabel, corev1.TLSCertKey)
+			report.Warnf("the Secret %s has the label %s, but no certificate in %s",
+				secret.Name, routingLabel, corev1.TLSCertKey)
 			continue
 		}
 		found = append(found, appspec.Certificate{Secret: secret.Name, DNSNames: certificate.DNSNames})
@@ -64,7 +65,9 @@ type httpRoute struct {
 func Claims(ctx context.Context, cluster *kube.Cluster, fallback string) ([]appspec.RouteClaim, error) {
 	var found [2][]appspec.RouteClaim
 	var group errgroup.Group
-	for i, list := range []func(context.Context, *kube.Cluster) ([]appspec.RouteClaim, error){ingressClaims, gatewayClaims} {
+	for i, list := range []func(context.Context, *kube.Cluster) ([]appspec.RouteClaim, error){
+		ingressClaims, gatewayClaims,
+	} {
 		group.Go(func() (err error) {
 			found[i], err = list(ctx, cluster)
 			if apierrors.IsForbidden(err) && cluster.Namespace != fallback {
@@ -81,7 +84,9 @@ func Claims(ctx context.Context, cluster *kube.Cluster, fallback string) ([]apps
 }
 
 func claim(object metav1.Object, kind, host, path string) appspec.RouteClaim {
-	c := appspec.RouteClaim{Route: appspec.NewRoute(host, path).String(), Namespace: object.GetNamespace(), Object: kind + " " + object.GetName()}
+	c := appspec.RouteClaim{
+		Route: appspec.NewRoute(host, path).String(), Namespace: object.GetNamespace(), Object: kind + " " + object.GetName(),
+	}
 	if labels := object.GetLabels(); labels[names.ComponentLabel] == string(names.Application) {
 		c.App = labels[names.NameLabel]
 	}

@@ -15,7 +15,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
-// A DataRecord is what must live exactly as long as an instance's data, which with --keep-data is longer than its release.
+// A DataRecord is what must live exactly as long as an instance's data, which with --keep-data is longer than its
+// release.
 // It is kept in a Secret of its own, written before the first volume and deleted after the last.
 type DataRecord struct {
 	format.Header
@@ -54,7 +55,8 @@ func (r Reference) Object() *unstructured.Unstructured {
 // admit refuses to start one kind of server on another's data.
 func (d DataRecord) admit(next Record) error {
 	if d.Catalog != "" && d.Catalog != next.Catalog {
-		return fault.InUse.Errorf("the name %s belongs to a service of the entry %s, or to its kept data", next.Name, d.Catalog).
+		return fault.InUse.Errorf("the name %s belongs to a service of the entry %s, or to its kept data",
+			next.Name, d.Catalog).
 			Advise("Choose another name, or destroy that first: kubectl epinio service delete %s", next.Name)
 	}
 	return nil
@@ -62,7 +64,9 @@ func (d DataRecord) admit(next Record) error {
 
 // adopt returns the data record for a service as it is about to be, with new passwords where it has none yet.
 func (d DataRecord) adopt(next Record, newPassword func() string) DataRecord {
-	d.Catalog, d.Settings, d.Passwords = next.Catalog, labels.Merge(next.Settings, nil), labels.Merge(d.Passwords, nil)
+	d.Catalog = next.Catalog
+	d.Settings = labels.Merge(next.Settings, nil)
+	d.Passwords = labels.Merge(d.Passwords, nil)
 	for _, path := range next.Entry.Generate {
 		if d.Passwords[path] == "" {
 			d.Passwords[path] = newPassword()

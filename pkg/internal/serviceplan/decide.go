@@ -90,7 +90,9 @@ func merge(s Stored, entry *Entry, given map[string]string, newPassword func() s
 		if err := entry.Spec.Check(); err != nil {
 			return Draft{}, err
 		}
-		record.Catalog, record.Entry, record.SecretTypes = entry.Name, entry.Spec, catalogspec.SecretTypes(*entry)
+		record.Catalog = entry.Name
+		record.Entry = entry.Spec
+		record.SecretTypes = catalogspec.SecretTypes(*entry)
 	}
 	if err := s.Data.admit(record); err != nil {
 		return Draft{}, err

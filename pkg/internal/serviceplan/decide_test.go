@@ -35,7 +35,9 @@ func newPassword() string { return "new" }
 
 // existing returns a service that was ordered with a size of 5Gi.
 func existing(t *testing.T) Stored {
-	draft, err := Create(Stored{Name: "db"}, entry("valkey"), map[string]string{"size": "5Gi"}, func() string { return "first" })
+	draft, err := Create(Stored{Name: "db"}, entry("valkey"), map[string]string{"size": "5Gi"}, func() string {
+		return "first"
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -143,9 +145,11 @@ func TestDeletionTakesOnlyWhatIsTheServices(t *testing.T) {
 		}
 	}
 	claims := []corev1.PersistentVolumeClaim{
-		claim("data-svc-db-0", ""), claim("labelled", "svc-db"), claim("data-svc-db-1", "svc-other"), claim("data-svc-db-x", ""),
+		claim("data-svc-db-0", ""), claim("labelled", "svc-db"),
+		claim("data-svc-db-1", "svc-other"), claim("data-svc-db-x", ""),
 	}
-	forgetful := strings.Replace(server, "spec: {", "spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}, ", 1)
+	forgetful := strings.Replace(server, "spec: {",
+		"spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}, ", 1)
 	for _, c := range []struct {
 		name            string
 		objects         []string

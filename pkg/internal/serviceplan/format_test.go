@@ -26,7 +26,9 @@ func TestAServiceInTheFirstFormatOpens(t *testing.T) {
 	}
 	data = data.adopt(record, func() string { return "a new password" })
 	now, err := record.ChartValues(then.Site, data.Passwords)
-	if want := (chartvalue.Tree{"epinio": then.Site, "memory": then.Memory, "password": then.Password, "size": then.Size}); err != nil || !reflect.DeepEqual(now, want) {
+	if want := (chartvalue.Tree{
+		"epinio": then.Site, "memory": then.Memory, "password": then.Password, "size": then.Size,
+	}); err != nil || !reflect.DeepEqual(now, want) {
 		t.Errorf("an update would give the chart %v: %v", now, err)
 	}
 }

@@ -38,12 +38,14 @@ func (i instance) binding(ctx context.Context) (appspec.Binding, error) {
 	if err != nil {
 		return appspec.Binding{}, err
 	}
-	b := appspec.Binding{Name: i.name, Service: true, Details: map[string]appspec.Detail{"type": {Value: i.record().Catalog}}}
+	b := appspec.Binding{
+		Name: i.name, Service: true, Details: map[string]appspec.Detail{"type": {Value: i.record().Catalog}},
+	}
 	if len(endpoints) > 0 {
 		b.Details["host"] = appspec.Detail{Value: host(endpoints[0])}
 		b.Details["port"] = appspec.Detail{Value: strconv.Itoa(int(endpoints[0].Spec.Ports[0].Port))}
 	}
-	for _, secret := range slices.Backward(secrets) { // so that the first has the last word
+	for _, secret := range slices.Backward(secrets) { // so that the first Secret's keys win
 		b.Secrets = slices.Insert(b.Secrets, 0, secret.Name)
 		for key, value := range secret.Data {
 			b.Details[key] = appspec.Detail{Secret: secret.Name, Key: key, Value: string(value)}
@@ -59,10 +61,12 @@ func host(service corev1.Service) string { return service.Name + "." + service.N
 
 // belongs knows an instance's objects by upstream's label, or by Helm's own mark.
 func (i instance) belongs(object metav1.Object) bool {
-	return object.GetLabels()[names.InstanceLabel] == i.releaseName() || object.GetAnnotations()["meta.helm.sh/release-name"] == i.releaseName()
+	return object.GetLabels()[names.InstanceLabel] == i.releaseName() ||
+		object.GetAnnotations()["meta.helm.sh/release-name"] == i.releaseName()
 }
 
-// secrets returns the one that the entry's connection names. With no connection, it is all of the entry's types, as upstream has it.
+// secrets returns the one that the entry's connection names.
+// With no connection, it is all of the entry's types, as upstream has it.
 func (i instance) secrets(ctx context.Context) ([]corev1.Secret, error) {
 	client := i.cluster().CoreV1().Secrets(i.cluster().Namespace)
 	named, err := i.record().ConnectionSecrets(i.cluster().Namespace)
@@ -72,7 +76,8 @@ func (i instance) secrets(ctx context.Context) ([]corev1.Secret, error) {
 	if len(named) > 0 {
 		secret, err := client.Get(ctx, named[0], metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			return nil, fault.NotFound.Errorf("the service %s %w", i.name, ErrNotYet).Advise("See how it is doing: kubectl epinio service show %s", i.name)
+			return nil, fault.NotFound.Errorf("the service %s %w", i.name, ErrNotYet).
+				Advise("See how it is doing: kubectl epinio service show %s", i.name)
 		} else if err != nil {
 			return nil, err
 		}
@@ -87,7 +92,8 @@ func (i instance) secrets(ctx context.Context) ([]corev1.Secret, error) {
 	}), nil
 }
 
-// endpoints returns the instance's Services. The one to connect to is first: the entry's choice, or else one that is not headless.
+// endpoints returns the instance's Services. The one to connect to is first: the entry's choice, or else one that is
+// not headless.
 func (i instance) endpoints(ctx context.Context) ([]corev1.Service, error) {
 	var chosen string
 	if connection := i.record().Entry.Connection; connection != nil {
@@ -101,9 +107,18 @@ func (i instance) endpoints(ctx context.Context) ([]corev1.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := slices.DeleteFunc(list.Items, func(s corev1.Service) bool { return !i.belongs(&s) && s.Name != chosen || len(s.Spec.Ports) == 0 })
+	found := slices.DeleteFunc(list.Items, func(s corev1.Service) bool {
+		return !i.belongs(&s) && s.Name != chosen || len(s.Spec.Ports) == 0
+	})
 	rank := func(s corev1.Service) int {
-		return slices.Index([]bool{s.Name == chosen, s.Spec.ClusterIP != corev1.ClusterIPNone, true}, true)
+		switch {
+		case s.Name == chosen:
+			return 0
+		case s.Spec.ClusterIP != corev1.ClusterIPNone:
+			return 1
+		default:
+			return 2
+		}
 	}
 	slices.SortStableFunc(found, func(a, b corev1.Service) int { return cmp.Compare(rank(a), rank(b)) })
 	return found, nil

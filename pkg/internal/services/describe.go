@@ -27,7 +27,8 @@ func (m Manager) Names(ctx context.Context) ([]string, error) {
 	return helm.Subjects(ctx, m.Cluster, helm.Service)
 }
 
-// List describes every instance, and after them the data that deleted ones have left. Bound apps are the caller's to add.
+// List describes every instance, and after them the data that deleted ones have left.
+// Bound apps are the caller's to add.
 func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 	heads, err := helm.List(ctx, m.Cluster, helm.Service)
 	if err != nil {
@@ -43,7 +44,9 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 				return err
 			}
 			if i, damage := newInstance(r, helm.History{head}); damage != nil { // one bad release must not hide the rest
-				all[n] = view.Service{Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace}, Status: "unknown", StatusMessage: damage.Error()}
+				all[n] = view.Service{
+					Meta: view.Meta{Name: head.Subject, Namespace: head.Namespace}, Status: "unknown", StatusMessage: damage.Error(),
+				}
 			} else {
 				all[n], err = i.describe(ctx)
 			}
@@ -58,11 +61,18 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 		return nil, err
 	}
 	for _, secret := range kept.Items {
-		meta := view.Meta{Name: secret.Labels[dataLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC()}
+		meta := view.Meta{
+			Name: secret.Labels[dataLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC(),
+		}
 		var data serviceplan.DataRecord
-		if !slices.ContainsFunc(heads, func(r helm.Revision) bool { return r.Subject == meta.Name && r.Namespace == meta.Namespace }) &&
-			json.Unmarshal(secret.Data[dataKey], &data) == nil {
-			all = append(all, view.Service{Meta: meta, CatalogService: data.Catalog, Status: "data-kept", StatusMessage: "create picks it up, and delete destroys it"})
+		hasRelease := slices.ContainsFunc(heads, func(r helm.Revision) bool {
+			return r.Subject == meta.Name && r.Namespace == meta.Namespace
+		})
+		if !hasRelease && json.Unmarshal(secret.Data[dataKey], &data) == nil {
+			all = append(all, view.Service{
+				Meta: meta, CatalogService: data.Catalog, Status: "data-kept",
+				StatusMessage: "create picks it up, and delete destroys it",
+			})
 		}
 	}
 	return all, nil

@@ -17,7 +17,8 @@ type Portable struct {
 	Values  chartvalue.Tree
 }
 
-// Export returns an instance's chart and values. Generated passwords, and settings that look secret, are left empty unless asked for.
+// Export returns an instance's chart and values.
+// Generated passwords, and settings that look secret, are left empty unless asked for.
 func (m Manager) Export(ctx context.Context, name string, passwords bool) (Portable, error) {
 	i, err := m.load(ctx, name)
 	if err != nil {

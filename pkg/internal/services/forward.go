@@ -26,16 +26,20 @@ func (m Manager) Forward(ctx context.Context, name string, forward kube.Forward)
 		return err
 	}
 	if len(endpoints) == 0 || len(endpoints[0].Spec.Selector) == 0 {
-		return fault.NotFound.Errorf("%s does not run in this cluster", name).Advise("See where it is: kubectl epinio service credentials %s", name)
+		return fault.NotFound.Errorf("%s does not run in this cluster", name).
+			Advise("See where it is: kubectl epinio service credentials %s", name)
 	}
 	service := endpoints[0]
-	pods, err := m.Cluster.CoreV1().Pods(m.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set(service.Spec.Selector).String()})
+	pods, err := m.Cluster.CoreV1().Pods(m.Cluster.Namespace).List(ctx, metav1.ListOptions{
+		LabelSelector: labels.Set(service.Spec.Selector).String(),
+	})
 	if err != nil {
 		return err
 	}
 	ready := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return podstatus.Ready(&pod) })
 	if ready < 0 {
-		return fault.NotFound.Errorf("%s is not ready", name).Advise("See how it is doing: kubectl epinio service show %s", name)
+		return fault.NotFound.Errorf("%s is not ready", name).
+			Advise("See how it is doing: kubectl epinio service show %s", name)
 	}
 	remote, err := util.LookupContainerPortNumberByServicePort(service, pods.Items[ready], service.Spec.Ports[0].Port)
 	if err != nil {

@@ -41,7 +41,8 @@ func (i instance) keepRandomValues(ctx context.Context, change helm.Change) (hel
 			for key, value := range kept[object.GetName()] {
 				if object.GetKind() == "Secret" {
 					unstructured.RemoveNestedField(object.Object, "stringData", key)
-					err = errors.Join(err, unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString(value), "data", key))
+					err = errors.Join(err,
+						unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString(value), "data", key))
 				}
 			}
 		}

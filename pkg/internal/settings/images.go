@@ -22,8 +22,11 @@ func ParsePrefix(text string) (Prefix, error) {
 	host, path, _ := strings.Cut(strings.TrimRight(rest, "/"), "/")
 	prefix := Prefix{host, path, plain}
 	// A first part without a dot or a port would silently mean Docker Hub.
-	if _, err := name.NewRepository(prefix.Join("app"), name.StrictValidation); err != nil || !strings.ContainsAny(host, ".:") {
-		return Prefix{}, errors.New("write a registry's host and an optional lowercase path, such as registry.example.com/team")
+	_, err := name.NewRepository(prefix.Join("app"), name.StrictValidation)
+	if err != nil ||
+		!strings.ContainsAny(host, ".:") {
+		return Prefix{}, errors.New(
+			"write a registry's host and an optional lowercase path, such as registry.example.com/team")
 	}
 	return prefix, nil
 }

@@ -39,7 +39,7 @@ type Settings struct {
 
 	Builder             string                      `key:"builder"`
 	RunImage            string                      `key:"runImage"`
-	BuildResources      corev1.ResourceRequirements `key:"buildResources" default:"{requests: {cpu: 100m, memory: 512Mi}, limits: {cpu: 4, memory: 4Gi}}"`
+	BuildResources      corev1.ResourceRequirements `key:"buildResources" default:"{requests: {cpu: 100m, memory: 512Mi}, limits: {cpu: 4, memory: 4Gi}}"` //nolint:lll // a tag cannot be split
 	BuildPlacement      Placement                   `key:"buildPlacement"`
 	BuildServiceAccount string                      `key:"buildServiceAccount"`
 	HTTPProxy           string                      `key:"httpProxy"`
@@ -97,7 +97,8 @@ func (l Layer) UnknownKeys() []string {
 	var unknown []string
 	for _, key := range slices.Sorted(maps.Keys(l.Values)) {
 		if !slices.Contains(Keys(), key) {
-			unknown = append(unknown, fmt.Sprintf("unknown setting %q in %s; did you mean %q?", key, l.Source, names.Nearest(key, Keys())))
+			unknown = append(unknown,
+				fmt.Sprintf("unknown setting %q in %s; did you mean %q?", key, l.Source, names.Nearest(key, Keys())))
 		}
 	}
 	return unknown
@@ -154,7 +155,8 @@ func (e Entry) store(field reflect.Value) (err error) {
 
 func check(key, value string) error {
 	switch key {
-	case "domain", "ingressClass", "ingressNamespace", "tlsIssuer", "registrySecret", "buildServiceAccount", "storageClass", "appChart":
+	case "domain", "ingressClass", "ingressNamespace", "tlsIssuer", "registrySecret",
+		"buildServiceAccount", "storageClass", "appChart":
 		if len(validation.IsDNS1123Subdomain(value)) > 0 {
 			return errors.New("use lowercase letters, digits, '-' and '.'")
 		}

@@ -60,7 +60,9 @@ func Write(ctx context.Context, cluster *kube.Cluster, edit settings.Edit) error
 	if _, err := edit.Apply(nil); err != nil {
 		return err
 	}
-	current, err := kube.Ensure(ctx, configMaps, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: settings.ConfigMap}})
+	current, err := kube.Ensure(ctx, configMaps, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: settings.ConfigMap},
+	})
 	if err != nil {
 		return err
 	}

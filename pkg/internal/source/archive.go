@@ -122,7 +122,8 @@ func (x *extractor) unzip(file *os.File) error {
 		return err
 	}
 	for _, entry := range archive.File {
-		name, mode := strings.ReplaceAll(entry.Name, `\`, "/"), entry.Mode()&^0o022 // Windows writes backslashes, and no modes
+		name, mode := strings.ReplaceAll(entry.Name, `\`,
+			"/"), entry.Mode()&^0o022 // Windows writes backslashes, and no modes
 		if strings.HasSuffix(name, "/") {
 			mode |= fs.ModeDir
 		}

@@ -30,7 +30,8 @@ func Clone(ctx context.Context, repository, revision, into string) (commit strin
 	}
 	var complaint string
 	git := func(args ...string) (string, error) {
-		command := exec.CommandContext(ctx, "git", slices.Concat([]string{"-c", "core.autocrlf=false", "-c", "advice.detachedHead=false"}, settings, args)...)
+		command := exec.CommandContext(ctx, "git",
+			slices.Concat([]string{"-c", "core.autocrlf=false", "-c", "advice.detachedHead=false"}, settings, args)...)
 		command.Env = append(os.Environ(), environment...)
 		var stderr bytes.Buffer
 		command.Stderr = &stderr
@@ -66,7 +67,8 @@ func Clone(ctx context.Context, repository, revision, into string) (commit strin
 	case errors.Is(err, exec.ErrNotFound):
 		return "", fault.Invalid.Errorf("pushing from a repository needs git").Advise("Install git, or push a folder.")
 	case err != nil:
-		return "", fault.Invalid.Errorf("cannot fetch %s from %s", cmp.Or(revision, "HEAD"), public).Showing(strings.Split(complaint, "\n")...).
+		return "", fault.Invalid.Errorf("cannot fetch %s from %s", cmp.Or(revision, "HEAD"), public).
+			Showing(strings.Split(complaint, "\n")...).
 			Advise("Your own git and its credentials are used. Try: git ls-remote %s", public)
 	}
 	return commit, nil
@@ -92,6 +94,8 @@ func loginAside(repository string) (address string, settings, environment []stri
 	}
 	helper := "credential." + parts[1] + parts[4] + ".helper="
 	return WithoutCredentials(repository),
-		[]string{"-c", helper, "-c", helper + `!printf 'username=%s\npassword=%s\n' "$EPINIO_GIT_USER" "$EPINIO_GIT_PASSWORD"; :`},
+		[]string{
+			"-c", helper, "-c", helper + `!printf 'username=%s\npassword=%s\n' "$EPINIO_GIT_USER" "$EPINIO_GIT_PASSWORD"; :`,
+		},
 		[]string{"EPINIO_GIT_USER=" + decoded(parts[2]), "EPINIO_GIT_PASSWORD=" + decoded(parts[3][1:])}
 }

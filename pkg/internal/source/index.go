@@ -71,7 +71,9 @@ func (i Index) Largest(n int) []Share {
 	for path, size := range sizes {
 		shares = append(shares, Share{path, size})
 	}
-	slices.SortFunc(shares, func(a, b Share) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Path, b.Path)) })
+	slices.SortFunc(shares, func(a, b Share) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Path, b.Path))
+	})
 	return shares[:min(n, len(shares))]
 }
 

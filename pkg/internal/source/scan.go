@@ -70,7 +70,8 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 			Advise("Check the folder (--path), and the rules in .epinioignore, .gitignore and project.toml.")
 	}
 	if s.Index["node_modules"].Mode.IsDir() && !rules.Everything {
-		report.Warnf("node_modules is uploaded, and buildpacks will use it instead of installing for Linux; unless you mean that, add it to your ignore file")
+		report.Warnf("node_modules is uploaded, and buildpacks will use it instead of installing for Linux; " +
+			"unless you mean that, add it to your ignore file")
 	}
 	s.Digest = sync.OnceValue(s.Index.Digest)
 	return &s.Tree, nil
@@ -113,7 +114,8 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 		return false, unreadable(err)
 	}
 	s.Folders = append(s.Folders, folder)
-	if s.readsGitignore && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" && e.Type().IsRegular() }) {
+	isGitignore := func(e fs.DirEntry) bool { return e.Name() == ".gitignore" && e.Type().IsRegular() }
+	if s.readsGitignore && slices.ContainsFunc(entries, isGitignore) {
 		lines, _, err := readLines(s.local(folder + ".gitignore"))
 		if err != nil {
 			return false, err
@@ -123,8 +125,8 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 	before := len(s.Index)
 	for _, entry := range entries {
 		name := folder + entry.Name()
-		if !s.Rules.Everything && slices.Contains(neverSent, entry.Name()) || slices.Contains(s.manifests, name) ||
-			ignore.match(name, entry.IsDir()) || s.exclude.match(name, entry.IsDir()) {
+		alwaysLeftOut := !s.Rules.Everything && slices.Contains(neverSent, entry.Name()) || slices.Contains(s.manifests, name)
+		if alwaysLeftOut || ignore.match(name, entry.IsDir()) || s.exclude.match(name, entry.IsDir()) {
 			continue
 		}
 		wanted, decided := s.include.verdict(name, entry.IsDir())
@@ -162,7 +164,8 @@ func (s *scanner) add(name string, entry fs.DirEntry) error {
 			return unreadable(err)
 		}
 		if path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target)) {
-			s.report.Warnf("the link %s points outside the source, to %s; it is sent as a link, and will probably dangle", name, target)
+			s.report.Warnf("the link %s points outside the source, to %s; it is sent as a link, and will probably dangle",
+				name, target)
 		}
 		s.Index[name] = Entry{Mode: fs.ModeSymlink | 0o777, Sum: shorten(sha256.Sum256([]byte(target)))}
 	default:
@@ -177,7 +180,8 @@ func (t *Tree) linkTarget(name string) (string, error) {
 }
 
 func unreadable(err error) error {
-	return fault.Invalid.Errorf("cannot read the source: %w", err).Advise("Check the path and its permissions, or list it in .epinioignore.")
+	return fault.Invalid.Errorf("cannot read the source: %w", err).
+		Advise("Check the path and its permissions, or list it in .epinioignore.")
 }
 
 func tooLarge(what string) error {

@@ -43,11 +43,16 @@ func fill(t fatal, root string, files map[string]string) string {
 }
 
 func filesOf(tree *Tree) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(tree.Index)), func(name string) bool { return tree.Index[name].Mode.IsDir() })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(tree.Index)), func(name string) bool {
+		return tree.Index[name].Mode.IsDir()
+	})
 }
 
 func TestRules(t *testing.T) {
-	files := map[string]string{".gitignore": "git", "git": "", "a/b/c": "", "d/a/b/c": "", "e.log": "", ".git/config": "", "sub/.git-credentials": ""}
+	files := map[string]string{
+		".gitignore": "git", "git": "", "a/b/c": "", "d/a/b/c": "",
+		"e.log": "", ".git/config": "", "sub/.git-credentials": "",
+	}
 	for want, test := range map[string]struct {
 		rules  Rules
 		ignore string
@@ -72,10 +77,13 @@ func TestRules(t *testing.T) {
 }
 
 func TestUntidySources(t *testing.T) {
-	root := fill(t, t.TempDir(), map[string]string{"run.sh": "#!/bin/sh\r\n", "mvnw": "#!/bin/sh\n", "grows": "1", "node_modules/a/cli": "#!/bin/sh\r\n"})
+	root := fill(t, t.TempDir(), map[string]string{
+		"run.sh": "#!/bin/sh\r\n", "mvnw": "#!/bin/sh\n", "grows": "1", "node_modules/a/cli": "#!/bin/sh\r\n",
+	})
 	socket, err := net.Listen("unix", filepath.Join(root, "s"))
 	link := filepath.Join(t.TempDir(), "link")
-	must(t, err, os.Symlink("../out", filepath.Join(root, "escapes")), os.Symlink("absent", filepath.Join(root, "dangles")), os.Symlink(root, link))
+	must(t, err, os.Symlink("../out", filepath.Join(root, "escapes")),
+		os.Symlink("absent", filepath.Join(root, "dangles")), os.Symlink(root, link))
 	defer socket.Close()
 	warnings := make(chan string, 10)
 	tree, err := Scan(t.Context(), link, Rules{}, func(e progress.Event) { warnings <- e.Text })
@@ -85,7 +93,10 @@ func TestUntidySources(t *testing.T) {
 	for warning := range warnings {
 		all = append(all, warning)
 	}
-	for _, want := range []string{"run.sh has Windows line ends", "mvnw is not executable", "link escapes points outside", "s is left out", "node_modules is uploaded"} {
+	for _, want := range []string{
+		"run.sh has Windows line ends", "mvnw is not executable",
+		"link escapes points outside", "s is left out", "node_modules is uploaded",
+	} {
 		if len(all) != 5 || !strings.Contains(strings.Join(all, "\n"), want) {
 			t.Errorf("want a warning %q among five, got %q", want, all)
 		}
@@ -95,7 +106,8 @@ func TestUntidySources(t *testing.T) {
 		t.Errorf("a file that changed after the scan gives: %v", err)
 	}
 	must(t, os.Truncate(filepath.Join(root, "grows"), maxBytes+1))
-	if _, err := Scan(t.Context(), root, Rules{}, nil); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "over the limit") {
+	if _, err := Scan(t.Context(), root, Rules{}, nil); !fault.Is(err, fault.Invalid) ||
+		!strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("a source that is too large gives: %v", err)
 	}
 }
@@ -117,9 +129,11 @@ func TestArchiveEntriesCannotLeaveTheirFolder(t *testing.T) {
 	_, err := archive.Create(`..\planted`)
 	must(t, err, archive.Close())
 	for name, content := range map[string]string{
-		"dots":        tarOf(t, tar.Header{Name: "a/../../planted"}),
-		"absolute":    tarOf(t, tar.Header{Name: outside + "/planted"}),
-		"link":        tarOf(t, tar.Header{Name: "l", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "l/planted"}),
+		"dots":     tarOf(t, tar.Header{Name: "a/../../planted"}),
+		"absolute": tarOf(t, tar.Header{Name: outside + "/planted"}),
+		"link": tarOf(t, tar.Header{
+			Name: "l", Typeflag: tar.TypeSymlink, Linkname: outside,
+		}, tar.Header{Name: "l/planted"}),
 		"hard link":   tarOf(t, tar.Header{Name: "h", Typeflag: tar.TypeLink, Linkname: "../secret"}),
 		"backslashes": zipped.String(),
 	} {
@@ -137,7 +151,8 @@ func TestAnArchiveCannotExpandWithoutBound(t *testing.T) {
 	must(t, err)
 	defer root.Close()
 	x := extractor{ctx: t.Context(), name: "bomb", root: root, bytesLeft: 100}
-	if err := x.write("big", 0o644, strings.NewReader(strings.Repeat("0", 101))); err == nil || !strings.Contains(err.Error(), "over the limit") {
+	if err := x.write("big", 0o644, strings.NewReader(strings.Repeat("0", 101))); err == nil ||
+		!strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -147,7 +162,8 @@ func TestTheFirstIndexFormatOpens(t *testing.T) {
 	must(t, err)
 	delta, err := DecodeDelta(bytes.NewReader(stored))
 	must(t, err)
-	if got := delta.Changed["a b\nc"]; len(delta.Changed) != 3 || got.Mode != 0o755 || got.Size != 5 || !slices.Equal(delta.Removed, []string{"gone"}) {
+	if got := delta.Changed["a b\nc"]; len(delta.Changed) != 3 || got.Mode != 0o755 ||
+		got.Size != 5 || !slices.Equal(delta.Removed, []string{"gone"}) {
 		t.Errorf("got %+v", delta)
 	}
 	// Releases hold such digests, and compare them with the volume's.
@@ -172,7 +188,8 @@ func TestSentModes(t *testing.T) {
 		script     bool
 		have, want fs.FileMode
 	}{
-		{"linux", false, 0o600, 0o644}, {"linux", true, 0o644, 0o644}, {"darwin", false, 0o700, 0o755}, {"linux", false, fs.ModeSetuid | 0o775, 0o775},
+		{"linux", false, 0o600, 0o644}, {"linux", true, 0o644, 0o644},
+		{"darwin", false, 0o700, 0o755}, {"linux", false, fs.ModeSetuid | 0o775, 0o775},
 		{"windows", false, 0o666, 0o644}, {"windows", false, 0o444, 0o644}, {"windows", true, 0o666, 0o755},
 	} {
 		if got := sentMode(test.have, test.script, test.goos); got != test.want {
@@ -184,7 +201,9 @@ func TestSentModes(t *testing.T) {
 func TestIgnoreFilesAsPeopleSaveThem(t *testing.T) {
 	for _, file := range []string{".gitignore", ".epinioignore"} {
 		for form, text := range saved.Forms("*.log\n\n# note\ngrüß/  \n!keep.log\n") {
-			tree, err := Scan(t.Context(), fill(t, t.TempDir(), map[string]string{file: text, "a.log": "", "keep.log": "", "grüß/b": "", "c": ""}), Rules{}, nil)
+			tree, err := Scan(t.Context(), fill(t, t.TempDir(), map[string]string{
+				file: text, "a.log": "", "keep.log": "", "grüß/b": "", "c": "",
+			}), Rules{}, nil)
 			must(t, err)
 			if strings.Join(filesOf(tree), " ") != "c keep.log" {
 				t.Errorf("%s, %s: got %v", file, form, filesOf(tree))
@@ -195,15 +214,18 @@ func TestIgnoreFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAGitPasswordIsInNoArgumentAndNoMessage(t *testing.T) {
 	for repository, want := range map[string]string{
-		"https://bob:pa^s%40s@host:8443/r": "EPINIO_GIT_PASSWORD=pa^s@s", "HTTP://bob:100%@s@host:8443/r": "EPINIO_GIT_PASSWORD=100%@s",
+		"https://bob:pa^s%40s@host:8443/r": "EPINIO_GIT_PASSWORD=pa^s@s",
+		"HTTP://bob:100%@s@host:8443/r":    "EPINIO_GIT_PASSWORD=100%@s",
 	} {
 		address, settings, environment := loginAside(repository)
-		if public := fmt.Sprint(address, settings, WithoutCredentials(repository)); strings.Contains(public, "@") || !slices.Contains(environment, want) {
+		if public := fmt.Sprint(address, settings, WithoutCredentials(repository)); strings.Contains(public, "@") ||
+			!slices.Contains(environment, want) {
 			t.Errorf("%s: got %s and %q", repository, public, environment)
 		}
 	}
 	for _, repository := range []string{"git@host:r", "ssh://git@host/r", "https://host/a@b", "../r"} {
-		if address, _, environment := loginAside(repository); address != repository || environment != nil || WithoutCredentials(repository) != repository {
+		if address, _, environment := loginAside(repository); address != repository ||
+			environment != nil || WithoutCredentials(repository) != repository {
 			t.Errorf("%s: got %s", repository, address)
 		}
 	}
@@ -215,7 +237,9 @@ func TestDamagedArchivesAndIndexes(t *testing.T) {
 	archive := zip.NewWriter(&zipped)
 	_, err := archive.Create("a/b")
 	must(t, err, archive.Close())
-	tarred := tarOf(t, tar.Header{Name: "a/", Typeflag: tar.TypeDir}, tar.Header{Name: "a/l", Typeflag: tar.TypeSymlink, Linkname: ".."}, tar.Header{Name: "a/f"})
+	tarred := tarOf(t, tar.Header{Name: "a/", Typeflag: tar.TypeDir}, tar.Header{
+		Name: "a/l", Typeflag: tar.TypeSymlink, Linkname: "..",
+	}, tar.Header{Name: "a/f"})
 	scratch := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		damaged := func(text string) string {
@@ -227,7 +251,9 @@ func TestDamagedArchivesAndIndexes(t *testing.T) {
 		}
 		into := filepath.Join(scratch, "into")
 		must(t, os.RemoveAll(into), os.Mkdir(into, 0o755))
-		fill(t, scratch, map[string]string{"archive": damaged(rapid.SampledFrom([]string{zipped.String(), tarred}).Draw(t, "archive"))})
+		fill(t, scratch, map[string]string{
+			"archive": damaged(rapid.SampledFrom([]string{zipped.String(), tarred}).Draw(t, "archive")),
+		})
 		_, err := Extract(t.Context(), filepath.Join(scratch, "archive"), into)
 		if beside, _ := os.ReadDir(scratch); err != nil && !fault.Is(err, fault.Invalid) || len(beside) != 2 {
 			t.Fatalf("got %v, and %v", err, beside)
@@ -246,7 +272,9 @@ func TestDamagedArchivesAndIndexes(t *testing.T) {
 func TestTheLastLineOfAnyIgnoreFileDecides(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		soup := rapid.SliceOf(rapid.StringMatching(`([!#/ a\\*?\[\]{},^-]|\*\*/|\[:digit:\]){0,12}`)).Draw(t, "lines")
-		for _, all := range []patterns{gitPatterns(slices.Concat([]string{"b"}, soup, []string{"!a"}), "", ""), epinioPatterns(append(soup, "!a"))} {
+		for _, all := range []patterns{
+			gitPatterns(slices.Concat([]string{"b"}, soup, []string{"!a"}), "", ""), epinioPatterns(append(soup, "!a")),
+		} {
 			_, _ = all.verdict("a/a/b", false)
 			if all.match("a/a/a", false) {
 				t.Fatal("what the last line keeps is ignored")

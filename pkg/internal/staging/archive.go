@@ -18,7 +18,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
 
-// A uploadArchive is the tar that an upload consists of. It is kept in pieces, so that the large one can stay in its file.
+// A uploadArchive is the tar that an upload consists of.
+// It is kept in pieces, so that the large one can stay in its file.
 type uploadArchive struct {
 	pieces []*io.SectionReader
 	// chain names the generations that the volume is to have, and files counts those that the uploadArchive brings.
@@ -46,7 +47,8 @@ func (p *uploadArchive) addPlatform(platform appspec.BuildPlatform) error {
 		group = append(group, entry{buildpack.ID, buildpack.Version})
 		if buildpack.Folder != "" {
 			link := path.Join("platform/buildpacks", strings.ReplaceAll(buildpack.ID, "/", "_"), buildpack.Version)
-			errs = append(errs, p.add(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: path.Join("/workspace", buildpack.Folder)}, nil))
+			errs = append(errs,
+				p.add(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: path.Join("/workspace", buildpack.Folder)}, nil))
 		}
 	}
 	order, err := toml.Marshal(map[string][]map[string][]entry{"order": {{"group": group}}})

@@ -48,7 +48,8 @@ func (b Build) spec(id string) stagingjob.Spec {
 	placement := b.Settings.BuildPlacement.On(b.Builder.Architecture)
 	builderName, _, _ := strings.Cut(b.Builder.Reference, "@")
 	spec := stagingjob.Spec{
-		Name: names.Job(b.App, "build", id), Labels: names.Staging.Labels(b.App), Token: names.NewID(), Deadline: longestBuild,
+		Name: names.Job(b.App, "build", id), Labels: names.Staging.Labels(b.App),
+		Token: names.NewID(), Deadline: longestBuild,
 		Builder: b.Builder.Reference, PlatformAPI: b.Builder.PlatformAPI, Cache: appspec.Digest(builderName)[:12],
 		Registry: stagingjob.Registry{
 			Image: b.repository() + ":" + id, Secret: b.Target.Secret(), CA: b.Target.Login.CA, Patience: 3 * time.Second,
@@ -104,7 +105,9 @@ func (b Build) proxy() []corev1.EnvVar {
 		return nil
 	}
 	var all []corev1.EnvVar
-	for _, v := range [][2]string{{"http_proxy", s.HTTPProxy}, {"https_proxy", s.HTTPSProxy}, {"no_proxy", strings.Trim(s.NoProxy+",.svc", ",")}} {
+	for _, v := range [][2]string{
+		{"http_proxy", s.HTTPProxy}, {"https_proxy", s.HTTPSProxy}, {"no_proxy", strings.Trim(s.NoProxy+",.svc", ",")},
+	} {
 		all = append(all, corev1.EnvVar{Name: v[0], Value: v[1]}, corev1.EnvVar{Name: strings.ToUpper(v[0]), Value: v[1]})
 	}
 	return all
@@ -115,7 +118,9 @@ func (b Build) Start(ctx context.Context, cluster *kube.Cluster, report progress
 	return b.start(ctx, cluster, report, nil)
 }
 
-func (b Build) start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter, annotations map[string]string) (*Run, error) {
+func (b Build) start(
+	ctx context.Context, cluster *kube.Cluster, report progress.Reporter, annotations map[string]string,
+) (*Run, error) {
 	emptyVolume := true
 	if b.Settings.Storage {
 		meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
@@ -131,21 +136,30 @@ func (b Build) start(ctx context.Context, cluster *kube.Cluster, report progress
 	spec := b.spec(id)
 	wanted := stagingjob.Build(spec)
 	wanted.Annotations = annotations
-	job, err := jobs.Start(ctx, cluster, jobs.Spec{Job: wanted, What: "the build", Failure: fault.BuildFailed, Report: report})
-	return &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report, emptyVolume: emptyVolume}, err
+	job, err := jobs.Start(ctx, cluster, jobs.Spec{
+		Job: wanted, What: "the build", Failure: fault.BuildFailed, Report: report,
+	})
+	return &Run{
+		Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report, emptyVolume: emptyVolume,
+	}, err
 }
 
 // Rebase puts the previous image on the newest run image.
-func (b Build) Rebase(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (_ appspec.Image, err error) {
+func (b Build) Rebase(
+	ctx context.Context, cluster *kube.Cluster, report progress.Reporter,
+) (_ appspec.Image, err error) {
 	id := names.NewID()
 	spec := b.spec(id)
 	if spec.Registry.Previous == "" {
-		return appspec.Image{}, fault.Invalid.Errorf("the registry of %s has changed since it was built", b.App).Advise("Build it there: kubectl epinio app restage %s", b.App)
+		return appspec.Image{}, fault.Invalid.Errorf("the registry of %s has changed since it was built", b.App).
+			Advise("Build it there: kubectl epinio app restage %s", b.App)
 	}
 	if api.MustParse(spec.PlatformAPI).LessThan("0.11") {
 		spec.Registry.Previous = b.repository() + ":" + b.Previous.StageID
 	}
-	job, err := jobs.Start(ctx, cluster, jobs.Spec{Job: stagingjob.Rebase(spec), What: "the rebase", Failure: fault.BuildFailed, Report: report})
+	job, err := jobs.Start(ctx, cluster, jobs.Spec{
+		Job: stagingjob.Rebase(spec), What: "the rebase", Failure: fault.BuildFailed, Report: report,
+	})
 	if err != nil {
 		return appspec.Image{}, err
 	}

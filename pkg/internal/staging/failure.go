@@ -41,13 +41,17 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 			Advise("Check that the folder (--path) has the project's main file, such as go.mod or package.json,").
 			Advise("and that no ignore rule hides it. Or choose another builder with --builder-image.")
 	case outcome.Code == codeDetectorCrashed:
-		return failed("no buildpack of %s recognises this source, and one of them crashed while looking", builder).Showing(log...)
+		return failed("no buildpack of %s recognises this source, and one of them crashed while looking", builder).
+			Showing(log...)
 	case outcome.Code == codeBuildpackAPI:
-		return failed("a buildpack needs a Buildpack API that the lifecycle of %s lacks", builder).Showing(log...).Advise("Use a newer builder.")
+		return failed("a buildpack needs a Buildpack API that the lifecycle of %s lacks", builder).Showing(log...).
+			Advise("Use a newer builder.")
 	case outcome.Code == codeBuildpackFailed:
-		return failed("the build failed").Showing(log...).Advise("Mend that, and push again. The whole log: kubectl epinio app logs %s --staging", b.App)
+		return failed("the build failed").Showing(log...).
+			Advise("Mend that, and push again. The whole log: kubectl epinio app logs %s --staging", b.App)
 	case outcome.Phase == "rebase" && said("-force", "incompatible stack"):
-		return failed("%s is not a newer version of the run image that the app was built on", b.Builder.RunImage).Showing(log...).
+		return failed("%s is not a newer version of the run image that the app was built on", b.Builder.RunImage).
+			Showing(log...).
 			Advise("Its layers may not fit that one, so build it anew: kubectl epinio app restage %s", b.App)
 	case outcome.Phase == "analyze" || outcome.Phase == "export" || outcome.Phase == "rebase":
 		return b.explainRegistry(outcome.Phase, said).Showing(log...)
@@ -60,14 +64,18 @@ func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.E
 	host := b.Target.Push.Host
 	if said("run image", "accessible run") {
 		return fault.BuildFailed.Errorf("the build cannot read the run image %s", b.Builder.RunImage).
-			Advise("Pods must be able to reach it. See the settings runImage, imageMirror and httpsProxy, and add its login to the registry Secret.")
+			Advise("Pods must be able to reach it. See the settings runImage, " +
+				"imageMirror and httpsProxy, and add its login to the registry Secret.")
 	}
 	err := fault.BuildFailed.Errorf("the build cannot push to the registry %s", host)
 	switch {
 	case said("unauthorized", "denied", "403 forbidden"):
-		return err.Advise("The registry refuses the login, which may be missing or have expired. Pass a current one with --registry-secret.")
+		return err.Advise(
+			"The registry refuses the login, which may be missing or have expired. Pass a current one with --registry-secret.")
 	case said("x509", "certificate"):
-		return err.Advise("Its certificate is not trusted. Add the authority's as ca.crt to the registry Secret, or as the setting registryCA.")
+		return err.Advise(
+			"Its certificate is not trusted. " +
+				"Add the authority's as ca.crt to the registry Secret, or as the setting registryCA.")
 	case said("http response to https"):
 		return err.Advise("It does not speak TLS. If that is intended, write it as http://%s.", host)
 	case said("name_unknown"):

@@ -33,7 +33,8 @@ const (
 	Failed Status = "failed"
 )
 
-// StatusOf judges the latest of an app's Jobs, given the stage id of its newest image. It is empty if it was never built.
+// StatusOf judges the latest of an app's Jobs, given the stage id of its newest image.
+// It is empty if it was never built.
 func StatusOf(builds []batchv1.Job, built string) Status {
 	switch job := latest(builds); {
 	case job == nil && built == "":
@@ -48,7 +49,9 @@ func StatusOf(builds []batchv1.Job, built string) Status {
 }
 
 func latest(builds []batchv1.Job) *batchv1.Job {
-	builds = slices.DeleteFunc(slices.Clone(builds), func(job batchv1.Job) bool { return job.Annotations[standbyAnnotation] != "" })
+	builds = slices.DeleteFunc(slices.Clone(builds), func(job batchv1.Job) bool {
+		return job.Annotations[standbyAnnotation] != ""
+	})
 	if len(builds) == 0 {
 		return nil
 	}
@@ -75,9 +78,12 @@ func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.Lo
 		}
 	}
 	if len(pods) == 0 {
-		return fault.NotFound.Errorf("there is no build log for %s", app).Advise("The log of an app's last build is kept for a week.")
+		return fault.NotFound.Errorf("there is no build log for %s", app).
+			Advise("The log of an app's last build is kept for a week.")
 	}
-	return cluster.Log(ctx, kube.Container{Pod: pods[0].Name, Name: stagingjob.PublishContainer}, options, func(line kube.Line) bool {
+	return cluster.Log(ctx, kube.Container{
+		Pod: pods[0].Name, Name: stagingjob.PublishContainer,
+	}, options, func(line kube.Line) bool {
 		var found bool
 		_, line.Text, found = stagingjob.ParseOutcome(line.Text)
 		if !found || line.Text != "" {
@@ -90,8 +96,8 @@ func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.Lo
 // cacheGrace is how long a build that has delivered its image may go on saving the cache.
 const cacheGrace = 2 * time.Minute
 
-// Clear removes an app's earlier Jobs, and returns when none of their pods uses the volume. The caller holds the app's lock,
-// so any that still runs is either saving its cache, or has lost its client.
+// Clear removes an app's earlier Jobs, and returns when none of their pods uses the volume.
+// The caller holds the app's lock, so any that still runs is either saving its cache, or has lost its client.
 // The Job that is spared, if any, was started ahead of time for the coming build.
 func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, spared *Run) error {
 	earlier := names.Staging.Of(app)
@@ -105,17 +111,17 @@ func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, sp
 	busy := func(pod *corev1.Pod) bool { return podstatus.Busy(pod, stagingjob.PublishContainer) }
 
 	giveUp := time.Now().Add(cacheGrace)
-	if err := observer.Until(func() (bool, error) {
-		return time.Now().After(giveUp) || !slices.ContainsFunc(found(), func(pod *corev1.Pod) bool {
-			return busy(pod) && pod.Labels[names.StageLabel] == delivered
-		}), nil
-	}); err != nil {
+	savingCache := func(pod *corev1.Pod) bool { return busy(pod) && pod.Labels[names.StageLabel] == delivered }
+	err := observer.Until(func() (bool, error) {
+		return time.Now().After(giveUp) || !slices.ContainsFunc(found(), savingCache), nil
+	})
+	if err != nil {
 		return err
 	}
 	if err := cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier); err != nil {
 		return err
 	}
-	err := observer.Until(func() (bool, error) { return !slices.ContainsFunc(found(), busy), nil })
+	err = observer.Until(func() (bool, error) { return !slices.ContainsFunc(found(), busy), nil })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("waiting for the previous build's pod to end: %w", err)
 	}

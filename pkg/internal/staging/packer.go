@@ -86,7 +86,8 @@ func (p *packer) spool(entries source.Index) (*io.SectionReader, error) {
 }
 
 func cannotSpool(err error) error {
-	return fault.Failed.Errorf("cannot pack the source on this machine: %w", err).Advise("Make room in %s, or name another folder in TMPDIR.", os.TempDir())
+	return fault.Failed.Errorf("cannot pack the source on this machine: %w", err).
+		Advise("Make room in %s, or name another folder in TMPDIR.", os.TempDir())
 }
 
 func (p *packer) close() {

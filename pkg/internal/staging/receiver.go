@@ -122,7 +122,9 @@ func (c *receiverSession) readChain() error {
 func (c *receiverSession) send(p *uploadArchive, report progress.Reporter) error {
 	c.watchdog.Reset(stallLimit)
 	header := strings.NewReader(fmt.Sprintln(p.size, p.checksum, strings.Join(p.chain, " ")))
-	content := c.watched(p.reader(), func(done int64) { report.Send(progress.Event{Kind: progress.Transfer, Done: done, Total: p.size}) })
+	content := c.watched(p.reader(), func(done int64) {
+		report.Send(progress.Event{Kind: progress.Transfer, Done: done, Total: p.size})
+	})
 	if _, err := io.Copy(c.input, io.MultiReader(header, content)); err != nil {
 		return err
 	}

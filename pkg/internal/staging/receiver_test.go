@@ -109,7 +109,8 @@ func TestAnySequenceOfChangesLeavesTheVolumeEqualToTheFolder(t *testing.T) {
 	name := rapid.SampledFrom([]string{"a", "b", "-rf", "new\nline", "ü $(x) *", "\xff", strings.Repeat("long", 50)})
 	rapid.Check(t, func(t *rapid.T) {
 		folder, pod := filepath.Join(scratch, "source"), volume{root: filepath.Join(scratch, "pod")}
-		must(t, os.RemoveAll(folder), os.RemoveAll(pod.root), os.Mkdir(folder, 0o755), os.WriteFile(filepath.Join(folder, "anchor"), nil, 0o644))
+		must(t, os.RemoveAll(folder), os.RemoveAll(pod.root), os.Mkdir(folder, 0o755),
+			os.WriteFile(filepath.Join(folder, "anchor"), nil, 0o644))
 		path := func() string {
 			return filepath.Join(append([]string{folder}, rapid.SliceOfN(name, 1, 2).Draw(t, "path")...)...)
 		}
@@ -117,9 +118,11 @@ func TestAnySequenceOfChangesLeavesTheVolumeEqualToTheFolder(t *testing.T) {
 		for range rapid.IntRange(1, 4).Draw(t, "pushes") {
 			for range rapid.IntRange(0, 8).Draw(t, "edits") {
 				// An edit that is impossible, such as one below a file, just changes nothing.
-				switch target := path(); rapid.SampledFrom([]string{"write", "folder", "link", "delete", "rename", "mode"}).Draw(t, "edit") {
+				switch target := path(); rapid.SampledFrom([]string{"write", "folder", "link", "delete", "rename", "mode"}).
+					Draw(t, "edit") {
 				case "write":
-					_, _ = os.RemoveAll(target), os.WriteFile(target, rapid.SliceOf(rapid.Byte()).Draw(t, "content"), 0o644)
+					_ = os.RemoveAll(target)
+					_ = os.WriteFile(target, rapid.SliceOf(rapid.Byte()).Draw(t, "content"), 0o644)
 				case "folder":
 					_, _ = os.Remove(target), os.MkdirAll(target, 0o755)
 				case "link":
@@ -161,7 +164,8 @@ func TestTheChainStaysShortAndHealsItself(t *testing.T) {
 	for i := range 20 {
 		must(t, os.WriteFile(filepath.Join(folder, "small"), []byte{byte(i)}, 0o644))
 		tree := scan(t, folder)
-		if got, sent, err := pod.upload(t, tree); err != nil || !maps.Equal(got, tree.Index) || i > 0 && sent.files != 1 || len(archives()) > 16 {
+		if got, sent, err := pod.upload(t, tree); err != nil ||
+			!maps.Equal(got, tree.Index) || i > 0 && sent.files != 1 || len(archives()) > 16 {
 			t.Fatalf("push %d sent %+v and left %d archives: %v", i, sent, len(archives()), err)
 		}
 	}
@@ -206,7 +210,8 @@ func TestAnUploadThatWasAlteredOnTheWayIsNotStored(t *testing.T) {
 			return n, err
 		})
 	}
-	if _, _, err := pod.upload(t, noise(t, 2)); err == nil || !strings.Contains(err.Error(), "damaged") || !retriable(err) {
+	if _, _, err := pod.upload(t, noise(t, 2)); err == nil ||
+		!strings.Contains(err.Error(), "damaged") || !retriable(err) {
 		t.Fatalf("got %v", err)
 	}
 	if got, _, err := (volume{root: pod.root}).upload(t, nil); err != nil || !maps.Equal(got, first.Index) {

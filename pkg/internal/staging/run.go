@@ -68,7 +68,8 @@ func (r *Run) awaitPod(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.pod, r.injected = pod.Name, len(pod.Spec.Containers) > len(r.job.Spec.Template.Spec.Containers)
+	r.pod = pod.Name
+	r.injected = len(pod.Spec.Containers) > len(r.job.Spec.Template.Spec.Containers)
 	if r.Target.Builtin {
 		if err := registry.AwaitCollection(ctx, r.cluster); err != nil {
 			return err
@@ -145,8 +146,9 @@ func (r *Run) image(outcome stagingjob.Outcome) appspec.Image {
 
 // diagnose asks the pod about a build that may have been killed, which its log cannot know.
 func (r *Run) diagnose(ctx context.Context, outcome stagingjob.Outcome, tail []string) error {
-	if outcome.Token != "" && outcome.Code != codeKilled && !strings.Contains(strings.ToLower(strings.Join(tail, "\n")), "killed") &&
-		!strings.Contains(strings.Join(tail, "\n"), "status 137") {
+	log := strings.ToLower(strings.Join(tail, "\n"))
+	perhapsKilled := outcome.Code == codeKilled || strings.Contains(log, "killed") || strings.Contains(log, "status 137")
+	if outcome.Token != "" && !perhapsKilled {
 		return r.explain(outcome, tail, false)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -160,7 +162,8 @@ func (r *Run) diagnose(ctx context.Context, outcome stagingjob.Outcome, tail []s
 		outOfMemory = outOfMemory || status.State.Terminated != nil && status.State.Terminated.Reason == "OOMKilled"
 	}
 	if outcome.Token == "" && !outOfMemory {
-		return fault.BuildFailed.Errorf("the build ended without a result").Showing(tail...).Showing(describe(pod, err)).Advise("Run the command again.")
+		return fault.BuildFailed.Errorf("the build ended without a result").Showing(tail...).Showing(describe(pod, err)).
+			Advise("Run the command again.")
 	}
 	return r.explain(outcome, tail, outOfMemory)
 }
@@ -202,7 +205,8 @@ func (r *Run) cleanUp(ctx context.Context, err error) {
 	defer cancel()
 	// If this fails, the next build clears the Job away.
 	if encoded, err := json.Marshal(patch); err == nil {
-		_, _ = r.cluster.BatchV1().Jobs(r.cluster.Namespace).Patch(ctx, r.job.Name, types.MergePatchType, encoded, metav1.PatchOptions{})
+		_, _ = r.cluster.BatchV1().Jobs(r.cluster.Namespace).
+			Patch(ctx, r.job.Name, types.MergePatchType, encoded, metav1.PatchOptions{})
 	}
 }
 

@@ -30,7 +30,9 @@ func (b Build) Standby(ctx context.Context, cluster *kube.Cluster, report progre
 		for kube.Pause(ctx, keepAliveEvery); ctx.Err() == nil; kube.Pause(ctx, keepAliveEvery) {
 			if pod := run.waitingPod(ctx); pod != nil {
 				// If this fails, the Job ends, and the next build starts one of its own.
-				_, _ = cluster.Output(ctx, kube.Container{Pod: pod.Name, Name: stagingjob.BuildContainer}, stagingjob.KeepAliveCommand()...)
+				_, _ = cluster.Output(ctx, kube.Container{
+					Pod: pod.Name, Name: stagingjob.BuildContainer,
+				}, stagingjob.KeepAliveCommand()...)
 			}
 		}
 	}()

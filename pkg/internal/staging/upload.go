@@ -55,7 +55,8 @@ func (u *upload) run(ctx context.Context) error {
 			_, verdict := u.follow(ctx)
 			return cmp.Or(verdict, err)
 		case attempt >= uploadAttempts:
-			return fault.Failed.Errorf("the upload failed %d times: %w", attempt, err).Advise("The stored source is unharmed. Push again.")
+			return fault.Failed.Errorf("the upload failed %d times: %w", attempt, err).
+				Advise("The stored source is unharmed. Push again.")
 		}
 		u.report.Warnf("the upload starts over: %v", err)
 		if !errors.Is(err, source.ErrChanged) {
@@ -114,6 +115,7 @@ func (u *upload) dropCache(ctx context.Context) bool {
 		return false
 	}
 	u.cacheDropped = true
-	_, err := u.cluster.Output(ctx, u.builder(), "/bin/sh", "-c", "rm -rf /volume/cache /volume/source/*.tar /volume/source/*.partial")
+	_, err := u.cluster.Output(ctx, u.builder(), "/bin/sh", "-c",
+		"rm -rf /volume/cache /volume/source/*.tar /volume/source/*.partial")
 	return err == nil
 }

@@ -27,8 +27,10 @@ func TestRunStopsAtTheFirstFailureAndCountsItAsBegun(t *testing.T) {
 
 func TestAStepSaysWhatItDoes(t *testing.T) {
 	for s, want := range map[Step]string{
-		{Kind: Restore, Name: "shop", Revision: 3}:         "put revision 3 of shop back",
-		{Kind: RunRelease, Name: "shop", IfNewImage: true}: "run the release command of shop, if the image turns out to be new",
+		{Kind: Restore, Name: "shop", Revision: 3}: "put revision 3 of shop back",
+		{
+			Kind: RunRelease, Name: "shop", IfNewImage: true,
+		}: "run the release command of shop, if the image turns out to be new",
 	} {
 		if got := s.String(); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -39,7 +39,8 @@ func ReadBytes(path string) ([]byte, error) {
 		return nil, fault.Invalid.Errorf("cannot %w", err)
 	}
 	if len(raw) > limit {
-		return nil, fault.Invalid.Errorf("%s is larger than the limit of 1 MiB", path).Advise("Check that it is the file you meant.")
+		return nil, fault.Invalid.Errorf("%s is larger than the limit of 1 MiB", path).
+			Advise("Check that it is the file you meant.")
 	}
 	return raw, nil
 }
@@ -53,7 +54,8 @@ func Decode(name string, raw []byte) (string, error) {
 	for line := range strings.Lines(text) {
 		number++
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return "", fault.Invalid.Errorf("%s, line %d: the text is neither UTF-8 nor UTF-16", name, number).Advise("Save the file as UTF-8.")
+			return "", fault.Invalid.Errorf("%s, line %d: the text is neither UTF-8 nor UTF-16", name, number).
+				Advise("Save the file as UTF-8.")
 		}
 	}
 	return text, nil

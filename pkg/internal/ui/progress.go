@@ -22,7 +22,8 @@ const (
 	faint  = "2"
 )
 
-// Progress shows events. On a terminal the step under way is one line at the bottom that redraws; elsewhere every event is a plain line.
+// Progress shows events. On a terminal the step under way is one line at the bottom that redraws; elsewhere every event
+// is a plain line.
 type Progress struct {
 	out          io.Writer
 	live, colour bool
@@ -54,7 +55,9 @@ func (p *Progress) Report(event progress.Event) {
 		p.transfer = event
 		return
 	case progress.Begin:
-		p.step, p.began, p.transfer = text, time.Now(), progress.Event{}
+		p.step = text
+		p.began = time.Now()
+		p.transfer = progress.Event{}
 		if !p.live {
 			p.print(text + "...\n")
 		}
@@ -101,7 +104,9 @@ func (p *Progress) Error(err error) {
 		label = "       "
 	}
 	// On a terminal, the end of the output is right above.
-	if n := len(failure.Evidence); !p.live || n > len(p.output) || !slices.Equal(failure.Evidence, p.output[len(p.output)-n:]) {
+	start := len(p.output) - len(failure.Evidence)
+	onScreen := p.live && start >= 0 && slices.Equal(failure.Evidence, p.output[start:])
+	if !onScreen {
 		for _, line := range failure.Evidence {
 			p.say("  | ", Plain(line))
 		}
@@ -139,7 +144,8 @@ func (p *Progress) draw() {
 	tail := " " + seconds(elapsed)
 	if t := p.transfer; t.Total > 0 {
 		filled := int(20 * t.Done / t.Total)
-		tail = fmt.Sprintf(" [%s%s] %s of %s", strings.Repeat("=", filled), strings.Repeat(" ", 20-filled), progress.Bytes(t.Done), progress.Bytes(t.Total))
+		tail = fmt.Sprintf(" [%s%s] %s of %s", strings.Repeat("=", filled),
+			strings.Repeat(" ", 20-filled), progress.Bytes(t.Done), progress.Bytes(t.Total))
 	}
 	// A line that wraps could not be erased.
 	title := []rune(p.step)

@@ -22,7 +22,8 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 
 func TestACommandStaysWholeWhenTextIsWrapped(t *testing.T) {
 	got := paragraph("Error: ", "one two three four five six seven: kubectl epinio app restage a-long-name", 32)
-	if want := "Error: one two three four five\n       six seven:\n         kubectl epinio app restage a-long-name\n"; got != want {
+	if want := "Error: one two three four five\n       six seven:\n" +
+		"         kubectl epinio app restage a-long-name\n"; got != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -30,17 +30,19 @@ type Facts struct {
 	Pods []*corev1.Pod
 }
 
-// Describe judges an app.
+// Describe says how an app is doing.
 func Describe(f Facts) App {
 	record, running := f.Values.Record, f.Values.Running
 	spec := record.Spec
 	a := App{
 		Meta: f.Meta, Origin: describeOrigin(spec.Origin), Staging: Staging(spec.Staging), StagingStatus: f.Staging,
 		StageID: record.Image.StageID, ImageURL: record.Image.Reference,
-		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(), Release: names.AppRelease(f.Meta.Name), Revision: f.Revision,
+		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(),
+		Release: names.AppRelease(f.Meta.Name), Revision: f.Revision,
 		Configuration: Configuration{
 			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: mask.All(spec.Environment),
-			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name), Settings: spec.Settings, Runtime: describeRuntime(spec.Runtime),
+			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name),
+			Settings: spec.Settings, Runtime: describeRuntime(spec.Runtime),
 			Routes: List(ptr.Deref(spec.Routes, appspec.Without([]string{record.DefaultRoute}, ""))),
 		},
 	}
@@ -49,13 +51,24 @@ func Describe(f Facts) App {
 		a.Deployment = describeDeployment(f)
 	}
 	a.State, a.StatusMessage = judge(f, a.Deployment)
-	a.Status = map[State]string{NotDeployed: "created", Building: "staging", Starting: "running", Running: "running", Stopped: "running", Failed: "error"}[a.State]
+	a.Status = map[State]string{
+		NotDeployed: "created", Building: "staging", Starting: "running",
+		Running: "running", Stopped: "running", Failed: "error",
+	}[a.State]
 	return a
 }
 
 func describeOrigin(origin appspec.Origin) Origin {
-	kind := 1 + slices.IndexFunc([]string{origin.Path, origin.Git.URL, origin.Container}, func(text string) bool { return text != "" })
-	return Origin{kind, origin}
+	switch {
+	case origin.Path != "":
+		return Origin{1, origin}
+	case origin.Git.URL != "":
+		return Origin{2, origin}
+	case origin.Container != "":
+		return Origin{3, origin}
+	default:
+		return Origin{0, origin}
+	}
 }
 
 // ProcessOf returns which of an app's processes a pod belongs to. Others' charts have only the one.
@@ -65,11 +78,13 @@ func ProcessOf(pod *corev1.Pod) string { return cmp.Or(pod.Labels[names.ProcessL
 func describeDeployment(f Facts) *Deployment {
 	contract := f.Values.Epinio
 	d := &Deployment{
-		Name: names.Workload(f.Meta.Name), Active: true, DesiredReplicas: contract.ReplicaCount, Replicas: map[string]Replica{},
+		Name: names.Workload(f.Meta.Name), Active: true,
+		DesiredReplicas: contract.ReplicaCount, Replicas: map[string]Replica{},
 		Username: contract.Username, StageID: contract.StageID, Routes: f.Values.RouteNames(),
 	}
 	if f.Web != nil {
-		d.CreatedAt, d.DesiredReplicas = f.Web.CreationTimestamp.UTC(), ptr.Deref(f.Web.Spec.Replicas, 1)
+		d.CreatedAt = f.Web.CreationTimestamp.UTC()
+		d.DesiredReplicas = ptr.Deref(f.Web.Spec.Replicas, 1)
 	}
 	for _, pod := range f.Pods {
 		if pod.DeletionTimestamp != nil || podstatus.Finished(pod) {
@@ -88,7 +103,9 @@ func describeDeployment(f Facts) *Deployment {
 const crashing = "crashing"
 
 func describeReplica(pod *corev1.Pod) Replica {
-	r := Replica{Name: pod.Name, Process: ProcessOf(pod), CreatedAt: pod.CreationTimestamp.UTC(), Ready: podstatus.Ready(pod)}
+	r := Replica{
+		Name: pod.Name, Process: ProcessOf(pod), CreatedAt: pod.CreationTimestamp.UTC(), Ready: podstatus.Ready(pod),
+	}
 	for _, status := range pod.Status.ContainerStatuses {
 		r.Restarts += status.RestartCount
 		switch death := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); {
@@ -115,7 +132,9 @@ func judge(f Facts, d *Deployment) (State, string) {
 	}
 	var notes []string
 	state := Running
-	crashes := slices.ContainsFunc(f.Pods, func(pod *corev1.Pod) bool { return strings.HasPrefix(d.Replicas[pod.Name].Reason, crashing) })
+	crashes := slices.ContainsFunc(f.Pods, func(pod *corev1.Pod) bool {
+		return strings.HasPrefix(d.Replicas[pod.Name].Reason, crashing)
+	})
 	switch short := d.ReadyReplicas < d.DesiredReplicas; {
 	case d.DesiredReplicas == 0 && len(d.Replicas) == 0:
 		state, notes = Stopped, []string{"deployed, scaled to zero"}
@@ -128,8 +147,11 @@ func judge(f Facts, d *Deployment) (State, string) {
 	case short:
 		state = Starting
 	}
-	if note := map[string]string{"active": "a build is running", "failed": "the last build failed"}[f.Staging]; note != "" {
-		notes = append(notes, note)
+	switch f.Staging {
+	case "active":
+		notes = append(notes, "a build is running")
+	case "failed":
+		notes = append(notes, "the last build failed")
 	}
 	if f.Values.Record.Waiting {
 		notes = append(notes, "saved changes await a restart")

@@ -37,7 +37,9 @@ func main() {
 			registry.ServeHTTP(w, r)
 		}
 	})
-	server := http.Server{Addr: ":" + os.Getenv("PORT"), TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}}}
+	server := http.Server{
+		Addr: ":" + os.Getenv("PORT"), TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+	}
 	log.Fatal(server.ListenAndServeTLS("", ""))
 }
 

@@ -51,7 +51,8 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 		return nil, err
 	}
 	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.Transport, forward.FlushInterval = &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 32}, -1
+	forward.Transport = &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 32}
+	forward.FlushInterval = -1
 	forward.ErrorLog = log.New(io.Discard, "", 0)
 
 	p := &Proxy{Uplink: rate.NewLimiter(rate.Inf, 1<<18)}
@@ -65,12 +66,17 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 			w.WriteHeader(http.StatusBadRequest)
 		case p.ExpireWatches.Load() && r.URL.Query().Get("watch") == "true":
 			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprintln(w, `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`)
+			fmt.Fprintln(w,
+				`{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`)
 		default:
 			forward.ServeHTTP(w, r)
 		}
 	}))
-	p.server.Listener, p.server.EnableHTTP2, p.server.Config.ErrorLog = listener{p.server.Listener, p}, true, forward.ErrorLog
+	p.server.Listener = listener{
+		p.server.Listener, p,
+	}
+	p.server.EnableHTTP2 = true
+	p.server.Config.ErrorLog = forward.ErrorLog
 	p.server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	p.server.StartTLS()
 	return p, nil
@@ -87,7 +93,9 @@ func (p *Proxy) delay() {
 // Redirect is an edit for WriteKubeconfig.
 func (p *Proxy) Redirect(cluster *clientcmdapi.Cluster) {
 	cluster.Server = p.server.URL
-	cluster.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
+	cluster.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw,
+	})
 }
 
 // Cut closes every connection.

@@ -62,10 +62,12 @@ func (c *Cluster) NewNamespace(ctx context.Context, prefix, role string) (string
 	}
 	_, bindErr := c.RbacV1().RoleBindings(name).Create(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "dev"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "dev"}}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "dev"}},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 	}, metav1.CreateOptions{})
 	_, settingsErr := c.CoreV1().ConfigMaps(name).Create(ctx, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: "epinio-settings"}, Data: map[string]string{"registry": os.Getenv("REGISTRY_IN_CLUSTER") + "/apps"},
+		ObjectMeta: metav1.ObjectMeta{Name: "epinio-settings"},
+		Data:       map[string]string{"registry": os.Getenv("REGISTRY_IN_CLUSTER") + "/apps"},
 	}, metav1.CreateOptions{})
 	return name, errors.Join(bindErr, settingsErr)
 }
@@ -74,7 +76,9 @@ func (c *Cluster) NewNamespace(ctx context.Context, prefix, role string) (string
 func (c *Cluster) DeleteNamespace(name string) {
 	ctx := context.Background()
 	_ = c.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{})
-	_ = c.CoreV1().Pods(name).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))}, metav1.ListOptions{})
+	_ = c.CoreV1().Pods(name).DeleteCollection(ctx, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(1)),
+	}, metav1.ListOptions{})
 }
 
 // WriteKubeconfig writes the kubeconfig of "dev" or "admin", with a namespace. Edits may point it at a proxy.

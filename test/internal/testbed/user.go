@@ -42,7 +42,8 @@ func (u *User) Leave() {
 // Command prepares a program to run as the user, in their folder.
 func (u *User) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Env = u.Folder, append(os.Environ(), "KUBECONFIG="+u.Kubeconfig, "HOME="+u.Folder)
+	command.Dir = u.Folder
+	command.Env = append(os.Environ(), "KUBECONFIG="+u.Kubeconfig, "HOME="+u.Folder)
 	return command
 }
 

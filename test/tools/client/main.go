@@ -1,4 +1,5 @@
-// Client is an app that talks to each of the catalog's servers through its usual driver, knowing only the bound details.
+// Client is an app that talks to each of the catalog's servers through its usual driver.
+// It knows only the bound details.
 // GET /KIND/VALUE stores the value, and GET /KIND/ prints what is stored.
 package main
 
@@ -25,7 +26,10 @@ import (
 type store func(ctx context.Context, value string) (string, error)
 
 func main() {
-	for kind, store := range map[string]store{"postgresql": postgres, "valkey": valkey, "mariadb": mariadb, "rabbitmq": rabbitmq, "mongodb": mongodb} {
+	stores := map[string]store{
+		"postgresql": postgres, "valkey": valkey, "mariadb": mariadb, "rabbitmq": rabbitmq, "mongodb": mongodb,
+	}
+	for kind, store := range stores {
 		http.HandleFunc("/"+kind+"/{value...}", func(w http.ResponseWriter, r *http.Request) {
 			stored, err := store(r.Context(), r.PathValue("value"))
 			if err != nil {
@@ -101,7 +105,8 @@ func rabbitmq(ctx context.Context, value string) (string, error) {
 		return "", err
 	}
 	if value != "" {
-		if err := channel.PublishWithContext(ctx, "", "kept", false, false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(value)}); err != nil {
+		message := amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(value)}
+		if err := channel.PublishWithContext(ctx, "", "kept", false, false, message); err != nil {
 			return "", err
 		}
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 func main() {
-	client, err := mongo.Connect(options.Client().ApplyURI("mongodb://127.0.0.1/?serverSelectionTimeoutMS=90000&heartbeatFrequencyMS=500"))
+	const address = "mongodb://127.0.0.1/?serverSelectionTimeoutMS=90000&heartbeatFrequencyMS=500"
+	client, err := mongo.Connect(options.Client().ApplyURI(address))
 	if err == nil {
 		err = client.Database("admin").RunCommand(context.Background(), bson.D{
 			{Key: "createUser", Value: os.Getenv("MONGO_INITDB_ROOT_USERNAME")},

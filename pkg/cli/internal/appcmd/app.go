@@ -26,12 +26,12 @@ type commands struct{ *cmdutil.Session }
 func New(session *cmdutil.Session, chart *cobra.Command) *cobra.Command {
 	s := commands{session}
 	return cmdutil.Alias(cmdutil.Group("app", "Look at apps, and change them",
-		s.pushCommand(), s.appListCommand(), s.appShowCommand(), s.appLogsCommand(), s.appOpenCommand(),
-		s.appManifestCommand(), s.appCreateCommand(), s.appUpdateCommand(), s.appDeleteCommand(), s.appEnvCommand(),
-		s.appStartCommand(), s.appStopCommand(), s.appScaleCommand(), s.appRestartCommand(), s.appRestageCommand(),
-		s.appHistoryCommand(), s.appRollbackCommand(), s.appExecCommand(), s.appRunCommand(), s.appPortForwardCommand(),
-		s.appDiffCommand(), s.appSyncCommand(), s.appRenderCommand(), s.appExportCommand(), s.appImportCommand(),
-		s.appPromoteCommand(), chart, s.appUpgradeCommand(), s.appRebaseCommand(), s.appSBOMCommand(), s.appWatchCommand(),
+		s.pushCommand(), s.listCommand(), s.showCommand(), s.logsCommand(), s.openCommand(),
+		s.manifestCommand(), s.createCommand(), s.updateCommand(), s.deleteCommand(), s.envCommand(),
+		s.startCommand(), s.stopCommand(), s.scaleCommand(), s.restartCommand(), s.restageCommand(),
+		s.historyCommand(), s.rollbackCommand(), s.execCommand(), s.runCommand(), s.portForwardCommand(),
+		s.diffCommand(), s.syncCommand(), s.renderCommand(), s.exportCommand(), s.importCommand(),
+		s.promoteCommand(), chart, s.upgradeCommand(), s.rebaseCommand(), s.sbomCommand(), s.watchCommand(),
 	), "apps")
 }
 
@@ -52,9 +52,11 @@ func (s commands) onApp(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (s commands) appListCommand() *cobra.Command {
+func (s commands) listCommand() *cobra.Command {
 	return s.AsList(&cobra.Command{
-		Use: "list", Short: "List apps", Example: "  kubectl epinio app list",
+		Use:     "list",
+		Short:   "List apps",
+		Example: "  kubectl epinio app list",
 		RunE: s.Run(func(ctx context.Context, _ []string) error {
 			apps, err := s.Client.Apps().List(ctx)
 			if err != nil {
@@ -82,9 +84,11 @@ func readyCount(a epinio.App) string {
 	return a.Deployment.Status
 }
 
-func (s commands) appShowCommand() *cobra.Command {
+func (s commands) showCommand() *cobra.Command {
 	return s.onApp(s.WithOutput(&cobra.Command{
-		Use: "show NAME", Short: "Describe an app and its instances", Example: "  kubectl epinio app show shop",
+		Use:     "show NAME",
+		Short:   "Describe an app and its instances",
+		Example: "  kubectl epinio app show shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			a, err := s.Client.Apps().Show(ctx, args[0])
 			if err != nil {
@@ -102,19 +106,32 @@ func (s commands) describeApp(a epinio.App) {
 		tasks = append(tasks, name+" ("+c.Tasks[name].Schedule+")")
 	}
 	ui.Fields(s.Out,
-		"Name", a.Meta.Name, "Namespace", a.Meta.Namespace, "Age", ui.Age(a.Meta.CreatedAt),
-		"Status", strings.TrimSuffix(string(a.State)+": "+a.StatusMessage, ": "), "Ready", readyCount(a),
+		"Name", a.Meta.Name,
+		"Namespace", a.Meta.Namespace,
+		"Age", ui.Age(a.Meta.CreatedAt),
+		"Status", strings.TrimSuffix(string(a.State)+": "+a.StatusMessage, ": "),
+		"Ready", readyCount(a),
 		"Instances", strconv.Itoa(int(c.Instances)),
-		"URL", cmdutil.Lines(a.URLs), "Routes", cmdutil.Lines(c.Routes), "Internal URL", a.InternalURL,
-		"Origin", a.Origin.String(), "Builder", a.Staging.Builder, "Last build", a.StagingStatus, "Image", a.ImageURL,
-		"Chart", c.AppChart, "Chart values", cmdutil.Lines(cmdutil.Assignments(c.Settings)),
+		"URL", cmdutil.Lines(a.URLs),
+		"Routes", cmdutil.Lines(c.Routes),
+		"Internal URL", a.InternalURL,
+		"Origin", a.Origin.String(),
+		"Builder", a.Staging.Builder,
+		"Last build", a.StagingStatus,
+		"Image", a.ImageURL,
+		"Chart", c.AppChart,
+		"Chart values", cmdutil.Lines(cmdutil.Assignments(c.Settings)),
 		"Variables", strings.Join(slices.Sorted(maps.Keys(c.Environment)), ", "),
-		"Configurations", strings.Join(c.Configurations, ", "), "Services", strings.Join(c.Services, ", "), "Tasks", cmdutil.Lines(tasks),
+		"Configurations", strings.Join(c.Configurations, ", "),
+		"Services", strings.Join(c.Services, ", "),
+		"Tasks", cmdutil.Lines(tasks),
 		"Helm release", strings.TrimSuffix(fmt.Sprintf("%s, revision %d", a.Release, a.Revision), ", revision 0"),
 	)
 	if a.Deployment != nil && len(a.Deployment.Replicas) > 0 {
 		fmt.Fprintln(s.Out)
-		s.describeInstances(slices.SortedFunc(maps.Values(a.Deployment.Replicas), func(a, b epinio.Replica) int { return strings.Compare(a.Name, b.Name) }))
+		s.describeInstances(slices.SortedFunc(maps.Values(a.Deployment.Replicas), func(a, b epinio.Replica) int {
+			return strings.Compare(a.Name, b.Name)
+		}))
 	}
 	if len(a.Warnings) > 0 {
 		fmt.Fprintln(s.Out, "\nRecent warnings:")
@@ -137,9 +154,11 @@ func (s commands) describeInstances(replicas []epinio.Replica) {
 	)
 }
 
-func (s commands) appHistoryCommand() *cobra.Command {
+func (s commands) historyCommand() *cobra.Command {
 	return s.onApp(s.WithOutput(&cobra.Command{
-		Use: "history NAME", Short: "List an app's revisions: who changed what, and when", Example: "  kubectl epinio app history shop",
+		Use:     "history NAME",
+		Short:   "List an app's revisions: who changed what, and when",
+		Example: "  kubectl epinio app history shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			history, err := s.Client.Apps().History(ctx, args[0])
 			if err != nil {
@@ -163,11 +182,14 @@ func (s commands) appHistoryCommand() *cobra.Command {
 	}))
 }
 
-func (s commands) appManifestCommand() *cobra.Command {
+func (s commands) manifestCommand() *cobra.Command {
 	return s.onApp(&cobra.Command{
-		Use: "manifest NAME [FILE]", Short: "Write an app's definition as a manifest",
-		Long:    "Write an app's definition as a manifest, to FILE or to standard output.\nIt holds the values of the app's variables.",
-		Example: "  kubectl epinio app manifest shop epinio.yml", Args: cmdutil.Arguments(1, 2),
+		Use:   "manifest NAME [FILE]",
+		Short: "Write an app's definition as a manifest",
+		Long: "Write an app's definition as a manifest, to FILE or to standard output.\n" +
+			"It holds the values of the app's variables.",
+		Example: "  kubectl epinio app manifest shop epinio.yml",
+		Args:    cmdutil.Arguments(1, 2),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			file := cmdutil.Arg(args, 1, "-")
 			described, err := s.Client.Apps().Manifest(ctx, args[0], filepath.Dir(file))

@@ -15,10 +15,12 @@ import (
 // changing is onApp for a command that changes it.
 func (s commands) changing(cmd *cobra.Command) *cobra.Command { return s.WithDryRun(s.onApp(cmd)) }
 
-func (s commands) appCreateCommand() *cobra.Command {
+func (s commands) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "create NAME", Short: "Record an app ahead of its first push",
-		Example: "  kubectl epinio app create shop -i 2 -e GREETING=hello", ValidArgsFunction: cobra.NoFileCompletions,
+		Use:               "create NAME",
+		Short:             "Record an app ahead of its first push",
+		Example:           "  kubectl epinio app create shop -i 2 -e GREETING=hello",
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := addAppFlags(cmd)
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
@@ -31,9 +33,13 @@ func (s commands) appCreateCommand() *cobra.Command {
 	return s.changing(cmd)
 }
 
-func (s commands) appUpdateCommand() *cobra.Command {
+func (s commands) updateCommand() *cobra.Command {
 	var update epinio.UpdateOptions
-	cmd := &cobra.Command{Use: "update NAME", Short: "Change an app without building it", Example: "  kubectl epinio app update shop -i 3 -r shop.example.com"}
+	cmd := &cobra.Command{
+		Use:     "update NAME",
+		Short:   "Change an app without building it",
+		Example: "  kubectl epinio app update shop -i 3 -r shop.example.com",
+	}
 	flags := addAppFlags(cmd)
 	cmdutil.AddNoRestart(cmd, &update.NoRestart)
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
@@ -46,36 +52,44 @@ func (s commands) appUpdateCommand() *cobra.Command {
 	return s.changing(cmd)
 }
 
-func (s commands) appStartCommand() *cobra.Command {
+func (s commands) startCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use: "start NAME", Short: "Start an app that was stopped", Example: "  kubectl epinio app start shop",
+		Use:     "start NAME",
+		Short:   "Start an app that was stopped",
+		Example: "  kubectl epinio app start shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Start(ctx, args[0]))
 		}),
 	})
 }
 
-func (s commands) appStopCommand() *cobra.Command {
+func (s commands) stopCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use: "stop NAME", Short: "Stop all of an app's processes and tasks", Example: "  kubectl epinio app stop shop",
+		Use:     "stop NAME",
+		Short:   "Stop all of an app's processes and tasks",
+		Example: "  kubectl epinio app stop shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Stop(ctx, args[0]))
 		}),
 	})
 }
 
-func (s commands) appRestartCommand() *cobra.Command {
+func (s commands) restartCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use: "restart NAME", Short: "Replace an app's instances, one by one", Example: "  kubectl epinio app restart shop",
+		Use:     "restart NAME",
+		Short:   "Replace an app's instances, one by one",
+		Example: "  kubectl epinio app restart shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Restart(ctx, args[0]))
 		}),
 	})
 }
 
-func (s commands) appScaleCommand() *cobra.Command {
+func (s commands) scaleCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "scale NAME COUNT", Short: "Set how many instances run", Args: cmdutil.Arguments(1, 2),
+		Use:     "scale NAME COUNT",
+		Short:   "Set how many instances run",
+		Args:    cmdutil.Arguments(1, 2),
 		Example: "  kubectl epinio app scale shop 3\n  kubectl epinio app scale shop 2 --process worker",
 	}
 	process := cmd.Flags().String("process", epinio.Web, "the `process` to scale")
@@ -90,48 +104,57 @@ func (s commands) appScaleCommand() *cobra.Command {
 	return s.changing(cmd)
 }
 
-func (s commands) appRestageCommand() *cobra.Command {
+func (s commands) restageCommand() *cobra.Command {
 	var options epinio.RestageOptions
 	cmd := &cobra.Command{
-		Use: "restage NAME", Short: "Build an app's stored source again", Example: "  kubectl epinio app restage shop",
+		Use:     "restage NAME",
+		Short:   "Build an app's stored source again",
+		Example: "  kubectl epinio app restage shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Restage(ctx, args[0], options))
 		}),
 	}
 	cmdutil.AddNoRestart(cmd, &options.NoRestart)
-	cmd.Flags().BoolVar(&options.LatestSource, "latest-source", false, "build what was last uploaded, even if it is newer than what runs")
+	cmd.Flags().BoolVar(&options.LatestSource, "latest-source", false,
+		"build what was last uploaded, even if it is newer than what runs")
 	return s.changing(cmd)
 }
 
-func (s commands) appRollbackCommand() *cobra.Command {
+func (s commands) rollbackCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use: "rollback NAME [REVISION]", Short: "Bring back an earlier image, environment and settings",
+		Use:   "rollback NAME [REVISION]",
+		Short: "Bring back an earlier image, environment and settings",
 		Long: `Bring back an earlier revision's image, environment and settings together.
 
 Without a revision, that is the last one that ran before the present one. The
 release command is not run, and data is not rolled back.`,
-		Example: "  kubectl epinio app rollback shop\n  kubectl epinio app rollback shop 4",
-		Args:    cmdutil.Arguments(1, 2), ValidArgsFunction: s.Complete(s.AppNames, s.revisions),
+		Example:           "  kubectl epinio app rollback shop\n  kubectl epinio app rollback shop 4",
+		Args:              cmdutil.Arguments(1, 2),
+		ValidArgsFunction: s.Complete(s.AppNames, s.revisions),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			revision, err := strconv.ParseUint(cmdutil.Arg(args, 1, "0"), 10, 31)
 			if err != nil {
-				return fault.Invalid.Errorf("%q is not a revision's number", args[1]).Advise("See them: kubectl epinio app history %s", args[0])
+				return fault.Invalid.Errorf("%q is not a revision's number", args[1]).
+					Advise("See them: kubectl epinio app history %s", args[0])
 			}
 			return s.PrintAppResult(s.Client.Apps().Rollback(ctx, args[0], int(revision)))
 		}),
 	})
 }
 
-func (s commands) appDeleteCommand() *cobra.Command {
+func (s commands) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "delete NAME...", Short: "Delete apps, with their source, cache and history",
-		Long:    "Delete apps, with their source, cache and history. Configurations and services stay.",
-		Example: "  kubectl epinio app delete shop", ValidArgsFunction: s.CompleteEach(s.AppNames),
+		Use:               "delete NAME...",
+		Short:             "Delete apps, with their source, cache and history",
+		Long:              "Delete apps, with their source, cache and history. Configurations and services stay.",
+		Example:           "  kubectl epinio app delete shop",
+		ValidArgsFunction: s.CompleteEach(s.AppNames),
 	}
 	images := cmd.Flags().Bool("delete-image", false, "also delete the app's images from your own registry")
 	cmd.RunE = s.Run(func(ctx context.Context, names []string) error {
 		if *images {
-			if err := s.Confirm(ctx, "deletes every image that was built for the app, even one that runs elsewhere"); err != nil {
+			const consequence = "deletes every image that was built for the app, even one that runs elsewhere"
+			if err := s.Confirm(ctx, consequence); err != nil {
 				return err
 			}
 		}

@@ -14,10 +14,12 @@ func addManifestFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVarP(path, "manifest", "f", "", "the manifest `file` (default: ./epinio.yml)")
 }
 
-func (s commands) appDiffCommand() *cobra.Command {
+func (s commands) diffCommand() *cobra.Command {
 	options := epinio.DiffOptions{Dir: "."}
 	cmd := &cobra.Command{
-		Use: "diff [NAME]", Short: "Show how the live objects differ from the manifest", Args: cmdutil.Arguments(0, 1),
+		Use:   "diff [NAME]",
+		Short: "Show how the live objects differ from the manifest",
+		Args:  cmdutil.Arguments(0, 1),
 		Long: `Show how the live objects differ from the manifest, or where there is none from the
 stored definition. Changes made by hand show too. Secret values are masked.
 
@@ -46,9 +48,11 @@ It exits with 0 for no difference, 1 for a difference, and above 1 for a failure
 	return s.onApp(cmd)
 }
 
-func (s commands) appSyncCommand() *cobra.Command {
+func (s commands) syncCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use: "sync NAME", Short: "Undo changes made by hand: put the stored definition back", Example: "  kubectl epinio app sync shop",
+		Use:     "sync NAME",
+		Short:   "Undo changes made by hand: put the stored definition back",
+		Example: "  kubectl epinio app sync shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Sync(ctx, args[0]))
 		}),

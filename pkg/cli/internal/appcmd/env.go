@@ -10,19 +10,24 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 )
 
-func (s commands) appEnvCommand() *cobra.Command {
-	return cmdutil.Group("env", "Read and set an app's variables", s.envListCommand(), s.envShowCommand(), s.envSetCommand(), s.envUnsetCommand())
+func (s commands) envCommand() *cobra.Command {
+	return cmdutil.Group("env", "Read and set an app's variables",
+		s.envListCommand(), s.envShowCommand(), s.envSetCommand(), s.envUnsetCommand())
 }
 
 func (s commands) envListCommand() *cobra.Command {
 	return s.onApp(s.WithSecrets(s.WithOutput(&cobra.Command{
-		Use: "list APP", Short: "List an app's variables, masking those that look secret", Example: "  kubectl epinio app env list shop",
+		Use:     "list APP",
+		Short:   "List an app's variables, masking those that look secret",
+		Example: "  kubectl epinio app env list shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			variables, err := s.Client.Apps().Variables(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return cmdutil.PrintList(s.Session, "variables for "+args[0], variables, func(v epinio.Variable) epinio.Meta { return epinio.Meta{Name: v.Name} },
+			return cmdutil.PrintList(s.Session, "variables for "+args[0], variables, func(v epinio.Variable) epinio.Meta {
+				return epinio.Meta{Name: v.Name}
+			},
 				cmdutil.Column("VALUE", func(v epinio.Variable) string { return v.Value }),
 				cmdutil.Column("SOURCE", func(v epinio.Variable) string { return v.Source }))
 		}),
@@ -31,8 +36,11 @@ func (s commands) envListCommand() *cobra.Command {
 
 func (s commands) envShowCommand() *cobra.Command {
 	return s.WithOutput(&cobra.Command{
-		Use: "show APP NAME", Short: "Print one variable's value", Example: "  kubectl epinio app env show shop GREETING",
-		Args: cmdutil.Arguments(2, 2), ValidArgsFunction: s.Complete(s.AppNames, s.variableNames),
+		Use:               "show APP NAME",
+		Short:             "Print one variable's value",
+		Example:           "  kubectl epinio app env show shop GREETING",
+		Args:              cmdutil.Arguments(2, 2),
+		ValidArgsFunction: s.Complete(s.AppNames, s.variableNames),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			variable, err := s.Client.Apps().Variable(ctx, args[0], args[1])
 			if err != nil {
@@ -46,8 +54,11 @@ func (s commands) envShowCommand() *cobra.Command {
 func (s commands) envSetCommand() *cobra.Command {
 	var update epinio.UpdateOptions
 	cmd := &cobra.Command{
-		Use: "set APP NAME=VALUE...", Short: "Set variables, in one rollout", Args: cmdutil.Arguments(1, cmdutil.Unlimited),
-		Example: "  kubectl epinio app env set shop GREETING=hello LOG_LEVEL=debug\n  kubectl epinio app env set shop --env-file .env",
+		Use:   "set APP NAME=VALUE...",
+		Short: "Set variables, in one rollout",
+		Args:  cmdutil.Arguments(1, cmdutil.Unlimited),
+		Example: "  kubectl epinio app env set shop GREETING=hello LOG_LEVEL=debug\n" +
+			"  kubectl epinio app env set shop --env-file .env",
 	}
 	files := cmd.Flags().StringArray("env-file", nil, "set the variables of a dotenv `file`")
 	cmdutil.AddNoRestart(cmd, &update.NoRestart)
@@ -71,8 +82,11 @@ func (s commands) envSetCommand() *cobra.Command {
 func (s commands) envUnsetCommand() *cobra.Command {
 	var update epinio.UpdateOptions
 	cmd := &cobra.Command{
-		Use: "unset APP NAME...", Short: "Remove variables, in one rollout", Example: "  kubectl epinio app env unset shop LOG_LEVEL",
-		Args: cmdutil.Arguments(2, cmdutil.Unlimited), ValidArgsFunction: s.CompleteEach(s.AppNames, s.variableNames),
+		Use:               "unset APP NAME...",
+		Short:             "Remove variables, in one rollout",
+		Example:           "  kubectl epinio app env unset shop LOG_LEVEL",
+		Args:              cmdutil.Arguments(2, cmdutil.Unlimited),
+		ValidArgsFunction: s.CompleteEach(s.AppNames, s.variableNames),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().UnsetVariables(ctx, args[0], args[1:], update))
 		}),

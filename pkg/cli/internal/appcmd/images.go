@@ -10,9 +10,11 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
-func (s commands) appUpgradeCommand() *cobra.Command {
+func (s commands) upgradeCommand() *cobra.Command {
 	return s.WithDryRun(cmdutil.NamesOrAll(&cobra.Command{
-		Use: "upgrade NAME...", Short: "Move apps to the present chart and settings, with no build", Example: "  kubectl epinio app upgrade --all",
+		Use:               "upgrade NAME...",
+		Short:             "Move apps to the present chart and settings, with no build",
+		Example:           "  kubectl epinio app upgrade --all",
 		ValidArgsFunction: s.CompleteEach(s.AppNames),
 		RunE: s.Run(func(ctx context.Context, names []string) error {
 			return s.eachApp(ctx, names, func(name string) (epinio.Result, error) { return s.Client.Apps().Upgrade(ctx, name) })
@@ -20,9 +22,11 @@ func (s commands) appUpgradeCommand() *cobra.Command {
 	}, "upgrade every app of the namespace"))
 }
 
-func (s commands) appRebaseCommand() *cobra.Command {
+func (s commands) rebaseCommand() *cobra.Command {
 	return s.WithDryRun(cmdutil.NamesOrAll(&cobra.Command{
-		Use: "rebase NAME...", Short: "Put apps on the patched base image, with no rebuild", Example: "  kubectl epinio app rebase --all",
+		Use:               "rebase NAME...",
+		Short:             "Put apps on the patched base image, with no rebuild",
+		Example:           "  kubectl epinio app rebase --all",
 		ValidArgsFunction: s.CompleteEach(s.AppNames),
 		RunE: s.Run(func(ctx context.Context, names []string) error {
 			return s.eachApp(ctx, names, func(name string) (epinio.Result, error) {
@@ -32,10 +36,12 @@ func (s commands) appRebaseCommand() *cobra.Command {
 	}, "rebase every app of the namespace that was built from source"))
 }
 
-func (s commands) appSBOMCommand() *cobra.Command {
+func (s commands) sbomCommand() *cobra.Command {
 	return s.onApp(s.WithOutput(&cobra.Command{
-		Use: "sbom NAME", Short: "Print the bill of materials of an app's image",
-		Long:    "Print the bill of materials of an app's image. With -o json it prints the\nbuildpacks' own documents: CycloneDX, SPDX and Syft.",
+		Use:   "sbom NAME",
+		Short: "Print the bill of materials of an app's image",
+		Long: "Print the bill of materials of an app's image. With -o json it prints the\n" +
+			"buildpacks' own documents: CycloneDX, SPDX and Syft.",
 		Example: "  kubectl epinio app sbom shop -o json",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			sboms, err := s.Client.Apps().SBOMs(ctx, args[0])

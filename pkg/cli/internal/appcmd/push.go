@@ -20,7 +20,8 @@ import (
 
 func (s commands) pushCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "push [MANIFEST]", Short: "Build source code, run it, and print its URL",
+		Use:   "push [MANIFEST]",
+		Short: "Build source code, run it, and print its URL",
 		Long: `Build source code, run it, and print its URL.
 
 The manifest is ./epinio.yml if there is one, and flags override it. Only changed
@@ -69,7 +70,8 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 	case len(pushed.URLs) == 0:
 		s.Report().Notef("It has no route. To see it all the same: %s", open)
 	case !slices.ContainsFunc(pushed.URLs, func(address string) bool { return reachable(ctx, address) }):
-		s.Report().Notef("Its URL cannot be reached from this machine, as no ingress listens on localhost. To see the app: %s", open)
+		s.Report().Notef(
+			"Its URL cannot be reached from this machine, as no ingress listens on localhost. To see the app: %s", open)
 	}
 	if !s.Output.ForPeople() {
 		described, err := s.Client.Apps().Show(ctx, pushed.Name)
@@ -84,10 +86,14 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 	return nil
 }
 
-// appWatchCommand is upstream's name for it.
-func (s commands) appWatchCommand() *cobra.Command {
+// watchCommand is upstream's name for it.
+func (s commands) watchCommand() *cobra.Command {
 	options := epinio.PushOptions{Dir: "."}
-	cmd := &cobra.Command{Use: "watch NAME", Short: "The same as push --watch --name NAME", Example: "  kubectl epinio app watch shop"}
+	cmd := &cobra.Command{
+		Use:     "watch NAME",
+		Short:   "The same as push --watch --name NAME",
+		Example: "  kubectl epinio app watch shop",
+	}
 	cmd.Flags().StringVarP(&options.Path, "path", "p", "", "the source `folder`")
 	cmd.RunE = s.Run(func(_ context.Context, args []string) error {
 		options.Name = args[0]
@@ -131,9 +137,13 @@ func reachable(ctx context.Context, address string) bool {
 // hintAtName helps a script written for upstream, where -n names the app.
 func (s commands) hintAtName(options epinio.PushOptions, err error) error {
 	namespace := *s.Kubeconfig.Namespace
-	if namespace == "" || options.Name != "" || !fault.Is(err, fault.Forbidden) && !fault.Is(err, fault.NotFound) ||
-		!strings.Contains(err.Error(), "namespace "+strconv.Quote(namespace)) {
+	if namespace == "" || options.Name != "" {
 		return err
 	}
-	return fault.Explain(err).Advise("-n is the namespace, as in kubectl. If you meant the app's name, write --name %s.", namespace)
+	refused := fault.Is(err, fault.Forbidden) || fault.Is(err, fault.NotFound)
+	if !refused || !strings.Contains(err.Error(), "namespace "+strconv.Quote(namespace)) {
+		return err
+	}
+	return fault.Explain(err).
+		Advise("-n is the namespace, as in kubectl. If you meant the app's name, write --name %s.", namespace)
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 )
 
-func (s commands) appRenderCommand() *cobra.Command {
+func (s commands) renderCommand() *cobra.Command {
 	options := epinio.RenderOptions{Dir: "."}
 	cmd := &cobra.Command{
-		Use: "render [NAME]", Short: "Print an app as plain Kubernetes manifests", Args: cmdutil.Arguments(0, 1),
+		Use:   "render [NAME]",
+		Short: "Print an app as plain Kubernetes manifests",
+		Args:  cmdutil.Arguments(0, 1),
 		Long: `Print an app as plain Kubernetes manifests. The same input gives the same bytes.
 
 With --image it renders the manifest, and needs no cluster. Without, it renders
@@ -27,7 +29,8 @@ the app as it runs. Secret values are left out, and the Secrets to create are li
 	flags.StringVar(&options.Image, "image", "", "the `image` to run, as 'build' prints it")
 	flags.BoolVar(&options.IncludeSecrets, "include-secrets", false, "render the Secret with the app's variables too")
 	given := flags.StringArray("set", nil, "with --image, one of the platform's settings, as `KEY=VALUE`")
-	folder := flags.String("dir", "", "write one file for each object into this `folder`, and remove those no longer rendered")
+	folder := flags.String("dir", "",
+		"write one file for each object into this `folder`, and remove those no longer rendered")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx, cancel := s.WithTimeout(cmd.Context())
 		defer cancel()
@@ -59,7 +62,9 @@ the app as it runs. Secret values are left out, and the Secrets to create are li
 
 func (s commands) buildCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "build [MANIFEST]", Short: "Build an image, print its digest, and deploy nothing", Args: cmdutil.Arguments(0, 1),
+		Use:     "build [MANIFEST]",
+		Short:   "Build an image, print its digest, and deploy nothing",
+		Args:    cmdutil.Arguments(0, 1),
 		Example: "  kubectl epinio build --registry example.com/team --registry-secret login",
 	}
 	flags := addPushFlags(cmd)
@@ -81,11 +86,14 @@ func (s commands) buildCommand() *cobra.Command {
 	return s.WithDryRun(s.WithOutput(cmd))
 }
 
-func (s commands) appExportCommand() *cobra.Command {
+func (s commands) exportCommand() *cobra.Command {
 	var options epinio.ExportOptions
 	cmd := &cobra.Command{
-		Use: "export NAME [FOLDER]", Short: "Take an app out, in a form that needs no part of Epinio", Args: cmdutil.Arguments(1, 2),
-		Example: "  kubectl epinio app export shop ./shop --format manifests\n  kubectl epinio app export shop --registry example.com/team",
+		Use:   "export NAME [FOLDER]",
+		Short: "Take an app out, in a form that needs no part of Epinio",
+		Args:  cmdutil.Arguments(1, 2),
+		Example: "  kubectl epinio app export shop ./shop --format manifests\n" +
+			"  kubectl epinio app export shop --registry example.com/team",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			options.Folder = cmdutil.Arg(args, 1, "")
 			published, err := s.Client.Apps().Export(ctx, args[0], options)
@@ -103,11 +111,15 @@ func (s commands) appExportCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Format, "format", "helm", "`helm`, manifests or flux")
-	flags.BoolVar(&options.IncludeSecrets, "include-secrets", false, "include the values of variables, configurations and services")
-	flags.BoolVar(&options.WithServices, "with-services", false, "add the charts and values of bound services, without their data")
-	flags.StringVar(&options.Image, "image", "", "the `address` that you will load the image to, for the export to refer to")
+	flags.BoolVar(&options.IncludeSecrets, "include-secrets", false,
+		"include the values of variables, configurations and services")
+	flags.BoolVar(&options.WithServices, "with-services", false,
+		"add the charts and values of bound services, without their data")
+	flags.StringVar(&options.Image, "image", "",
+		"the `address` that you will load the image to, for the export to refer to")
 	flags.StringVarP(&options.Registry, "registry", "r", "", "publish the image and the chart below `HOST[/PATH]`")
-	flags.StringVar(&options.RegistrySecret, "registry-secret", "", "the `name` of a pull Secret with that registry's login (default: your Docker login)")
+	flags.StringVar(&options.RegistrySecret, "registry-secret", "",
+		"the `name` of a pull Secret with that registry's login (default: your Docker login)")
 	flags.StringVar(&options.ImageName, "image-name", "", "the published image's `name` (default: NAMESPACE-NAME-image)")
 	flags.StringVar(&options.ImageTag, "image-tag", "", "its `tag` (default: the build's id)")
 	flags.StringVar(&options.ChartName, "chart-name", "", "the published chart's `name` (default: NAMESPACE-NAME-chart)")
@@ -115,9 +127,11 @@ func (s commands) appExportCommand() *cobra.Command {
 	return s.onApp(cmd)
 }
 
-func (s commands) appImportCommand() *cobra.Command {
+func (s commands) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "import FOLDER", Short: "Bring an export in as an ordinary app", Args: cmdutil.Arguments(1, 1),
+		Use:     "import FOLDER",
+		Short:   "Bring an export in as an ordinary app",
+		Args:    cmdutil.Arguments(1, 1),
 		Example: "  kubectl epinio app import ./shop -n production --env-file production.env",
 	}
 	flags := addAppFlags(cmd)
@@ -142,9 +156,11 @@ func (s commands) printResultAndURLs(result epinio.Result, err error) error {
 	return nil
 }
 
-func (s commands) appPromoteCommand() *cobra.Command {
+func (s commands) promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "promote NAME", Short: "Run an app's very image in another namespace too", Example: "  kubectl epinio app promote shop --to-namespace production",
+		Use:     "promote NAME",
+		Short:   "Run an app's very image in another namespace too",
+		Example: "  kubectl epinio app promote shop --to-namespace production",
 		Long: `Run an app's very image in another namespace too, with no build. Its commands,
 processes and tasks come along. The target keeps its own environment, routes,
 bindings and size.`,
@@ -158,7 +174,9 @@ bindings and size.`,
 		target := s.Client
 		if *kubeContext != "" {
 			other := genericclioptions.NewConfigFlags(true)
-			other.KubeConfig, other.CacheDir, other.Context = s.Kubeconfig.KubeConfig, s.Kubeconfig.CacheDir, kubeContext
+			other.KubeConfig = s.Kubeconfig.KubeConfig
+			other.CacheDir = s.Kubeconfig.CacheDir
+			other.Context = kubeContext
 			target, err = epinio.New(other, s.Report())
 			if err != nil {
 				return err

@@ -50,7 +50,9 @@ func (k kindCommands[S]) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return cmdutil.PrintList(k.Session, k.noun+"s", all, func(e epinio.CatalogEntry[S]) epinio.Meta { return epinio.Meta{Name: e.Name, Namespace: e.Origin()} },
+	return cmdutil.PrintList(k.Session, k.noun+"s", all, func(e epinio.CatalogEntry[S]) epinio.Meta {
+		return epinio.Meta{Name: e.Name, Namespace: e.Origin()}
+	},
 		append(k.columns, cmdutil.Wide("KEPT IN", epinio.CatalogEntry[S].Origin))...)
 }
 
@@ -65,13 +67,18 @@ func (k kindCommands[S]) show(ctx context.Context, name string) error {
 func (k kindCommands[S]) readingCommands() []*cobra.Command {
 	return []*cobra.Command{
 		k.AsList(&cobra.Command{
-			Use: "list", Short: "List the " + k.noun + "s", Example: "  kubectl epinio " + k.path + " list",
-			RunE: k.Run(func(ctx context.Context, _ []string) error { return k.list(ctx) }),
+			Use:     "list",
+			Short:   "List the " + k.noun + "s",
+			Example: "  kubectl epinio " + k.path + " list",
+			RunE:    k.Run(func(ctx context.Context, _ []string) error { return k.list(ctx) }),
 		}),
 		k.WithOutput(&cobra.Command{
-			Use: "show NAME", Short: "Describe one " + k.noun, Example: "  kubectl epinio " + k.path + " show mine",
-			Args: cmdutil.Arguments(1, 1), ValidArgsFunction: k.Complete(k.names()),
-			RunE: k.Run(func(ctx context.Context, args []string) error { return k.show(ctx, args[0]) }),
+			Use:               "show NAME",
+			Short:             "Describe one " + k.noun,
+			Example:           "  kubectl epinio " + k.path + " show mine",
+			Args:              cmdutil.Arguments(1, 1),
+			ValidArgsFunction: k.Complete(k.names()),
+			RunE:              k.Run(func(ctx context.Context, args []string) error { return k.show(ctx, args[0]) }),
 		}),
 	}
 }
@@ -79,7 +86,12 @@ func (k kindCommands[S]) readingCommands() []*cobra.Command {
 const publishedWhere = "\n\nIt applies to the whole cluster, or with -n to that namespace alone."
 
 func (k kindCommands[S]) writingCommands() []*cobra.Command {
-	create := &cobra.Command{Use: "create NAME", Short: "Publish a new " + k.noun, Example: "  kubectl epinio " + k.path + " create mine " + k.example, Args: cmdutil.Arguments(0, 1)}
+	create := &cobra.Command{
+		Use:     "create NAME",
+		Short:   "Publish a new " + k.noun,
+		Example: "  kubectl epinio " + k.path + " create mine " + k.example,
+		Args:    cmdutil.Arguments(0, 1),
+	}
 	name, creating := create.Flags().String("name", "", "the `name`, in place of the argument"), k.addFlags(create)
 	create.RunE = k.Run(func(ctx context.Context, args []string) error {
 		var entry epinio.CatalogEntry[S]
@@ -94,8 +106,11 @@ func (k kindCommands[S]) writingCommands() []*cobra.Command {
 	})
 
 	update := &cobra.Command{
-		Use: "update NAME", Short: "Change one " + k.noun, Example: "  kubectl epinio " + k.path + " update mine --short-description 'Our own'",
-		Args: cmdutil.Arguments(1, 1), ValidArgsFunction: k.Complete(k.names()),
+		Use:               "update NAME",
+		Short:             "Change one " + k.noun,
+		Example:           "  kubectl epinio " + k.path + " update mine --short-description 'Our own'",
+		Args:              cmdutil.Arguments(1, 1),
+		ValidArgsFunction: k.Complete(k.names()),
 	}
 	updating := k.addFlags(update)
 	update.RunE = k.Run(func(ctx context.Context, args []string) error {
@@ -103,8 +118,11 @@ func (k kindCommands[S]) writingCommands() []*cobra.Command {
 	})
 
 	remove := &cobra.Command{
-		Use: "delete NAME", Short: "Withdraw one " + k.noun + "; what uses it keeps working", Example: "  kubectl epinio " + k.path + " delete mine",
-		Args: cmdutil.Arguments(1, 1), ValidArgsFunction: k.Complete(k.names()),
+		Use:               "delete NAME",
+		Short:             "Withdraw one " + k.noun + "; what uses it keeps working",
+		Example:           "  kubectl epinio " + k.path + " delete mine",
+		Args:              cmdutil.Arguments(1, 1),
+		ValidArgsFunction: k.Complete(k.names()),
 		RunE: k.Run(func(ctx context.Context, args []string) error {
 			return k.report(args[0], "deleted", k.publishing().Delete(ctx, args[0]))
 		}),
@@ -156,7 +174,9 @@ func (f *entryFlags[S]) text(name, usage string, field func(*S) *string) {
 }
 
 func (f *entryFlags[S]) described(field func(*S) *epinio.Described) {
-	f.text("short-description", "one line of `text` for lists", func(spec *S) *string { return &field(spec).ShortDescription })
+	f.text("short-description", "one line of `text` for lists", func(spec *S) *string {
+		return &field(spec).ShortDescription
+	})
 	f.text("description", "a longer `text`", func(spec *S) *string { return &field(spec).Description })
 }
 

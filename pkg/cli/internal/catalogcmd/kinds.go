@@ -21,12 +21,17 @@ func (s commands) chartCommands() kindCommands[epinio.AppChart] {
 	type spec = epinio.AppChart
 	type entry = epinio.CatalogEntry[spec]
 	return kindCommands[spec]{
-		commands: s, catalog: (*epinio.Client).AppCharts, path: "app chart", noun: "app chart", example: "--helm-chart web:1.2.0 \\\n    --helm-repo oci://example.com/charts",
+		commands: s, catalog: (*epinio.Client).AppCharts, path: "app chart", noun: "app chart",
+		example: "--helm-chart web:1.2.0 \\\n    --helm-repo oci://example.com/charts",
 		flags: func(f *entryFlags[spec]) {
 			f.described(func(c *spec) *epinio.Described { return &c.Described })
-			f.text("helm-chart", "an archive's `URL`, or with a repository NAME[:VERSION]", func(c *spec) *string { return &c.HelmChart })
+			f.text("helm-chart", "an archive's `URL`, or with a repository NAME[:VERSION]", func(c *spec) *string {
+				return &c.HelmChart
+			})
 			f.text("helm-repo", "the repository's `URL`: https:// or oci://", func(c *spec) *string { return &c.HelmRepo })
-			f.text("helm-repo-secret", "the `name` of a Secret with username, password and ca.crt", func(c *spec) *string { return &c.HelmRepoSecret })
+			f.text("helm-repo-secret", "the `name` of a Secret with username, password and ca.crt", func(c *spec) *string {
+				return &c.HelmRepoSecret
+			})
 			f.settings(func(c *spec) *epinio.DeclaredSettings { return &c.Settings })
 			set := f.StringArray("set", nil, "give the chart a value under chartConfig, as `KEY=VALUE`")
 			f.on("set", func(e *entry) (err error) {
@@ -43,8 +48,14 @@ func (s commands) chartCommands() kindCommands[epinio.AppChart] {
 			cmdutil.Wide("CHART", func(e entry) string { return e.Spec.Source().String() }),
 		},
 		describe: func(e entry) {
-			ui.Fields(s.Out, "Name", e.Name, "Kept in", e.Origin(), "Summary", e.Spec.ShortDescription, "Description", e.Spec.Description,
-				"Chart", e.Spec.Source().String(), "Values", cmdutil.Lines(cmdutil.Assignments(e.Spec.Values)))
+			ui.Fields(s.Out,
+				"Name", e.Name,
+				"Kept in", e.Origin(),
+				"Summary", e.Spec.ShortDescription,
+				"Description", e.Spec.Description,
+				"Chart", e.Spec.Source().String(),
+				"Values", cmdutil.Lines(cmdutil.Assignments(e.Spec.Values)),
+			)
 			s.describeSettings(e.Spec.Settings)
 		},
 	}
@@ -55,9 +66,13 @@ func AppChart(session *cmdutil.Session) *cobra.Command {
 	s := commands{session}
 	charts := s.chartCommands()
 	choose := &cobra.Command{
-		Use: "default [NAME]", Short: "Show or set the namespace's default app chart", Example: "  kubectl epinio app chart default mine",
-		Long: "Show or set the namespace's default app chart. The empty name goes back to the\ncluster's, which is the platform's setting appChart.",
-		Args: cmdutil.Arguments(0, 1), ValidArgsFunction: s.Complete(charts.names()),
+		Use:     "default [NAME]",
+		Short:   "Show or set the namespace's default app chart",
+		Example: "  kubectl epinio app chart default mine",
+		Long: "Show or set the namespace's default app chart. The empty name goes back to the\n" +
+			"cluster's, which is the platform's setting appChart.",
+		Args:              cmdutil.Arguments(0, 1),
+		ValidArgsFunction: s.Complete(charts.names()),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			if len(args) > 0 {
 				if err := s.Client.SetDefaultAppChart(ctx, args[0]); err != nil {
@@ -71,14 +86,16 @@ func AppChart(session *cmdutil.Session) *cobra.Command {
 			return err
 		}),
 	}
-	return cmdutil.Alias(cmdutil.Group("chart", "See and publish the charts that run apps", slices.Concat(charts.readingCommands(), charts.writingCommands(), []*cobra.Command{choose})...), "charts")
+	return cmdutil.Alias(cmdutil.Group("chart", "See and publish the charts that run apps",
+		slices.Concat(charts.readingCommands(), charts.writingCommands(), []*cobra.Command{choose})...), "charts")
 }
 
 func (s commands) builderCommands() kindCommands[epinio.BuilderImage] {
 	type spec = epinio.BuilderImage
 	type entry = epinio.CatalogEntry[spec]
 	return kindCommands[spec]{
-		commands: s, catalog: (*epinio.Client).BuilderImages, path: "buildimage", noun: "builder image", example: "--image example.com/builder:1 --default",
+		commands: s, catalog: (*epinio.Client).BuilderImages, path: "buildimage",
+		noun: "builder image", example: "--image example.com/builder:1 --default",
 		flags: func(f *entryFlags[spec]) {
 			f.described(func(b *spec) *epinio.Described { return &b.Described })
 			f.text("image", "the builder's `image`", func(b *spec) *string { return &b.Image })
@@ -94,8 +111,14 @@ func (s commands) builderCommands() kindCommands[epinio.BuilderImage] {
 			cmdutil.Wide("DESCRIPTION", func(e entry) string { return e.Spec.ShortDescription }),
 		},
 		describe: func(e entry) {
-			ui.Fields(s.Out, "Name", e.Name, "Kept in", e.Origin(), "Summary", e.Spec.ShortDescription, "Description", e.Spec.Description,
-				"Image", e.Spec.Image, "Default", strconv.FormatBool(e.Spec.Default))
+			ui.Fields(s.Out,
+				"Name", e.Name,
+				"Kept in", e.Origin(),
+				"Summary", e.Spec.ShortDescription,
+				"Description", e.Spec.Description,
+				"Image", e.Spec.Image,
+				"Default", strconv.FormatBool(e.Spec.Default),
+			)
 		},
 	}
 }
@@ -103,13 +126,15 @@ func (s commands) builderCommands() kindCommands[epinio.BuilderImage] {
 // BuildImage returns the command "buildimage".
 func BuildImage(session *cmdutil.Session) *cobra.Command {
 	builders := commands{session}.builderCommands()
-	return cmdutil.Group("buildimage", "See and publish builders, by short names", append(builders.readingCommands(), builders.writingCommands()...)...)
+	return cmdutil.Group("buildimage", "See and publish builders, by short names",
+		append(builders.readingCommands(), builders.writingCommands()...)...)
 }
 
 func (s commands) offerCommands() kindCommands[epinio.ServiceOffer] {
 	type entry = epinio.CatalogEntry[epinio.ServiceOffer]
 	return kindCommands[epinio.ServiceOffer]{
-		commands: s, catalog: (*epinio.Client).ServiceOffers, path: "service catalog", noun: "service offer", example: "--chart queue \\\n    --helm-repo-url https://example.com/charts",
+		commands: s, catalog: (*epinio.Client).ServiceOffers, path: "service catalog",
+		noun: "service offer", example: "--chart queue \\\n    --helm-repo-url https://example.com/charts",
 		flags: s.serviceEntryFlags,
 		columns: []ui.Column[entry]{
 			cmdutil.Column("VERSION", func(e entry) string { return e.Spec.AppVersion }),
@@ -117,8 +142,14 @@ func (s commands) offerCommands() kindCommands[epinio.ServiceOffer] {
 			cmdutil.Wide("CHART", func(e entry) string { return e.Spec.Source().String() }),
 		},
 		describe: func(e entry) {
-			ui.Fields(s.Out, "Name", e.Name, "Kept in", e.Origin(), "Summary", e.Spec.ShortDescription, "Description", e.Spec.Description,
-				"Version", e.Spec.AppVersion, "Chart", e.Spec.Source().String())
+			ui.Fields(s.Out,
+				"Name", e.Name,
+				"Kept in", e.Origin(),
+				"Summary", e.Spec.ShortDescription,
+				"Description", e.Spec.Description,
+				"Version", e.Spec.AppVersion,
+				"Chart", e.Spec.Source().String(),
+			)
 			s.describeSettings(e.Spec.Settings)
 		},
 	}
@@ -128,13 +159,17 @@ func (s commands) serviceEntryFlags(f *entryFlags[epinio.ServiceOffer]) {
 	type spec = epinio.ServiceOffer
 	type entry = epinio.CatalogEntry[spec]
 	f.described(func(v *spec) *epinio.Described { return &v.Described })
-	f.text("chart", "the chart's `name`, or with no repository an archive's URL", func(v *spec) *string { return &v.Chart })
+	f.text("chart", "the chart's `name`, or with no repository an archive's URL", func(v *spec) *string {
+		return &v.Chart
+	})
 	f.text("chart-version", "the chart's `version`", func(v *spec) *string { return &v.ChartVersion })
 	f.text("app-version", "the server's `version`, for lists", func(v *spec) *string { return &v.AppVersion })
 	f.text("service-icon", "an icon's `URL`", func(v *spec) *string { return &v.ServiceIcon })
 	f.text("helm-repo-name", "the repository's `name`", func(v *spec) *string { return &v.HelmRepo.Name })
 	f.text("helm-repo-url", "the repository's `URL`: https:// or oci://", func(v *spec) *string { return &v.HelmRepo.URL })
-	f.text("helm-repo-secret", "the `name` of a Secret with username, password and ca.crt", func(v *spec) *string { return &v.HelmRepo.Secret })
+	f.text("helm-repo-secret", "the `name` of a Secret with username, password and ca.crt", func(v *spec) *string {
+		return &v.HelmRepo.Secret
+	})
 	f.settings(func(v *spec) *epinio.DeclaredSettings { return &v.Settings })
 	values := f.String("values-file", "", "a YAML `file` of values that users cannot change")
 	f.on("values-file", func(e *entry) (err error) {
@@ -161,7 +196,8 @@ func ServiceCatalog(session *cmdutil.Session) *cobra.Command {
 	s := commands{session}
 	offers := s.offerCommands()
 	cmd := s.AsList(&cobra.Command{
-		Use: "catalog [NAME]", Short: "List what can be ordered here, or describe one entry",
+		Use:     "catalog [NAME]",
+		Short:   "List what can be ordered here, or describe one entry",
 		Example: "  kubectl epinio service catalog\n  kubectl epinio service catalog postgresql",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			if len(args) == 0 {
@@ -170,7 +206,9 @@ func ServiceCatalog(session *cmdutil.Session) *cobra.Command {
 			return offers.show(ctx, args[0])
 		}),
 	})
-	cmd.Args, cmd.Aliases, cmd.ValidArgsFunction = cmdutil.Arguments(0, 1), nil, s.Complete(offers.names())
+	cmd.Args = cmdutil.Arguments(0, 1)
+	cmd.Aliases = nil
+	cmd.ValidArgsFunction = s.Complete(offers.names())
 	cmd.AddCommand(offers.writingCommands()...)
 	return cmd
 }

@@ -11,7 +11,10 @@ import (
 // Group returns a command that only holds others.
 func Group(name, short string, children ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: name, Short: short, SuggestionsMinimumDistance: 2, Args: cobra.ArbitraryArgs,
+		Use:                        name,
+		Short:                      short,
+		SuggestionsMinimumDistance: 2,
+		Args:                       cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
@@ -30,15 +33,18 @@ func Group(name, short string, children ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// Alias gives a command further names, and returns it.
 func Alias(cmd *cobra.Command, aliases ...string) *cobra.Command {
 	cmd.Aliases = aliases
 	return cmd
 }
 
+// UsageError is for a command line that is wrong. It points to the help.
 func UsageError(cmd *cobra.Command, err error) error {
 	return fault.Invalid.Errorf("%w", err).Advise("Usage: %s", cmd.UseLine()).Advise("See: %s --help", cmd.CommandPath())
 }
 
+// Unlimited is for Arguments.
 const Unlimited = -1
 
 // Arguments checks how many there are.

@@ -46,6 +46,7 @@ func (s *Session) CompleteEach(listers ...Lister) cobra.CompletionFunc {
 	}
 }
 
+// NamesOf maps items to their names.
 func NamesOf[T any](items []T, name func(T) string) []string {
 	var all []string
 	for _, item := range items {
@@ -77,10 +78,12 @@ func EntryNames[S epinio.CatalogSpec](s *Session, catalog func(*epinio.Client) e
 	}
 }
 
+// Assignable turns keys into candidates that end in "=".
 func Assignable(keys []string) []string {
 	return NamesOf(keys, func(key string) string { return key + "=" })
 }
 
+// DeclaredKeys returns the candidates for setting one of these.
 func DeclaredKeys(declared epinio.DeclaredSettings) []string {
 	return Assignable(slices.Sorted(maps.Keys(declared)))
 }

@@ -9,31 +9,36 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
-// Each of these adds shared flags to a command, and returns it.
-
+// WithOutput adds -o. Like its neighbours it returns the command, so that calls can be nested.
 func (s *Session) WithOutput(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().VarP(&s.Output, "output", "o", "json, yaml, name, wide or jsonpath=TEMPLATE")
 	return cmd
 }
 
+// AsList makes a command a list, with -A and -o.
 func (s *Session) AsList(cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.Aliases, cmd.ValidArgsFunction = Arguments(0, 0), []string{"ls"}, cobra.NoFileCompletions
+	cmd.Args = Arguments(0, 0)
+	cmd.Aliases = []string{"ls"}
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.Flags().BoolVarP(&s.AllNamespaces, "all-namespaces", "A", false, "list those of every namespace")
 	cmd.Flags().BoolVar(&s.AllNamespaces, "all", false, "upstream's name for --all-namespaces")
 	cmd.Flags().Lookup("all").Hidden = true
 	return s.WithOutput(cmd)
 }
 
+// WithDryRun adds --dry-run.
 func (s *Session) WithDryRun(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&s.DryRun, "dry-run", false, "show what would change, and write nothing")
 	return cmd
 }
 
+// WithYes adds --yes.
 func (s *Session) WithYes(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVarP(&s.Yes, "yes", "y", false, "do not ask")
 	return cmd
 }
 
+// WithSecrets adds --show-secrets.
 func (s *Session) WithSecrets(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&s.ShowSecrets, "show-secrets", false, "print secret values instead of masking them")
 	return cmd
@@ -57,7 +62,8 @@ func ParseAssignments(what string, given []string) (map[string]string, error) {
 	for i, text := range given {
 		key, value, ok := strings.Cut(text, "=")
 		if !ok || key == "" {
-			return nil, fault.Invalid.Errorf("%s number %d is not KEY=VALUE", what, i+1).Advise("For an empty value, write KEY=. Quote a value that has spaces.")
+			return nil, fault.Invalid.Errorf("%s number %d is not KEY=VALUE", what, i+1).
+				Advise("For an empty value, write KEY=. Quote a value that has spaces.")
 		}
 		values[key] = value
 	}
@@ -78,12 +84,15 @@ func ParsePairs(args []string) (map[string]string, error) {
 	return ParseAssignments("pair", joined)
 }
 
+// AddStagingFlags adds those that choose the builder and the registry.
 func AddStagingFlags(cmd *cobra.Command, builder, registry, secret *string) {
-	cmd.Flags().StringVar(builder, "builder-image", "", "the buildpacks builder: an `image`, or a name from 'buildimage list'")
+	cmd.Flags().StringVar(builder, "builder-image", "",
+		"the buildpacks builder: an `image`, or a name from 'buildimage list'")
 	cmd.Flags().StringVar(registry, "registry", "", "where images go, as `HOST[/PATH]`")
 	cmd.Flags().StringVar(secret, "registry-secret", "", "the `name` of a pull Secret with the registry's login")
 }
 
+// AddNoRestart adds --no-restart.
 func AddNoRestart(cmd *cobra.Command, target *bool) {
 	cmd.Flags().BoolVar(target, "no-restart", false, "only save the change, and leave the instances as they are")
 }

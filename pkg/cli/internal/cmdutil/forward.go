@@ -9,6 +9,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 )
 
+// AddAddresses adds --address.
 func AddAddresses(cmd *cobra.Command, forward *epinio.ForwardOptions) {
 	cmd.Flags().StringSliceVar(&forward.Addresses, "address", []string{"localhost"}, "the local `addresses` to listen on")
 }

@@ -48,16 +48,20 @@ func (s *Session) PrintVerbatim(text string) {
 	_ = ui.Verbatim(s.Out, text)
 }
 
+// Column returns one that is always shown.
 func Column[T any](title string, value func(T) string) ui.Column[T] {
 	return ui.Column[T]{Title: title, Value: value}
 }
 
+// Wide returns a column that only -o wide shows.
 func Wide[T any](title string, value func(T) string) ui.Column[T] {
 	return ui.Column[T]{Title: title, Value: value, Wide: true}
 }
 
+// Commas joins items for a cell of a table.
 func Commas(items []string) string { return strings.Join(items, ",") }
 
+// Lines joins items for a field of a description.
 func Lines(items []string) string { return strings.Join(items, "\n") }
 
 // Assignments lists a map as KEY=VALUE, in order.

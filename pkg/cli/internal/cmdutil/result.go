@@ -41,7 +41,8 @@ func (s *Session) printPreview(result epinio.Result) error {
 	preview := *result.Preview
 	return s.PrintOne(DryRunReport{preview, NonNil(result.Steps)}, "", func() {
 		if source := preview.Source; source != nil {
-			s.PrintLine("The source has %s, %s. The largest:", progress.Count(source.Files, "file"), progress.Bytes(source.Bytes))
+			s.PrintLine("The source has %s, %s. The largest:",
+				progress.Count(source.Files, "file"), progress.Bytes(source.Bytes))
 			for _, share := range source.Largest {
 				s.PrintLine("  %9s  %s", progress.Bytes(share.Bytes), share.Path)
 			}

@@ -113,7 +113,8 @@ func (s *Session) Fail(err error) {
 	s.Progress.Error(err)
 	if s.Output.Structured() {
 		var failure Failure
-		failure.Error.Code, failure.Error.Message = epinio.ExitCode(err), fault.Explain(err).Error()
+		failure.Error.Code = epinio.ExitCode(err)
+		failure.Error.Message = fault.Explain(err).Error()
 		failure.Error.Evidence, failure.Error.Advice = epinio.Explain(err)
 		_ = s.Output.Print(s.Out, failure)
 	}

@@ -21,8 +21,10 @@ type Verbosity struct {
 
 func (v *Verbosity) String() string { return strconv.Itoa(v.level) }
 
+// Type implements pflag.Value.
 func (v *Verbosity) Type() string { return "level" }
 
+// Set implements pflag.Value.
 func (v *Verbosity) Set(value string) (err error) {
 	if strings.Contains(value, "=") {
 		v.chartValues = append(v.chartValues, value)
@@ -32,6 +34,7 @@ func (v *Verbosity) Set(value string) (err error) {
 	return err
 }
 
+// Apply sets how much client-go logs.
 func (v *Verbosity) Apply() error {
 	if v.level == 0 {
 		klog.SetLogger(logr.Discard())

@@ -1,4 +1,5 @@
-// Package configcmd has the commands on configurations. Each reads its flags, makes a call of package epinio, and prints.
+// Package configcmd has the commands on configurations.
+// Each reads its flags, makes a call of package epinio, and prints.
 package configcmd
 
 import (
@@ -23,8 +24,9 @@ type commands struct{ *cmdutil.Session }
 func New(session *cmdutil.Session) *cobra.Command {
 	s := commands{session}
 	return cmdutil.Alias(cmdutil.Group("configuration", "Keep sets of values, and bind apps to them",
-		s.configurationCreateCommand(), s.configurationUpdateCommand(), s.configurationListCommand(), s.configurationShowCommand(),
-		s.configurationBindCommand(), s.configurationUnbindCommand(), s.configurationDeleteCommand(),
+		s.createCommand(), s.updateCommand(),
+		s.listCommand(), s.showCommand(),
+		s.bindCommand(), s.unbindCommand(), s.deleteCommand(),
 	), "configurations", "config")
 }
 
@@ -52,9 +54,11 @@ func readData(values map[string]string, files []string) (map[string][]byte, erro
 	return data, nil
 }
 
-func (s commands) configurationCreateCommand() *cobra.Command {
+func (s commands) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "create NAME [KEY=VALUE...]", Short: "Create a configuration", Args: cmdutil.Arguments(1, cmdutil.Unlimited),
+		Use:     "create NAME [KEY=VALUE...]",
+		Short:   "Create a configuration",
+		Args:    cmdutil.Arguments(1, cmdutil.Unlimited),
 		Example: "  kubectl epinio configuration create mail host=smtp.example.com -f ca.pem",
 	}
 	files := addFromFile(cmd)
@@ -79,11 +83,14 @@ func (s commands) configurationCreateCommand() *cobra.Command {
 	return cmd
 }
 
-func (s commands) configurationUpdateCommand() *cobra.Command {
+func (s commands) updateCommand() *cobra.Command {
 	var noRestart bool
 	cmd := &cobra.Command{
-		Use: "update NAME", Short: "Change a configuration, and restart its apps", Args: cmdutil.Arguments(1, 1),
-		Example: "  kubectl epinio configuration update mail --set port=587 --unset tls", ValidArgsFunction: s.Complete(s.ConfigurationNames),
+		Use:               "update NAME",
+		Short:             "Change a configuration, and restart its apps",
+		Args:              cmdutil.Arguments(1, 1),
+		Example:           "  kubectl epinio configuration update mail --set port=587 --unset tls",
+		ValidArgsFunction: s.Complete(s.ConfigurationNames),
 	}
 	set, unset := cmdutil.AddSetAndUnset(cmd)
 	files := addFromFile(cmd)
@@ -110,9 +117,11 @@ func (s commands) configurationUpdateCommand() *cobra.Command {
 	return s.WithDryRun(cmd)
 }
 
-func (s commands) configurationListCommand() *cobra.Command {
+func (s commands) listCommand() *cobra.Command {
 	return s.AsList(&cobra.Command{
-		Use: "list", Short: "List configurations", Example: "  kubectl epinio configuration list",
+		Use:     "list",
+		Short:   "List configurations",
+		Example: "  kubectl epinio configuration list",
 		RunE: s.Run(func(ctx context.Context, _ []string) error {
 			described, err := s.Client.Configurations().List(ctx)
 			if err != nil {
@@ -128,18 +137,25 @@ func (s commands) configurationListCommand() *cobra.Command {
 	})
 }
 
-func (s commands) configurationShowCommand() *cobra.Command {
+func (s commands) showCommand() *cobra.Command {
 	return s.WithSecrets(s.WithOutput(&cobra.Command{
-		Use: "show NAME", Short: "Describe a configuration", Example: "  kubectl epinio configuration show mail --show-secrets",
-		Args: cmdutil.Arguments(1, 1), ValidArgsFunction: s.Complete(s.ConfigurationNames),
+		Use:               "show NAME",
+		Short:             "Describe a configuration",
+		Example:           "  kubectl epinio configuration show mail --show-secrets",
+		Args:              cmdutil.Arguments(1, 1),
+		ValidArgsFunction: s.Complete(s.ConfigurationNames),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			c, err := s.Client.Configurations().Get(ctx, args[0])
 			if err != nil {
 				return err
 			}
 			return s.PrintOne(c, args[0], func() {
-				ui.Fields(s.Out, "Name", c.Meta.Name, "Age", ui.Age(c.Meta.CreatedAt), "Created by", c.Configuration.User,
-					"Apps", strings.Join(c.Configuration.BoundApps, ", "))
+				ui.Fields(s.Out,
+					"Name", c.Meta.Name,
+					"Age", ui.Age(c.Meta.CreatedAt),
+					"Created by", c.Configuration.User,
+					"Apps", strings.Join(c.Configuration.BoundApps, ", "),
+				)
 				s.PrintLine("")
 				ui.Table(s.Out, slices.Sorted(maps.Keys(c.Configuration.Details)), false,
 					cmdutil.Column("KEY", func(key string) string { return key }),
@@ -150,29 +166,37 @@ func (s commands) configurationShowCommand() *cobra.Command {
 	}))
 }
 
-func (s commands) configurationBindCommand() *cobra.Command {
+func (s commands) bindCommand() *cobra.Command {
 	return s.WithDryRun(&cobra.Command{
-		Use: "bind NAME APP", Short: "Give an app a configuration, as files and variables", Example: "  kubectl epinio configuration bind mail shop",
-		Args: cmdutil.Arguments(2, 2), ValidArgsFunction: s.Complete(s.ConfigurationNames, s.AppNames),
+		Use:               "bind NAME APP",
+		Short:             "Give an app a configuration, as files and variables",
+		Example:           "  kubectl epinio configuration bind mail shop",
+		Args:              cmdutil.Arguments(2, 2),
+		ValidArgsFunction: s.Complete(s.ConfigurationNames, s.AppNames),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Bind(ctx, args[1], epinio.Bindings{Configurations: args[:1]}))
 		}),
 	})
 }
 
-func (s commands) configurationUnbindCommand() *cobra.Command {
+func (s commands) unbindCommand() *cobra.Command {
 	return s.WithDryRun(&cobra.Command{
-		Use: "unbind NAME APP", Short: "Take a configuration from an app", Example: "  kubectl epinio configuration unbind mail shop",
-		Args: cmdutil.Arguments(2, 2), ValidArgsFunction: s.Complete(s.ConfigurationNames, s.AppNames),
+		Use:               "unbind NAME APP",
+		Short:             "Take a configuration from an app",
+		Example:           "  kubectl epinio configuration unbind mail shop",
+		Args:              cmdutil.Arguments(2, 2),
+		ValidArgsFunction: s.Complete(s.ConfigurationNames, s.AppNames),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Unbind(ctx, args[1], epinio.Bindings{Configurations: args[:1]}))
 		}),
 	})
 }
 
-func (s commands) configurationDeleteCommand() *cobra.Command {
+func (s commands) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "delete NAME...", Short: "Delete configurations", Example: "  kubectl epinio configuration delete mail --unbind",
+		Use:               "delete NAME...",
+		Short:             "Delete configurations",
+		Example:           "  kubectl epinio configuration delete mail --unbind",
 		ValidArgsFunction: s.CompleteEach(s.ConfigurationNames),
 	}
 	unbind := cmd.Flags().Bool("unbind", false, "unbind it from its apps first")

@@ -19,13 +19,17 @@ import (
 func (s *commands) doctorCommand() *cobra.Command {
 	var wish appspec.Staging
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check that pushing will work here, by trying each part", Example: "  kubectl epinio doctor", Args: cmdutil.Arguments(0, 0),
+		Use:     "doctor",
+		Short:   "Check that pushing will work here, by trying each part",
+		Example: "  kubectl epinio doctor",
+		Args:    cmdutil.Arguments(0, 0),
 		RunE: s.run(func(ctx context.Context, _ []string) error {
 			findings := doctor.Examine(ctx, s.cluster, wish, s.Report())
 			if ctx.Err() != nil && !s.Output.ForPeople() { // a script gets one document: the error
 				return ctx.Err()
 			}
-			if err := s.PrintOne(findings, s.cluster.Namespace, func() { s.describeFindings(findings) }); err != nil || ctx.Err() != nil {
+			err := s.PrintOne(findings, s.cluster.Namespace, func() { s.describeFindings(findings) })
+			if err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
 			if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Problem }) {

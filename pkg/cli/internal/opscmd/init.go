@@ -11,7 +11,9 @@ import (
 
 func (s *commands) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "init", Short: "Write a short, commented epinio.yml", Args: cmdutil.Arguments(0, 0),
+		Use:     "init",
+		Short:   "Write a short, commented epinio.yml",
+		Args:    cmdutil.Arguments(0, 0),
 		Example: "  kubectl epinio init --name shop\n  kubectl epinio init --schema > epinio.schema.json",
 	}
 	name := cmd.Flags().String("name", "", "the app's `name` (default: the folder's)")

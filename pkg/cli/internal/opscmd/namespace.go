@@ -24,8 +24,11 @@ func (s *commands) namespaceCommand() *cobra.Command {
 func (s *commands) namespaceCreateCommand() *cobra.Command {
 	var p namespaces.Spec
 	cmd := &cobra.Command{
-		Use: "create NAME", Short: "Create a namespace, with its guard rails and its members", Args: cmdutil.Arguments(1, 1),
-		Example: "  kubectl epinio namespace create shop --developer-group shop-team \\\n      --quota requests.cpu=4,requests.memory=8Gi",
+		Use:   "create NAME",
+		Short: "Create a namespace, with its guard rails and its members",
+		Args:  cmdutil.Arguments(1, 1),
+		Example: "  kubectl epinio namespace create shop --developer-group shop-team \\\n" +
+			"      --quota requests.cpu=4,requests.memory=8Gi",
 		RunE: s.run(func(ctx context.Context, args []string) error {
 			p.Name = args[0]
 			err := p.Create(ctx, s.cluster)
@@ -41,13 +44,16 @@ func (s *commands) namespaceCreateCommand() *cobra.Command {
 	flags.StringToStringVar(&p.Labels, "label", nil, "labels for the namespace, as `KEY=VALUE`")
 	flags.StringArrayVar(&p.Users, "developer", nil, "a `user` who may work in it")
 	flags.StringArrayVar(&p.Groups, "developer-group", nil, "a `group` that may work in it")
-	flags.StringVar(&p.Role, "role", "", "the developers' `ClusterRole` (default: epinio-developer if it is installed, else edit)")
+	flags.StringVar(&p.Role, "role", "",
+		"the developers' `ClusterRole` (default: epinio-developer if it is installed, else edit)")
 	return cmd
 }
 
 func (s *commands) namespaceListCommand() *cobra.Command {
 	return s.AsList(&cobra.Command{
-		Use: "list", Short: "List the namespaces that are in use", Example: "  kubectl epinio namespace list",
+		Use:     "list",
+		Short:   "List the namespaces that are in use",
+		Example: "  kubectl epinio namespace list",
 		RunE: s.run(func(ctx context.Context, _ []string) error {
 			all, err := namespaces.List(ctx, s.cluster)
 			if err != nil {
@@ -64,16 +70,24 @@ func (s *commands) namespaceListCommand() *cobra.Command {
 
 func (s *commands) namespaceShowCommand() *cobra.Command {
 	return s.WithOutput(&cobra.Command{
-		Use: "show NAME", Short: "Say what a namespace holds", Example: "  kubectl epinio namespace show shop",
-		Args: cmdutil.Arguments(1, 1), ValidArgsFunction: s.Complete(s.namespaceNames),
+		Use:               "show NAME",
+		Short:             "Say what a namespace holds",
+		Example:           "  kubectl epinio namespace show shop",
+		Args:              cmdutil.Arguments(1, 1),
+		ValidArgsFunction: s.Complete(s.namespaceNames),
 		RunE: s.run(func(ctx context.Context, args []string) error {
 			n, err := namespaces.Show(ctx, s.cluster, args[0])
 			if err != nil {
 				return err
 			}
 			return s.PrintOne(n, args[0], func() {
-				ui.Fields(s.Out, "Name", n.Meta.Name, "Age", ui.Age(n.Meta.CreatedAt),
-					"Apps", cmdutil.Lines(n.Apps), "Services", cmdutil.Lines(n.Services), "Configurations", cmdutil.Lines(n.Configurations))
+				ui.Fields(s.Out,
+					"Name", n.Meta.Name,
+					"Age", ui.Age(n.Meta.CreatedAt),
+					"Apps", cmdutil.Lines(n.Apps),
+					"Services", cmdutil.Lines(n.Services),
+					"Configurations", cmdutil.Lines(n.Configurations),
+				)
 			})
 		}),
 	})
@@ -81,14 +95,17 @@ func (s *commands) namespaceShowCommand() *cobra.Command {
 
 func (s *commands) namespaceDeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "delete NAME...", Short: "Delete namespaces, with their apps, services and data",
-		Example: "  kubectl epinio namespace delete shop", ValidArgsFunction: s.CompleteEach(s.namespaceNames),
+		Use:               "delete NAME...",
+		Short:             "Delete namespaces, with their apps, services and data",
+		Example:           "  kubectl epinio namespace delete shop",
+		ValidArgsFunction: s.CompleteEach(s.namespaceNames),
 		RunE: s.run(func(ctx context.Context, args []string) error {
 			names, err := namespaces.Deletable(ctx, s.cluster, args)
 			if err != nil || len(names) == 0 {
 				return err
 			}
-			if err := s.Confirm(ctx, "destroys every app, every service and all data in "+strings.Join(names, ", ")); err != nil {
+			consequence := "destroys every app, every service and all data in " + strings.Join(names, ", ")
+			if err := s.Confirm(ctx, consequence); err != nil {
 				return err
 			}
 			return s.Each(ctx, names, nil, func(name string) error {
@@ -108,8 +125,11 @@ func (s *commands) namespaceDeleteCommand() *cobra.Command {
 
 func (s *commands) targetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "target [NAMESPACE]", Short: "Show or set the namespace of the kube context", Example: "  kubectl epinio target shop",
-		Args: cmdutil.Arguments(0, 1), ValidArgsFunction: s.Complete(s.namespaceNames),
+		Use:               "target [NAMESPACE]",
+		Short:             "Show or set the namespace of the kube context",
+		Example:           "  kubectl epinio target shop",
+		Args:              cmdutil.Arguments(0, 1),
+		ValidArgsFunction: s.Complete(s.namespaceNames),
 		RunE: s.run(func(ctx context.Context, args []string) error {
 			if len(args) == 0 {
 				s.PrintLine("%s", s.cluster.Namespace)
@@ -125,7 +145,8 @@ func (s *commands) targetCommand() *cobra.Command {
 			}
 			current, ok := config.Contexts[s.cluster.Context]
 			if !ok {
-				return fault.Invalid.Errorf("there is no kube context to keep the namespace in").Advise("Pass -n to each command instead.")
+				return fault.Invalid.Errorf("there is no kube context to keep the namespace in").
+					Advise("Pass -n to each command instead.")
 			}
 			current.Namespace = args[0]
 			if err := clientcmd.ModifyConfig(access, *config, false); err != nil {

@@ -32,7 +32,8 @@ func addSettingsFlags(cmd *cobra.Command) func(args ...string) (settings.Edit, e
 	fromFiles := cmd.Flags().StringArray("set-file", nil, "set a setting to a file's text, as `KEY=PATH`")
 	file := cmd.Flags().StringP("values", "f", "", "a YAML `file` of settings")
 	unset := cmd.Flags().StringSlice("unset", nil, "remove these `settings`")
-	_ = cmd.RegisterFlagCompletionFunc("set", cobra.FixedCompletions(cmdutil.Assignable(settings.Keys()), cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("set", cobra.FixedCompletions(cmdutil.Assignable(settings.Keys()),
+		cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
 	return func(args ...string) (settings.Edit, error) {
 		edit := settings.Edit{Set: map[string]string{}, Unset: *unset}
 		if *file != "" {
@@ -60,9 +61,13 @@ func addSettingsFlags(cmd *cobra.Command) func(args ...string) (settings.Edit, e
 
 func (s *commands) platformApplyCommand(verb, short string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: verb, Short: short, Args: cmdutil.Arguments(0, 0),
-		Long:    short + ".\n\nSettings that are there already stay. With --dry-run it prints YAML for kubectl\napply or a GitOps tool, and needs no cluster.",
-		Example: "  kubectl epinio platform " + verb + " --set domain=apps.example.com\n  kubectl epinio platform " + verb + " --dry-run",
+		Use:   verb,
+		Short: short,
+		Args:  cmdutil.Arguments(0, 0),
+		Long: short + ".\n\nSettings that are there already stay. With --dry-run it prints YAML for kubectl\n" +
+			"apply or a GitOps tool, and needs no cluster.",
+		Example: "  kubectl epinio platform " + verb +
+			" --set domain=apps.example.com\n  kubectl epinio platform " + verb + " --dry-run",
 	}
 	readEdit := addSettingsFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -98,7 +103,10 @@ func (s *commands) renderPlatform(ctx context.Context, edit settings.Edit) error
 
 func (s *commands) platformUninstallCommand() *cobra.Command {
 	return s.WithDryRun(s.WithYes(&cobra.Command{
-		Use: "uninstall", Short: "Remove the platform. Apps and services keep running", Example: "  kubectl epinio platform uninstall", Args: cmdutil.Arguments(0, 0),
+		Use:     "uninstall",
+		Short:   "Remove the platform. Apps and services keep running",
+		Example: "  kubectl epinio platform uninstall",
+		Args:    cmdutil.Arguments(0, 0),
 		Long: `Remove the cluster's settings, the roles and the default catalog. Apps and services
 keep running. Entries that you have published stay, and with them their kinds.`,
 		RunE: s.run(func(ctx context.Context, _ []string) error {
@@ -135,7 +143,10 @@ keep running. Entries that you have published stay, and with them their kinds.`,
 
 func (s *commands) platformShowCommand() *cobra.Command {
 	return s.WithOutput(&cobra.Command{
-		Use: "show", Short: "List the settings that apply here, and where each comes from", Example: "  kubectl epinio platform show", Args: cmdutil.Arguments(0, 0),
+		Use:     "show",
+		Short:   "List the settings that apply here, and where each comes from",
+		Example: "  kubectl epinio platform show",
+		Args:    cmdutil.Arguments(0, 0),
 		RunE: s.run(func(ctx context.Context, _ []string) error {
 			effective, err := settingstore.Load(ctx, s.cluster, s.Report())
 			if err != nil {
@@ -144,7 +155,9 @@ func (s *commands) platformShowCommand() *cobra.Command {
 			for i, entry := range effective.Entries {
 				effective.Entries[i].Value = mask.Logins(entry.Value)
 			}
-			return cmdutil.PrintList(s.Session, "settings", effective.Entries, func(e settings.Entry) epinio.Meta { return epinio.Meta{Name: e.Key} },
+			return cmdutil.PrintList(s.Session, "settings", effective.Entries, func(e settings.Entry) epinio.Meta {
+				return epinio.Meta{Name: e.Key}
+			},
 				cmdutil.Column("VALUE", func(e settings.Entry) string { return abridged(e.Value, s.Output.Wide()) }),
 				cmdutil.Column("FROM", func(e settings.Entry) string { return e.Source }))
 		}),
@@ -160,10 +173,13 @@ func abridged(text string, whole bool) string {
 
 func (s *commands) platformSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "set KEY=VALUE...", Short: "Override settings for one namespace",
+		Use:     "set KEY=VALUE...",
+		Short:   "Override settings for one namespace",
 		Long:    "Override settings for one namespace. The platform need not be installed.",
-		Example: "  kubectl epinio platform set -n shop domain=shop.example.com", Args: cobra.ArbitraryArgs,
-		ValidArgsFunction: cobra.FixedCompletions(cmdutil.Assignable(settings.Keys()), cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp),
+		Example: "  kubectl epinio platform set -n shop domain=shop.example.com",
+		Args:    cobra.ArbitraryArgs,
+		ValidArgsFunction: cobra.FixedCompletions(cmdutil.Assignable(settings.Keys()),
+			cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp),
 	}
 	readEdit := addSettingsFlags(cmd)
 	cmd.RunE = s.run(func(ctx context.Context, args []string) error {
@@ -178,7 +194,8 @@ func (s *commands) platformSetCommand() *cobra.Command {
 			return err
 		}
 		s.PrintLine("The settings of %s are updated", s.cluster.Namespace)
-		s.Report().Notef("Each app gets them with its next change. For all at once: kubectl epinio app upgrade --all%s", s.NamespaceFlag())
+		s.Report().Notef("Each app gets them with its next change. For all at once: kubectl epinio app upgrade --all%s",
+			s.NamespaceFlag())
 		return nil
 	})
 	return cmd

@@ -37,7 +37,12 @@ func (s *commands) ownVersions() Versions {
 }
 
 func (s *commands) versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print the plugin's version, and the cluster's", Example: "  kubectl epinio version --client", Args: cmdutil.Arguments(0, 0)}
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the plugin's version, and the cluster's",
+		Example: "  kubectl epinio version --client",
+		Args:    cmdutil.Arguments(0, 0),
+	}
 	clientOnly := cmd.Flags().Bool("client", false, "do not ask the cluster")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		v := s.ownVersions()
@@ -48,7 +53,9 @@ func (s *commands) versionCommand() *cobra.Command {
 				s.Report().Warnf("the cluster's version is not known: %v", err)
 			}
 		}
-		return s.PrintOne(v, v.Version, func() { ui.Fields(s.Out, "kubectl epinio", v.Version+" "+v.Platform, "Kubernetes", v.Kubernetes) })
+		return s.PrintOne(v, v.Version, func() {
+			ui.Fields(s.Out, "kubectl epinio", v.Version+" "+v.Platform, "Kubernetes", v.Kubernetes)
+		})
 	}
 	return s.WithOutput(cmd)
 }
@@ -72,7 +79,10 @@ func (s *commands) serverVersion(ctx context.Context) (string, error) {
 
 func (s *commands) infoCommand() *cobra.Command {
 	return s.WithOutput(&cobra.Command{
-		Use: "info", Short: "Print the versions, and the defaults that apply here", Example: "  kubectl epinio info", Args: cmdutil.Arguments(0, 0),
+		Use:     "info",
+		Short:   "Print the versions, and the defaults that apply here",
+		Example: "  kubectl epinio info",
+		Args:    cmdutil.Arguments(0, 0),
 		RunE: s.run(func(ctx context.Context, _ []string) (err error) {
 			info := struct {
 				Versions
@@ -93,8 +103,15 @@ func (s *commands) infoCommand() *cobra.Command {
 				return cmp.Or(errs[:]...)
 			}
 			return s.PrintOne(info, info.Version, func() {
-				ui.Fields(s.Out, "kubectl epinio", info.Version+" "+info.Platform, "Kubernetes", info.Kubernetes, "Context", s.cluster.Context,
-					"Namespace", s.cluster.Namespace, "Platform installed", strconv.FormatBool(info.Installed), "Domain", info.Domain, "Default builder", info.Builder)
+				ui.Fields(s.Out,
+					"kubectl epinio", info.Version+" "+info.Platform,
+					"Kubernetes", info.Kubernetes,
+					"Context", s.cluster.Context,
+					"Namespace", s.cluster.Namespace,
+					"Platform installed", strconv.FormatBool(info.Installed),
+					"Domain", info.Domain,
+					"Default builder", info.Builder,
+				)
 			})
 		}),
 	})

@@ -3,9 +3,6 @@ package servicecmd
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +10,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
 type commands struct{ *cmdutil.Session }
@@ -22,15 +18,19 @@ type commands struct{ *cmdutil.Session }
 func New(session *cmdutil.Session, catalog *cobra.Command) *cobra.Command {
 	s := commands{session}
 	return cmdutil.Alias(cmdutil.Group("service", "Order databases and the like, and bind apps to them",
-		catalog, s.serviceCreateCommand(), s.serviceUpdateCommand(), s.serviceListCommand(), s.serviceShowCommand(),
-		s.serviceBindCommand(), s.serviceUnbindCommand(), s.serviceDeleteCommand(), s.serviceCredentialsCommand(), s.servicePortForwardCommand(),
+		catalog, s.createCommand(), s.updateCommand(), s.listCommand(), s.showCommand(),
+		s.bindCommand(), s.unbindCommand(), s.deleteCommand(),
+		s.credentialsCommand(), s.portForwardCommand(),
 	), "services")
 }
 
-func (s commands) serviceCreateCommand() *cobra.Command {
+func (s commands) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "create CATALOG-ENTRY NAME", Short: "Create a service", Args: cmdutil.Arguments(2, 2), ValidArgsFunction: s.Complete(cmdutil.EntryNames(s.Session, (*epinio.Client).ServiceOffers)),
-		Example: "  kubectl epinio service create postgresql db --chart-value size=5Gi --wait",
+		Use:               "create CATALOG-ENTRY NAME",
+		Short:             "Create a service",
+		Args:              cmdutil.Arguments(2, 2),
+		ValidArgsFunction: s.Complete(cmdutil.EntryNames(s.Session, (*epinio.Client).ServiceOffers)),
+		Example:           "  kubectl epinio service create postgresql db --chart-value size=5Gi --wait",
 	}
 	given := cmd.Flags().StringArray("chart-value", nil, "set one of the entry's settings, as `KEY=VALUE`")
 	wait := cmd.Flags().Bool("wait", false, "wait until it is ready")
@@ -47,22 +47,27 @@ func (s commands) serviceCreateCommand() *cobra.Command {
 		}
 		s.PrintResult(result, "created")
 		if result.Effect == epinio.Deployed && !*wait {
-			s.Report().Notef("It is starting. Binding waits until it is ready: kubectl epinio service bind %s APP%s", args[1], s.NamespaceFlag())
+			s.Report().Notef("It is starting. Binding waits until it is ready: kubectl epinio service bind %s APP%s",
+				args[1], s.NamespaceFlag())
 		}
 		return nil
 	})
 	return s.WithDryRun(cmd)
 }
 
-func (s commands) serviceUpdateCommand() *cobra.Command {
+func (s commands) updateCommand() *cobra.Command {
 	var noRestart bool
 	cmd := &cobra.Command{
-		Use: "update NAME", Short: "Change a service's settings, and move it to its newest chart",
-		Example: "  kubectl epinio service update db --set memory=1Gi --wait", Args: cmdutil.Arguments(1, 1), ValidArgsFunction: s.Complete(s.ServiceNames),
+		Use:               "update NAME",
+		Short:             "Change a service's settings, and move it to its newest chart",
+		Example:           "  kubectl epinio service update db --set memory=1Gi --wait",
+		Args:              cmdutil.Arguments(1, 1),
+		ValidArgsFunction: s.Complete(s.ServiceNames),
 	}
 	set, unset := cmdutil.AddSetAndUnset(cmd)
 	wait := cmd.Flags().Bool("wait", false, "wait until it is ready, and undo the change if it does not get there")
-	cmd.Flags().BoolVar(&noRestart, "no-restart", false, "do not restart bound apps, even if the connection details change")
+	cmd.Flags().BoolVar(&noRestart, "no-restart", false,
+		"do not restart bound apps, even if the connection details change")
 	_ = cmd.RegisterFlagCompletionFunc("set", s.CompleteEach(s.serviceSettings))
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
 		settings, err := cmdutil.ParseAssignments("--set", *set)
@@ -79,74 +84,13 @@ func (s commands) serviceUpdateCommand() *cobra.Command {
 	return s.WithDryRun(cmd)
 }
 
-func (s commands) serviceListCommand() *cobra.Command {
-	return s.WithSecrets(s.AsList(&cobra.Command{
-		Use: "list", Short: "List services", Example: "  kubectl epinio service list",
-		RunE: s.Run(func(ctx context.Context, _ []string) error {
-			all, err := s.Client.Services().List(ctx)
-			if err != nil {
-				return err
-			}
-			return cmdutil.PrintList(s.Session, "services", all, func(v epinio.Service) epinio.Meta { return v.Meta },
-				cmdutil.Column("CATALOG ENTRY", func(v epinio.Service) string { return v.CatalogService }),
-				cmdutil.Column("STATUS", func(v epinio.Service) string { return v.Status }),
-				cmdutil.Column("APPS", func(v epinio.Service) string { return cmdutil.Commas(v.BoundApps) }),
-				cmdutil.Column("AGE", func(v epinio.Service) string { return ui.Age(v.Meta.CreatedAt) }),
-				cmdutil.Wide("ADDRESS", func(v epinio.Service) string { return cmdutil.Commas(v.InternalRoutes) }),
-				cmdutil.Wide("DETAILS", func(v epinio.Service) string { return v.StatusMessage }))
-		}),
-	}))
-}
-
-func (s commands) serviceShowCommand() *cobra.Command {
-	return s.WithSecrets(s.WithOutput(&cobra.Command{
-		Use: "show NAME", Short: "Describe a service", Example: "  kubectl epinio service show db",
-		Args: cmdutil.Arguments(1, 1), ValidArgsFunction: s.Complete(s.ServiceNames),
-		RunE: s.Run(func(ctx context.Context, args []string) error {
-			v, err := s.Client.Services().Get(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			entry := v.CatalogService
-			if v.CatalogMissing {
-				entry = "[Missing] " + entry
-			}
-			return s.PrintOne(v, args[0], func() {
-				ui.Fields(s.Out, "Name", v.Meta.Name, "Age", ui.Age(v.Meta.CreatedAt), "Catalog entry", entry, "Version", v.CatalogServiceVersion,
-					"Status", strings.TrimSuffix(v.Status+": "+v.StatusMessage, ": "), "Apps", strings.Join(v.BoundApps, ", "), "Address", cmdutil.Lines(v.InternalRoutes),
-					"Settings", cmdutil.Lines(cmdutil.Assignments(v.Settings)), "Details", cmdutil.Lines(cmdutil.Assignments(v.Details)), "Helm release", v.Release)
-			})
-		}),
-	}))
-}
-
-func (s commands) serviceCredentialsCommand() *cobra.Command {
-	return s.WithOutput(&cobra.Command{
-		Use: "credentials NAME [DETAIL]", Short: "Print a service's connection details, unmasked, for scripts",
-		Example: "  kubectl epinio service credentials db -o json\n  kubectl epinio service credentials db uri",
-		Args:    cmdutil.Arguments(1, 2), ValidArgsFunction: s.Complete(s.ServiceNames),
-		RunE: s.Run(func(ctx context.Context, args []string) error {
-			details, err := s.Client.Services().Credentials(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			if len(args) == 1 {
-				return s.PrintOne(details, args[0], func() { fmt.Fprintln(s.Out, cmdutil.Lines(cmdutil.Assignments(details))) })
-			}
-			value, ok := details[args[1]]
-			if !ok {
-				return fault.NotFound.Errorf("%s has no detail %q", args[0], args[1]).Advise("It has: %s.", strings.Join(slices.Sorted(maps.Keys(details)), ", "))
-			}
-			return s.PrintOne(value, args[1], func() { s.PrintVerbatim(value + "\n") })
-		}),
-	})
-}
-
-func (s commands) serviceBindCommand() *cobra.Command {
+func (s commands) bindCommand() *cobra.Command {
 	return s.WithDryRun(&cobra.Command{
-		Use: "bind SERVICE APP | bind APP SERVICE SERVICE...", Short: "Give an app a service's details, as files and variables",
-		Example: "  kubectl epinio service bind db shop\n  kubectl epinio service bind shop db cache",
-		Args:    cmdutil.Arguments(2, cmdutil.Unlimited), ValidArgsFunction: s.CompleteEach(s.ServiceNames, s.AppNames, s.ServiceNames),
+		Use:               "bind SERVICE APP | bind APP SERVICE SERVICE...",
+		Short:             "Give an app a service's details, as files and variables",
+		Example:           "  kubectl epinio service bind db shop\n  kubectl epinio service bind shop db cache",
+		Args:              cmdutil.Arguments(2, cmdutil.Unlimited),
+		ValidArgsFunction: s.CompleteEach(s.ServiceNames, s.AppNames, s.ServiceNames),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			name, instances := args[0], args[1:]
 			if len(args) == 2 {
@@ -161,20 +105,25 @@ func (s commands) serviceBindCommand() *cobra.Command {
 	})
 }
 
-func (s commands) serviceUnbindCommand() *cobra.Command {
+func (s commands) unbindCommand() *cobra.Command {
 	return s.WithDryRun(&cobra.Command{
-		Use: "unbind SERVICE APP", Short: "Take a service from an app", Example: "  kubectl epinio service unbind db shop",
-		Args: cmdutil.Arguments(2, 2), ValidArgsFunction: s.Complete(s.ServiceNames, s.AppNames),
+		Use:               "unbind SERVICE APP",
+		Short:             "Take a service from an app",
+		Example:           "  kubectl epinio service unbind db shop",
+		Args:              cmdutil.Arguments(2, 2),
+		ValidArgsFunction: s.Complete(s.ServiceNames, s.AppNames),
 		RunE: s.Run(func(ctx context.Context, args []string) error {
 			return s.PrintAppResult(s.Client.Apps().Unbind(ctx, args[1], epinio.Bindings{Services: args[:1]}))
 		}),
 	})
 }
 
-func (s commands) serviceDeleteCommand() *cobra.Command {
+func (s commands) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "delete NAME...", Short: "Delete services, and unless told otherwise their data",
-		Example: "  kubectl epinio service delete db --unbind --keep-data", ValidArgsFunction: s.CompleteEach(s.ServiceNames),
+		Use:               "delete NAME...",
+		Short:             "Delete services, and unless told otherwise their data",
+		Example:           "  kubectl epinio service delete db --unbind --keep-data",
+		ValidArgsFunction: s.CompleteEach(s.ServiceNames),
 	}
 	unbind := cmd.Flags().Bool("unbind", false, "unbind it from its apps first")
 	keepData := cmd.Flags().Bool("keep-data", false, "keep its volumes and password, for a later service of the same name")
@@ -192,11 +141,14 @@ func (s commands) serviceDeleteCommand() *cobra.Command {
 	return s.WithDryRun(s.WithYes(cmdutil.NamesOrAll(cmd, "delete every service of the namespace")))
 }
 
-func (s commands) servicePortForwardCommand() *cobra.Command {
+func (s commands) portForwardCommand() *cobra.Command {
 	var forward epinio.ForwardOptions
 	cmd := &cobra.Command{
-		Use: "port-forward NAME [LOCAL-PORT...]", Short: "Lead local ports to a service", Example: "  kubectl epinio service port-forward db 5432",
-		Args: cmdutil.Arguments(1, cmdutil.Unlimited), ValidArgsFunction: s.Complete(s.ServiceNames),
+		Use:               "port-forward NAME [LOCAL-PORT...]",
+		Short:             "Lead local ports to a service",
+		Example:           "  kubectl epinio service port-forward db 5432",
+		Args:              cmdutil.Arguments(1, cmdutil.Unlimited),
+		ValidArgsFunction: s.Complete(s.ServiceNames),
 		RunE: s.Stream(func(ctx context.Context, args []string) error {
 			return s.Client.Services().Forward(ctx, args[0], s.Announcing(forward, args[1:]))
 		}),

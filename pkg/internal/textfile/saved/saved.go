@@ -14,8 +14,10 @@ func Forms(text string) map[string]string {
 		return encoded
 	}
 	return map[string]string{
-		"plain": text, "BOM": "\ufeff" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "CR": strings.ReplaceAll(text, "\n", "\r"),
+		"plain": text, "BOM": "\ufeff" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(text, "\n", "\r"),
 		"no last newline": strings.TrimSpace(text), "UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM), "unmarked UTF-16": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16BE":        utf16(unicode.BigEndian, unicode.UseBOM),
+		"unmarked UTF-16": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 	}
 }

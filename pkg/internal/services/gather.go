@@ -1,0 +1,134 @@
+package services
+
+import (
+	"context"
+	"crypto/rand"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
+)
+
+// plan gathers the facts and has serviceplan decide. It writes nothing.
+func (m Manager) plan(ctx context.Context, r release.Release, survey release.Survey, request request) (plan, error) {
+	i, err := newInstance(r, survey.History)
+	if err != nil {
+		return plan{}, err
+	}
+	if request.order == nil && !i.history.Exists() {
+		return plan{}, r.NotFound()
+	}
+	entry, err := i.findEntry(ctx, survey, request.order)
+	if err != nil {
+		return plan{}, err
+	}
+	stored := serviceplan.Stored{
+		Name: i.name, User: survey.User, Head: i.history.Head().Info, Values: i.content.Values,
+		Settings: survey.Settings, Policy: survey.Policy,
+	}
+	stored.Data, err = i.readDataRecord(ctx)
+	if err != nil {
+		return plan{}, err
+	}
+	draft, err := request.merge(stored, entry)
+	if err != nil {
+		return plan{}, err
+	}
+
+	chart, err := i.findChart(ctx, survey, entry)
+	if err != nil {
+		return plan{}, err
+	}
+	draft.Record.ChartVersion, draft.Record.ChartDigest = chart.Version(), chart.Digest()
+	change, err := i.newChange(ctx, draft, chart, request.action)
+	if err != nil {
+		return plan{}, err
+	}
+	facts, diff, err := m.compare(ctx, i, change)
+	if err != nil {
+		return plan{}, err
+	}
+
+	decision, err := serviceplan.Decide(stored, draft, facts, request.wait)
+	if err == nil && !m.DryRun {
+		err = r.CanApply(ctx, survey.Access, facts.Wanted)
+	}
+	return plan{instance: i, decision: decision, record: draft.Record, change: change, diff: diff}, err
+}
+
+func (r request) merge(stored serviceplan.Stored, entry *serviceplan.Entry) (serviceplan.Draft, error) {
+	if r.order != nil {
+		return serviceplan.Create(stored, *entry, r.order.Settings, rand.Text)
+	}
+	return serviceplan.Update(stored, entry, *r.edit, rand.Text)
+}
+
+// findEntry returns the entry that is ordered. With no order it returns the instance's own, or nil if that is gone.
+func (i instance) findEntry(ctx context.Context, survey release.Survey, order *Order) (*serviceplan.Entry, error) {
+	offered, err := catalog.Offered(ctx, i.cluster(), survey.Settings, survey.Policy)
+	if err != nil {
+		return nil, err
+	}
+	if order != nil {
+		entry, err := catalog.Services.Find(offered, order.Catalog)
+		return &entry, err
+	}
+	var own *serviceplan.Entry
+	if entry, err := catalog.Services.Find(offered, i.record().Catalog); err == nil {
+		own = &entry
+	}
+	return own, nil
+}
+
+func (i instance) findChart(ctx context.Context, survey release.Survey, entry *serviceplan.Entry) (*helm.Chart, error) {
+	if entry == nil {
+		return i.release.Store.ChartOf(ctx, i.history.Head(), i.record().ChartDigest)
+	}
+	fetcher := chartrepo.Fetcher{Cluster: i.cluster(), CA: survey.Settings.RegistryCA, Report: i.release.Report}
+	return fetcher.Fetch(ctx, entry.Spec.Source(), entry.Namespace)
+}
+
+func (i instance) newChange(
+	ctx context.Context, draft serviceplan.Draft, chart *helm.Chart, action string,
+) (helm.Change, error) {
+	values, err := draft.Record.ChartValues(draft.Site, draft.Data.Passwords)
+	if err != nil {
+		return helm.Change{}, err
+	}
+	values["record"] = draft.Record
+	change := helm.Change{Chart: chart, Values: values, Description: action}
+	if chart.Digest() != "" { // our own charts generate nothing at random
+		change.Adjust, err = i.keepRandomValues(ctx, change)
+	}
+	return change, err
+}
+
+func (i instance) render(change helm.Change) ([]*unstructured.Unstructured, error) {
+	rendering, err := change.Render(i.cluster(), i.releaseName(), i.cluster().Namespace)
+	return rendering.Objects, err
+}
+
+// compare renders a change, and sets it against the newest revision and the live objects.
+func (m Manager) compare(ctx context.Context, i instance, change helm.Change) (serviceplan.Facts, string, error) {
+	wanted, err := i.render(change)
+	if err != nil {
+		return serviceplan.Facts{}, "", err
+	}
+	facts := serviceplan.Facts{Wanted: wanted}
+	if i.history.Exists() {
+		facts.Current, err = i.history.Head().Objects()
+	}
+	if err != nil || !i.history.Exists() && !m.DryRun {
+		return facts, "", err
+	}
+	diff, err := i.release.Diff(ctx, i.history, release.Comparison{Wanted: wanted})
+	facts.LiveMatches = err == nil && diff == ""
+	if !m.DryRun { // objects that cannot be read are simply applied again
+		err = nil
+	}
+	return facts, diff, err
+}
