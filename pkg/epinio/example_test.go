@@ -11,31 +11,45 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 )
 
-// Pushing needs a cluster, so this example is only compiled here. The end-to-end tests run the same calls.
-func ExampleClient_Push() {
-	client, err := epinio.New(genericclioptions.NewConfigFlags(true), func(event epinio.Event) {
-		log.Println(event.Kind, event.Text)
-	})
+// This example and the next need a cluster, so they are only compiled.
+func ExampleApps_Push() {
+	report := func(event epinio.Event) { log.Println(event.App, event.Kind, event.Text) }
+	client, err := epinio.New(genericclioptions.NewConfigFlags(true), report)
 	if err != nil {
 		log.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
-	pushed, err := client.Push(ctx, epinio.PushOptions{
-		Name: "shop", Path: "./web", Environment: map[string]string{"GREETING": "hello"},
-	})
+
+	options := epinio.PushOptions{Name: "shop", Path: "./web", Environment: map[string]string{"GREETING": "hello"}}
+	result, err := client.Apps().Push(ctx, options)
 	if err != nil {
 		evidence, advice := epinio.Explain(err)
 		log.Println(epinio.ExitCode(err), err, evidence, advice)
 		return
 	}
-	fmt.Println(pushed.URLs)
+	fmt.Println(result.URLs)
 }
 
-func ExampleRender() {
+func ExampleClient_DryRun() {
+	client, err := epinio.New(genericclioptions.NewConfigFlags(true), nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := client.InNamespace("production").DryRun().Apps().Rollback(context.Background(), "shop", 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, step := range result.Steps {
+		fmt.Println(step)
+	}
+	fmt.Print(result.Preview.Diff)
+}
+
+func ExampleRenderApp() {
 	kubeconfig := genericclioptions.NewConfigFlags(true)
 	kubeconfig.Namespace = new("team")
-	rendering, err := epinio.Render(context.Background(), kubeconfig, epinio.RenderOptions{
+	rendering, err := epinio.RenderApp(context.Background(), kubeconfig, epinio.RenderOptions{
 		Name: "shop", Image: "example.com/shop:1",
 	}, nil)
 	if err != nil {
