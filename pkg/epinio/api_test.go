@@ -52,6 +52,17 @@ func TestEventsNameTheirApp(t *testing.T) {
 	})
 }
 
+func TestOnlyListsCoverAllNamespaces(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.push("one")
+		everywhere := w.connect(w.cluster.Client(memcluster.Admin)).InNamespace(epinio.AllNamespaces)
+		apps, err := everywhere.Apps().List(w.ctx)
+		w.check(err)
+		w.equal(len(apps), "1")
+		w.fails(2, "no namespace is given for the app shop", errorOf(everywhere.Apps().Get(w.ctx, "shop")))
+	})
+}
+
 func TestADryRunClientRefusesWhatItCannotPreview(t *testing.T) {
 	inMemory(t, func(w *world) {
 		dry := w.DryRun()

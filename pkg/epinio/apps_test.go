@@ -231,6 +231,36 @@ func TestChangesAtOnceTakeTurnsAndNoneIsLost(t *testing.T) {
 	})
 }
 
+func TestADryRunWaitsForARolloutAndALookDoesNot(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.ok(w.Apps().Push(w.ctx, epinio.PushOptions{Name: "shop", Image: memcluster.PlainImage}))
+		slow := w.cluster.Client(memcluster.Developer)
+		applied, proceed := make(chan struct{}), make(chan struct{})
+		slow.Intercept = func(write memcluster.Write, send func()) error {
+			send()
+			if write.Resource == "deployments" {
+				close(applied)
+				<-proceed
+			}
+			return nil
+		}
+		var group errgroup.Group
+		group.Go(func() error { return errorOf(w.connect(slow).Apps().Scale(w.ctx, "shop", epinio.Web, 2)) })
+		<-applied
+
+		began := time.Now()
+		diff, err := w.Apps().Diff(w.ctx, epinio.DiffOptions{Name: "shop"})
+		w.check(err)
+		w.took(w.ok(w.Apps().Rebase(w.ctx, "shop", epinio.RebaseOptions{SkipUnbuilt: true})), "")
+		w.equal([]any{diff, time.Since(began)}, "[ 0s]")
+
+		time.AfterFunc(time.Minute, func() { close(proceed) })
+		w.took(w.ok(w.DryRun().Apps().Scale(w.ctx, "shop", epinio.Web, 2)), "")
+		w.said("Waiting for app shop, which is held by dev")
+		w.check(group.Wait())
+	})
+}
+
 func TestAClientThatHasLostItsLockWritesNothing(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.push("one")

@@ -59,6 +59,30 @@ func TestAPushCreatesAndBindsItsServices(t *testing.T) {
 	})
 }
 
+func TestAPushFinishesAServiceAsItWasOrdered(t *testing.T) {
+	inMemory(t, func(w *world) {
+		killed := w.cluster.Client(memcluster.Developer)
+		killed.Intercept = func(write memcluster.Write, send func()) error {
+			send()
+			if write.Resource == "services" {
+				killed.Kill()
+			}
+			return nil
+		}
+		order := epinio.CreateServiceOptions{Catalog: "postgresql", Settings: map[string]string{"size": "5Gi"}}
+		if _, err := w.connect(killed).Services().Create(w.ctx, "db", order); err == nil {
+			t.Fatal("the order was not cut short")
+		}
+
+		w.took(w.push("one", "services: {db: {catalog: postgresql, settings: {size: 2Gi}}}"),
+			"create-app create-service build-image await-service deploy")
+		w.said("the setting size of the service db is not as the manifest says")
+		service, err := w.Services().Get(w.ctx, "db")
+		w.check(err)
+		w.equal([]any{service.Status, service.Settings["size"]}, "[deployed 5Gi]")
+	})
+}
+
 func TestAFailedServiceUpdateIsUndone(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.publishOffer("small", "spec: {chart: 'builtin:valkey', generate: [password], settings: {memory: {type: quantity}}}")

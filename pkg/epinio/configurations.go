@@ -60,6 +60,7 @@ type UpdateConfigurationOptions struct {
 }
 
 // Update changes a configuration and restarts its apps. If one fails with the new values, all go back to the old.
+// It counts as a change even if the values were the same.
 func (c Configurations) Update(ctx context.Context, name string, options UpdateConfigurationOptions) (Result, error) {
 	edit := configuration.Edit{Set: options.Set, Unset: options.Unset}
 	steps, err := c.client.bindings().UpdateConfiguration(ctx, name, edit, !options.NoRestart)

@@ -49,7 +49,7 @@ func New(kubeconfig genericclioptions.RESTClientGetter, report func(Event)) (*Cl
 
 // The namespaces that have a meaning of their own.
 const (
-	// AllNamespaces makes a client's lists cover the whole cluster.
+	// AllNamespaces makes a client's lists cover the whole cluster. Its other calls fail.
 	AllNamespaces = metav1.NamespaceAll
 	// PlatformNamespace holds the catalog entries that apply to the whole cluster.
 	PlatformNamespace = settings.PlatformNamespace

@@ -8,18 +8,19 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
-// A Result is what a change came to. If the change has failed, only Name and Steps are set.
+// A Result is what a change came to. If the change has failed, only Steps is set, and Name if the call gave one.
 type Result struct {
 	Name   string
 	Effect Effect
-	// Changed is false if it already was as asked. In a dry run it says whether anything would change.
+	// Changed is false if nothing had to be stored or rolled out. In a dry run it says whether there is work to do.
 	Changed bool
-	// Steps are those that were begun, or in a dry run those that would be.
+	// Steps are those that were reached, or in a dry run those that would be.
+	// One with IfNewImage does nothing if the image turns out to be the same.
 	Steps []Step
 	// Preview is set in a dry run.
 	Preview *Preview
 
-	// The rest is set for apps.
+	// The rest is set for apps. A dry run and [Apps.Build] leave URLs, InternalURL and Deployed empty.
 
 	// Image is the app's newest, by digest.
 	Image string

@@ -110,7 +110,7 @@ type DeleteServiceOptions struct {
 	// KeepData keeps its volumes and password, for a later service of the same name.
 	KeepData bool
 	// Confirm, if set, is called before data is destroyed, with a few words on each volume and resource that holds it.
-	// If it returns an error, nothing is changed.
+	// If it returns an error, nothing is changed. A dry run calls it too, so that it can tell what would be lost.
 	Confirm func(holdings []string) error
 }
 

@@ -19,7 +19,8 @@ func Decide(s Stored, d Draft, f Facts) (Plan, error) {
 		decision.plan = p.AfterCreation()
 		decision.head = revisions.Info{Number: 1, Status: revisions.StatusDeployed, Outcome: revisions.Verified}
 	}
-	if !decision.skips() {
+	p.Skipped = decision.skips()
+	if !p.Skipped {
 		p.Steps = slices.Concat(decision.preparation(), decision.conclusion())
 	}
 	return p, nil

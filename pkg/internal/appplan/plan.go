@@ -18,6 +18,8 @@ const Unbuilt = "image-to-be-built"
 // It is a value, so what a step learns gives a new one: see WithImage and WithBindings.
 type Plan struct {
 	Steps []step.Step
+	// Skipped means that the request has turned out not to concern this app, whatever state it is in.
+	Skipped bool
 
 	action    string
 	before    appspec.Values

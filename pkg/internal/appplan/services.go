@@ -30,11 +30,14 @@ func (d *Draft) bindServices(s Stored, wanted map[string]Service) error {
 			d.warnf("the manifest lists the service %s, which does not exist, so it is not bound; "+
 				"to have it created, declare it under the top-level key services", name)
 			continue
-		case !exists, existing.Unfinished && service.Declared:
+		case !exists:
 			d.NewServices[name] = service
 		case service.Declared:
 			if err := d.compareService(name, existing, service); err != nil {
 				return fmt.Errorf("service %s: %w", name, err)
+			}
+			if existing.Unfinished { // it is finished as it was ordered
+				d.NewServices[name] = existing
 			}
 		}
 		d.Record.Spec.Services = appspec.Set(d.Record.Spec.Services, []string{name})

@@ -36,6 +36,9 @@ type Change struct {
 	Chart *helm.Chart
 	// AssumedConfigurations are for a dry run: those that the real run creates before this change.
 	AssumedConfigurations map[string]configuration.Data
+
+	// onlyCompares is for a dry run that looks at the newest revision as it is, even in the middle of its rollout.
+	onlyCompares bool
 }
 
 // A Result is an app after a change.
@@ -94,8 +97,9 @@ func (s surveyed) services() services.Manager {
 
 func (s surveyed) change(ctx context.Context, change Change) (Result, error) {
 	outcome, err := release.Run(ctx, s.release, s.survey.History, release.Change[*execution]{
-		User: s.survey.User, Action: change.Request.Action, DryRun: s.dryRun,
-		Plan: func(ctx context.Context, state release.State) (*execution, error) { return s.plan(ctx, state, change) },
+		User: s.survey.User, Action: change.Request.Action, DryRun: s.dryRun, NoRepair: change.onlyCompares,
+		Skips: func(e *execution) bool { return e.plan.Skipped },
+		Plan:  func(ctx context.Context, state release.State) (*execution, error) { return s.plan(ctx, state, change) },
 	})
 	if err != nil {
 		return Result{Steps: outcome.Steps}, err

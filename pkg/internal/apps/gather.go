@@ -59,7 +59,7 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 	var work build.Work
 	if change.Image != nil && !draft.Skip {
 		work, err = change.Image.Prepare(ctx, build.App{
-			Cluster: s.cluster, Report: s.report, Record: draft.Record, DryRun: s.dryRun,
+			Cluster: state.Cluster, Report: s.report, Record: draft.Record, DryRun: s.dryRun,
 			Settings: s.survey.Settings, Policy: s.survey.Policy, Access: s.survey.Access,
 		})
 		if err != nil {

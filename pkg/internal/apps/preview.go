@@ -73,7 +73,7 @@ func (m Manager) Diff(ctx context.Context, options checkout.Options) (string, er
 		declared = &target.Change
 	}
 	m.DryRun = true
-	result, err := m.Apply(ctx, target.Name, appplan.Compare(declared))
+	result, err := m.Change(ctx, target.Name, Change{Request: appplan.Compare(declared), onlyCompares: true})
 	if err != nil {
 		return "", err
 	}

@@ -114,10 +114,14 @@ func CheckNew(ctx context.Context, cluster *kube.Cluster, name string, data Data
 		return err
 	}
 	_, err := cluster.CoreV1().Secrets(cluster.Namespace).Get(ctx, name, metav1.GetOptions{})
-	if err == nil {
+	switch {
+	case err == nil:
 		return alreadyExists(name)
+	case apierrors.IsForbidden(err): // a role may create Secrets and not read them
+		return nil
+	default:
+		return kube.IgnoreNotFound(err)
 	}
-	return kube.IgnoreNotFound(err)
 }
 
 // Create makes a configuration.

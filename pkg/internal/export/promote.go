@@ -14,7 +14,7 @@ import (
 // Promote runs the image of an app in the target's namespace too. Nothing is built.
 func Promote(ctx context.Context, from *kube.Cluster, name string, target apps.Manager) (apps.Result, error) {
 	to := target.Cluster
-	if to.Namespace == from.Namespace && to.Context == from.Context {
+	if to.SamePlace(from) {
 		return apps.Result{}, fault.Invalid.Errorf("%s is already in that namespace", name).
 			Advise("Name another with --to-namespace.")
 	}

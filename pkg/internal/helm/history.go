@@ -19,6 +19,9 @@ import (
 
 // History reads every revision.
 func (s Store) History(ctx context.Context) (History, error) {
+	if s.Cluster.Namespace == metav1.NamespaceAll { // the list would mix the revisions of every release of that name
+		return nil, fault.Invalid.Errorf("no namespace is given for the %s %s", s.Kind, s.Subject)
+	}
 	secrets, err := s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).List(ctx, metav1.ListOptions{
 		LabelSelector: "owner=helm,name=" + s.Name,
 	})

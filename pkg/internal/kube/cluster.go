@@ -41,6 +41,11 @@ type InProcess interface {
 	Registries() http.RoundTripper
 }
 
+// SamePlace reports whether another connection has the same context, server and namespace.
+func (c *Cluster) SamePlace(other *Cluster) bool {
+	return c.Context == other.Context && c.config.Host == other.config.Host && c.Namespace == other.Namespace
+}
+
 // RegistryTransport is nil, unless the cluster's registries are not reached over the network.
 func (c *Cluster) RegistryTransport() http.RoundTripper {
 	if inProcess, ok := c.source.(InProcess); ok {

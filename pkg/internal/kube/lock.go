@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -12,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	leases "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -91,7 +89,7 @@ func (c *Cluster) TryLock(ctx context.Context, request LockRequest) *Lock {
 }
 
 func (l *Lock) acquire(ctx context.Context, request LockRequest, report progress.Reporter) error {
-	var holder string
+	wait := lockWait{request: request, report: report}
 	for {
 		now := time.Now()
 		lease, err := l.leases.Create(ctx, &coordinationv1.Lease{
@@ -107,54 +105,12 @@ func (l *Lock) acquire(ctx context.Context, request LockRequest, report progress
 			return nil
 		}
 		if apierrors.IsAlreadyExists(err) {
-			err = awaitFree(ctx, l.leases, request.Lease, func(current string) {
-				if holder == "" {
-					report.Notef("Waiting for %s, which is held by %s", request.Subject, current)
-				}
-				holder = current
-			})
+			err = wait.untilGone(ctx, l.leases)
 		}
-		if errors.Is(err, context.DeadlineExceeded) && holder != "" {
-			return fault.InUse.Errorf("%s is held by %s", request.Subject, holder).
-				Advise("Try again when that is done, or wait longer with --timeout.")
-		} else if err != nil {
-			return err
+		if err != nil {
+			return wait.explain(err)
 		}
 	}
-}
-
-// AwaitUnlocked waits until nobody holds a Lease, without taking it.
-func (c *Cluster) AwaitUnlocked(ctx context.Context, lease string) error {
-	return awaitFree(ctx, c.CoordinationV1().Leases(c.Namespace), lease, func(string) {})
-}
-
-// awaitFree returns when the Lease is gone. It removes one that is no longer renewed.
-func awaitFree(ctx context.Context, client leases.LeaseInterface, name string, heldBy func(string)) error {
-	observer := NewObserver(ctx)
-	defer observer.Close()
-	current := Observe[*coordinationv1.Lease](observer, client, Named(name))
-	var version string
-	var since time.Time
-	return observer.Until(func() (bool, error) {
-		found := current()
-		if len(found) == 0 {
-			return true, nil
-		}
-		lease := found[0]
-		if lease.ResourceVersion != version {
-			version, since = lease.ResourceVersion, time.Now()
-		}
-		looksRecent := lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < clockSkew
-		if looksRecent && time.Since(since) < expireAfter {
-			heldBy(ptr.Deref(lease.Spec.HolderIdentity, "someone"))
-			return false, nil
-		}
-		err := client.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &version}})
-		if apierrors.IsConflict(err) {
-			return false, nil
-		}
-		return true, IgnoreNotFound(err)
-	})
 }
 
 // renew returns when the Lease is released or lost.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
@@ -22,6 +25,8 @@ type Plan interface {
 
 // State is what a Plan is made from.
 type State struct {
+	// Cluster is the connection to gather with. Under the lock it is the Writer's.
+	Cluster *kube.Cluster
 	History helm.History
 	// Repair has the steps that have just settled the history, or in a dry run would have.
 	Repair []step.Step
@@ -33,11 +38,14 @@ type Change[P Plan] struct {
 	User, Action string
 	// Plan gathers facts and decides. It is called again if the release changes before the lock is taken.
 	Plan func(context.Context, State) (P, error)
+	// Skips, if set, tells a plan whose request does not concern this release. Such a change does not wait for the
+	// lock, and repairs nothing.
+	Skips func(P) bool
 
 	DryRun bool
 	// AlwaysReplan is for a plan that rests on more than the release, so that only one made under the lock will do.
 	AlwaysReplan bool
-	// NoRepair is for a deletion, which has no use for a settled release.
+	// NoRepair is for a deletion or a comparison, which have no use for a settled release.
 	NoRepair bool
 	// Doing and Done, if set, are reported before and after the steps as a whole.
 	Doing, Done string
@@ -58,12 +66,14 @@ func Run[P Plan](ctx context.Context, r Release, history helm.History, c Change[
 	if err := r.CheckChangeable(history); err != nil {
 		return Outcome[P]{}, err
 	}
-	first, err := c.plan(ctx, State{History: history})
+	first, err := c.plan(ctx, State{Cluster: r.Store.Cluster, History: history})
 	switch {
 	case err != nil:
 		return Outcome[P]{}, err
+	case c.Skips != nil && c.Skips(first.Plan):
+		return first, nil
 	case c.DryRun && c.repairs(history):
-		return c.planAfterRepair(ctx, r, history)
+		return c.planAfterRepair(ctx, r)
 	case c.DryRun, len(first.Steps) == 0 && !c.repairs(history) && !c.AlwaysReplan:
 		return first, nil
 	}
@@ -87,13 +97,29 @@ func (c Change[P]) plan(ctx context.Context, state State) (Outcome[P], error) {
 	return Outcome[P]{Plan: plan, Steps: slices.Concat(state.Repair, plan.Steps()), History: state.History}, nil
 }
 
-// planAfterRepair is a dry run's stand-in for the repair: it decides the same steps, and imagines their result.
-func (c Change[P]) planAfterRepair(ctx context.Context, r Release, history helm.History) (Outcome[P], error) {
-	repair, err := r.planRepair(ctx, history)
+// planAfterRepair is a dry run's stand-in for the lock and the repair. The unfinished revision's client may still be
+// at work, so it waits as a real run would. Then it decides the same repair, and imagines the result.
+func (c Change[P]) planAfterRepair(ctx context.Context, r Release) (Outcome[P], error) {
+	cluster := r.Store.Cluster
+	err := cluster.AwaitTurn(ctx, r.lockRequest(c.User, c.Action), r.Report)
+	if err != nil && !apierrors.IsForbidden(err) { // a dry run needs no rights to Leases
+		return Outcome[P]{}, err
+	}
+	history, err := r.Store.History(ctx)
 	if err != nil {
 		return Outcome[P]{}, err
 	}
-	return c.plan(ctx, State{History: historyAfter(history, repair), Repair: repair})
+	if err := r.CheckChangeable(history); err != nil {
+		return Outcome[P]{}, err
+	}
+	var repair []step.Step
+	if c.repairs(history) {
+		repair, err = r.planRepair(ctx, history)
+		if err != nil {
+			return Outcome[P]{}, err
+		}
+	}
+	return c.plan(ctx, State{Cluster: cluster, History: historyAfter(history, repair), Repair: repair})
 }
 
 func (c Change[P]) carryOut(ctx context.Context, w *Writer, first Outcome[P]) (Outcome[P], error) {
@@ -110,7 +136,7 @@ func (c Change[P]) carryOut(ctx context.Context, w *Writer, first Outcome[P]) (O
 	}
 	outcome := first
 	if c.AlwaysReplan || len(repair) > 0 || !w.History.Head().Same(first.History.Head()) {
-		outcome, err = c.plan(ctx, State{History: w.History, Repair: repair})
+		outcome, err = c.plan(ctx, State{Cluster: w.Cluster(), History: w.History, Repair: repair})
 		if err != nil {
 			return outcome, err
 		}

@@ -24,13 +24,17 @@ type Writer struct {
 // Cluster is the connection for all else that is written under the lock.
 func (w *Writer) Cluster() *kube.Cluster { return w.Store.Cluster }
 
-// withLock takes the release's Lease for the time of some work. The work's context ends if the Lease is lost.
-func (r Release) withLock(ctx context.Context, user, action string, work func(context.Context, *Writer) error) error {
+func (r Release) lockRequest(user, action string) kube.LockRequest {
 	host, _ := os.Hostname()
-	ctx, lock, err := r.Store.Cluster.Lock(ctx, kube.LockRequest{
+	return kube.LockRequest{
 		Lease: names.Lease(r.Store.Name), Labels: map[string]string{names.ManagedByLabel: "epinio"},
 		Subject: r.String(), Holder: fmt.Sprintf("%s on %s (%s)", user, host, action),
-	}, r.Report)
+	}
+}
+
+// withLock takes the release's Lease for the time of some work. The work's context ends if the Lease is lost.
+func (r Release) withLock(ctx context.Context, user, action string, work func(context.Context, *Writer) error) error {
+	ctx, lock, err := r.Store.Cluster.Lock(ctx, r.lockRequest(user, action), r.Report)
 	if err != nil {
 		return err
 	}
