@@ -2,6 +2,8 @@ package epinio_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -127,5 +129,36 @@ func TestADeletedDataRecordIsRecoveredFromTheRelease(t *testing.T) {
 		w.cluster.Remove(memcluster.Get[*corev1.Secret](w.cluster, w.Namespace(), "epinio.data.svc-db"))
 		w.ok(w.Services().Update(w.ctx, "db", epinio.UpdateServiceOptions{Set: map[string]string{"memory": "300Mi"}}))
 		w.equal(w.password(), password)
+	})
+}
+
+func TestAnExportedServiceHasItsPasswordOnlyIfAskedFor(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.push("one", "services: {db: {catalog: postgresql}}")
+		exported := func(includeSecrets bool) string {
+			options := epinio.ExportOptions{Folder: t.TempDir(), WithServices: true, IncludeSecrets: includeSecrets}
+			w.check(errorOf(w.Apps().Export(w.ctx, "shop", options)))
+			files, err := filepath.Glob(filepath.Join(options.Folder, "services", "db", "*.yaml"))
+			w.check(err)
+			w.equal(len(files), "1")
+			values, err := os.ReadFile(files[0])
+			w.check(err)
+			return string(values)
+		}
+		password := w.password()
+		w.equal([]bool{strings.Contains(exported(false), password), strings.Contains(exported(true), password)},
+			"[false true]")
+	})
+}
+
+func TestLookingAtAServiceThatIsStillStarting(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.ok(w.Services().Create(w.ctx, "db", epinio.CreateServiceOptions{Catalog: "postgresql"}))
+		names, err := w.Services().Names(w.ctx)
+		w.check(err)
+		declared, err := w.Services().Settings(w.ctx, "db")
+		w.check(err)
+		w.equal([]any{names, declared["size"].Immutable}, "[[db] true]")
+		w.fails(3, "db is not ready", w.Services().Forward(w.ctx, "db", epinio.ForwardOptions{}))
 	})
 }

@@ -2,10 +2,15 @@ package epinio_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
@@ -68,5 +73,49 @@ func TestAnEntryThatOpsPublishedOutlivesThePlatform(t *testing.T) {
 		w.check(err)
 		w.check(w.ServiceOffers().Delete(w.ctx, "own"))
 		w.fails(3, "there is no catalog entry", errorOf(w.ServiceOffers().Get(w.ctx, "own")))
+	})
+}
+
+func TestThePlatformRendersWithTheSettingsThatAreInstalled(t *testing.T) {
+	inMemory(t, func(w *world) {
+		installed := w.platform(memcluster.Admin)
+		w.check(errorOf(installed.Apply(w.ctx, settings.Edit{Set: map[string]string{"domain": "apps.test"}}, false)))
+		w.equal(installed.Settings(w.ctx), "[domain=apps.test]")
+
+		admin, err := kube.Connect(w.cluster.Client(memcluster.Admin), nil)
+		w.check(err)
+		for cluster, want := range map[*kube.Cluster]string{admin: "[true false]", nil: "[false true]"} {
+			text, err := platform.Render(w.ctx, cluster, settings.Edit{}, nil)
+			w.check(err)
+			w.equal([]bool{strings.Contains(text, "apps.test"), strings.Contains(text, "follows, as a comment")}, want)
+		}
+	})
+}
+
+func TestADefaultEntryThatOpsEditedSurvivesAnUpgrade(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.installPlatform()
+		edited := func() []string {
+			names, err := w.platform(memcluster.Admin).Edited(w.ctx)
+			w.check(err)
+			return names
+		}
+		w.equal(edited(), "[]")
+
+		// The cluster in memory keeps no managed fields, so the edit brings its own.
+		admin, err := kube.Connect(w.cluster.Client(memcluster.Admin), nil)
+		w.check(err)
+		offers := schema.GroupVersionResource{Group: "application.epinio.io", Version: "v1", Resource: "services"}
+		const edit = `{"spec": {"description": "ours"},
+			"metadata": {"managedFields": [{"manager": "kubectl-edit", "operation": "Update"}]}}`
+		w.check(errorOf(admin.Dynamic.Resource(offers).Namespace(epinio.PlatformNamespace).
+			Patch(w.ctx, "valkey", types.MergePatchType, []byte(edit), metav1.PatchOptions{})))
+		w.equal(edited(), "[Service valkey]")
+
+		domain := settings.Edit{Set: map[string]string{"domain": "apps.test"}}
+		w.check(errorOf(w.platform(memcluster.Admin).Apply(w.ctx, domain, true)))
+		offer, err := w.ServiceOffers().Get(w.ctx, "valkey")
+		w.check(err)
+		w.equal(offer.Spec.Description, "ours")
 	})
 }
