@@ -31,7 +31,7 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/namespaces$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/platform$, desc: it is a higher layer}
         adapters:
-          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,helm,image,jobs,kube,manifest,oneoff,readiness,registry,routes,settingstore,source,staging,ui}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,helm,image,jobs,kube,manifest,oneoff,readiness,registry,routes,settingstore,source,staging,ui,urlcheck}/*.go", "!$test"]
           deny:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/apps$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstatus$, desc: it is a higher layer}
@@ -47,7 +47,7 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/release$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/services$, desc: it is a higher layer}
         pure:
-          files: ["**/pkg/internal/{appplan,appspec,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,progress,revisions,serviceplan,settings,step,textfile,view}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appplan,appspec,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,progress,quantity,revisions,serviceplan,settings,step,textfile,view,yamltext}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/appplan$
@@ -63,12 +63,14 @@ linters:
             - github.com/epinio/kubectl-epinio/pkg/internal/podpolicy$
             - github.com/epinio/kubectl-epinio/pkg/internal/podstatus$
             - github.com/epinio/kubectl-epinio/pkg/internal/progress$
+            - github.com/epinio/kubectl-epinio/pkg/internal/quantity$
             - github.com/epinio/kubectl-epinio/pkg/internal/revisions$
             - github.com/epinio/kubectl-epinio/pkg/internal/serviceplan$
             - github.com/epinio/kubectl-epinio/pkg/internal/settings$
             - github.com/epinio/kubectl-epinio/pkg/internal/step$
             - github.com/epinio/kubectl-epinio/pkg/internal/textfile$
             - github.com/epinio/kubectl-epinio/pkg/internal/view$
+            - github.com/epinio/kubectl-epinio/pkg/internal/yamltext$
           deny:
             - {pkg: github.com/epinio, desc: a pure package imports only pure ones}
             - {pkg: k8s.io/client-go, desc: a pure package is given its facts}

@@ -25,9 +25,10 @@ test:
 cover:
 	@test/cover.sh
 
-# The model test, for longer. SEQUENCES and SEED are optional.
+# The model test, for longer. SEQUENCES, OWN_STEPS and SEED are optional.
 test-model:
-	go test ./pkg/epinio -v -count=1 -timeout=2h -run=TestModel -sequences=$(or $(SEQUENCES),20000) -seed=$(or $(SEED),2)
+	go test ./pkg/epinio -v -count=1 -timeout=6h -run=TestModel \
+		-sequences=$(or $(SEQUENCES),10000) -own-steps=$(or $(OWN_STEPS),6) -seed=$(or $(SEED),2)
 
 # The tests that run other programs: git, and the upload's shell script. They need Linux.
 test-tools:
@@ -52,7 +53,7 @@ test-compat: build cluster-up
 
 # The transcripts, with a plugin that is built with the race detector. That needs a C compiler.
 test-race: cluster-up
-	CGO_ENABLED=1 go test -race -timeout=60m ./pkg/epinio -sequences=1000
+	CGO_ENABLED=1 go test -race -timeout=60m ./pkg/epinio
 	$(MAKE) dist PLATFORMS=linux/$$(go env GOARCH)
 	CGO_ENABLED=1 go build -race -tags netgo,osusergo -ldflags '-s -w -linkmode external -extldflags -static' -o bin/ ./cmd/kubectl-epinio
 	rm -f .cluster/log/race.*

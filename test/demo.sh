@@ -17,5 +17,5 @@ fi
 url=$(KUBECONFIG=$DEV_KUBECONFIG kubectl epinio push -n demo --path test/apps/static)
 
 printf '\n$ curl %s\n' "$url"
-curl --silent --show-error --fail --noproxy '*' --retry 5 --retry-delay 1 --retry-all-errors --connect-to "::$INGRESS" "$url"
+curl --silent --show-error --fail --noproxy '*' --connect-to "::$INGRESS" "$url"
 printf '\nThe cluster is still up. To stop it: make cluster-down\n'

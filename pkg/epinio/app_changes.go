@@ -93,10 +93,30 @@ func (a Apps) Restart(ctx context.Context, name string) (Result, error) {
 	return a.apply(ctx, name, appplan.RestartAll())
 }
 
-// Rollback brings back an earlier revision's image, environment, settings and chart together.
-// Revision 0 means the last version that ran before the present one.
-func (a Apps) Rollback(ctx context.Context, name string, revision int) (Result, error) {
-	return a.apply(ctx, name, appplan.Rollback(revision))
+// RollbackOptions say what to go back to.
+type RollbackOptions struct {
+	// Revision 0 means the previous version that served.
+	Revision int
+	// ImageOnly keeps the present variables, scale, routes and chart.
+	ImageOnly bool
+}
+
+// Rollback brings back an earlier revision's image, environment, scale, routes and chart together.
+// It never stops, starts or unbinds an app.
+func (a Apps) Rollback(ctx context.Context, name string, options RollbackOptions) (Result, error) {
+	return a.apply(ctx, name, appplan.Rollback(options.Revision, options.ImageOnly))
+}
+
+// PruneOptions say how much to give up.
+type PruneOptions struct {
+	// Keep, if above zero, deletes the revisions of all but that many of the images that served last.
+	Keep int
+}
+
+// Prune frees the space in the built-in registry that no revision of an app needs.
+func (a Apps) Prune(ctx context.Context, name string, options PruneOptions) (Result, error) {
+	result, err := a.client.apps().Prune(ctx, name, options.Keep)
+	return appResult(name, result, err)
 }
 
 // Sync puts the stored definition back over whatever was changed by hand.
@@ -150,10 +170,13 @@ func (a Apps) Unbind(ctx context.Context, name string, bindings Bindings) (Resul
 type DeleteAppOptions struct {
 	// Images also deletes those that were built for it from your own registry, even one that runs elsewhere.
 	Images bool
+	// ConfirmData is called if the app's chart has made volumes, with their names. They are deleted only if it is set and
+	// returns true. If it returns an error, nothing is changed. A dry run calls it too.
+	ConfirmData func(volumes []string) (bool, error)
 }
 
 // Delete removes an app with its source, cache and history. Configurations and services stay.
 func (a Apps) Delete(ctx context.Context, name string, options DeleteAppOptions) (Result, error) {
-	result, err := a.client.apps().Delete(ctx, name, options.Images)
+	result, err := a.client.apps().Delete(ctx, name, apps.Deletion(options))
 	return appResult(name, result, err)
 }

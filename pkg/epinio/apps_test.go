@@ -121,9 +121,9 @@ func TestTheReleaseCommandRunsOnceForEachImage(t *testing.T) {
 func TestRollbackBringsBackImageAndVariables(t *testing.T) {
 	inMemory(t, func(w *world) {
 		first := w.push("one", "configuration: {environment: {A: old}}")
-		w.fails(3, "no earlier version", errorOf(w.Apps().Rollback(w.ctx, "shop", 0)))
+		w.fails(3, "no earlier version", errorOf(w.Apps().Rollback(w.ctx, "shop", epinio.RollbackOptions{})))
 		w.push("two", "configuration: {environment: {A: new}, release: migrate}")
-		w.took(w.ok(w.Apps().Rollback(w.ctx, "shop", 0)), "deploy")
+		w.took(w.ok(w.Apps().Rollback(w.ctx, "shop", epinio.RollbackOptions{})), "deploy")
 		w.equal(w.serving("shop"), fmt.Sprintf("{%s map[A:old PORT:8080]}", first.Image))
 
 		w.fails(5, "newer than the version that runs", errorOf(w.Apps().Restage(w.ctx, "shop", epinio.RestageOptions{})))
@@ -147,21 +147,35 @@ func TestASavedChangeWaitsForARestart(t *testing.T) {
 func TestOldRevisionsAndWhatOnlyTheyNeedArePruned(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.setting("registry", "") // so the built-in one is started
-		first := w.push("one")
+		var images []string
+		for i := range 6 {
+			images = append(images, w.push(strconv.Itoa(i)).Image)
+		}
 		w.said("one is started in this namespace")
-		second := w.push("two")
-		for i := range 12 {
+		for i := range 8 {
 			w.ok(w.set("N", strconv.Itoa(i)))
 		}
-		history, err := w.Apps().History(w.ctx, "shop")
-		w.check(err)
-		w.equal([]int{history[0].Revision, len(history)}, "[6 10]")
+		w.equal(w.revisions(), "[3 4 5 6 10 11 12 13 14 15]")
 		secrets := slices.DeleteFunc(namesOf[*corev1.Secret](w), func(name string) bool {
 			return !strings.HasPrefix(name, "shop-env")
 		})
 		w.equal(len(secrets), "1")
-		w.equal([]bool{w.cluster.CanPull(first.Image), w.cluster.CanPull(second.Image)}, "[false true]")
+		w.equal([]bool{w.cluster.CanPull(images[0]), w.cluster.CanPull(images[1])}, "[false true]")
+
+		w.ok(w.Apps().Prune(w.ctx, "shop", epinio.PruneOptions{Keep: 2}))
+		w.equal(w.revisions(), "[6 10 11 12 13 14 15]")
+		w.equal([]bool{w.cluster.CanPull(images[3]), w.cluster.CanPull(images[4])}, "[false true]")
 	})
+}
+
+func (w *world) revisions() []int {
+	history, err := w.Apps().History(w.ctx, "shop")
+	w.check(err)
+	var numbers []int
+	for _, revision := range history {
+		numbers = append(numbers, revision.Revision)
+	}
+	return numbers
 }
 
 func TestDeleteLeavesNothingOfTheApp(t *testing.T) {

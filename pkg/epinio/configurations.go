@@ -67,6 +67,12 @@ func (c Configurations) Update(ctx context.Context, name string, options UpdateC
 	return c.client.result(name, Saved, steps, err)
 }
 
+// Rollback is Update with the values from before the last one.
+func (c Configurations) Rollback(ctx context.Context, name string, options UpdateOptions) (Result, error) {
+	steps, err := c.client.bindings().RollBackConfiguration(ctx, name, !options.NoRestart)
+	return c.client.result(name, Saved, steps, err)
+}
+
 // DeleteConfigurationOptions say how to delete a configuration.
 type DeleteConfigurationOptions struct {
 	// Unbind takes it from its apps first. Otherwise one that is bound is refused.

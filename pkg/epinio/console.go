@@ -18,6 +18,8 @@ type LogOptions struct {
 	Follow bool
 	// Previous reads what each instance logged before its last restart. Build reads the log of the last build.
 	Previous, Build bool
+	// Failed reads the log that was kept of the last version or release command that failed.
+	Failed bool
 	// Since leaves out older lines. Tail, if set, leaves out all but that many of each instance's last.
 	Since time.Duration
 	Tail  *int64
@@ -40,9 +42,14 @@ func (a Apps) Logs(ctx context.Context, name string, options LogOptions, emit fu
 	if options.Previous && (options.Follow || options.Build) {
 		return fault.Invalid.Errorf("a previous log cannot be followed, and a build has none")
 	}
+	if options.Failed && (options.Follow || options.Build || options.Previous) {
+		return fault.Invalid.Errorf("the log of a failed version goes with no other, and cannot be followed")
+	}
 	read := a.client.console().Logs
 	if options.Build {
 		read = a.client.console().StagingLog
+	} else if options.Failed {
+		read = a.client.console().FailedLog
 	}
 	lines := kube.LogOptions{Follow: options.Follow, Previous: options.Previous, Since: options.Since, Tail: options.Tail}
 	return read(ctx, name, lines, emitting(emit))

@@ -8,11 +8,13 @@
 //	result, err = client.InNamespace("staging").DryRun().Apps().Scale(ctx, "shop", epinio.Web, 3)
 //
 // Every change returns a [Result]. Give its context a deadline: an app that never gets ready is waited for.
-// If a change fails or its context ends, the previous version stays. [ExitCode] and [Explain] tell more about an error.
+// If a change fails or its context ends, the previous version stays, unless the new one has taken the traffic and not
+// crashed. [ExitCode] and [Explain] tell more about an error.
 package epinio
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -35,6 +37,8 @@ type Client struct {
 	report      progress.Reporter
 	dryRun      bool
 	showSecrets bool
+	message     string
+	probation   *time.Duration
 }
 
 // New returns a client for the kubeconfig's cluster and namespace. It makes no request.
@@ -80,6 +84,24 @@ func (c *Client) ShowSecrets() *Client {
 	return &other
 }
 
+// WithMessage returns a client that stores a message with each revision of an app, for its history.
+func (c *Client) WithMessage(message string) *Client {
+	other := *c
+	other.message = message
+	return &other
+}
+
+// WithProbation returns a client that watches each new version of an app for that long after it has taken the traffic,
+// whatever the manifest and the settings say. One that crashes meanwhile is undone. Zero means not at all.
+func (c *Client) WithProbation(probation time.Duration) *Client {
+	other := *c
+	other.probation = &probation
+	return &other
+}
+
+// ParseProbation reads a time as the manifest and the settings have it: 30s, 2m, or a number of seconds.
+func ParseProbation(text string) (time.Duration, error) { return settings.ParseDuration(text) }
+
 // Inventory says which apps and services run at which version, base images included.
 func (c *Client) Inventory(ctx context.Context) ([]InventoryItem, error) {
 	return c.status().Inventory(ctx)
@@ -93,10 +115,12 @@ func (c *Client) refuseDryRun(what string) error {
 }
 
 func (c *Client) apps() apps.Manager {
-	return apps.Manager{Cluster: c.cluster, Report: c.report, DryRun: c.dryRun}
+	return apps.Manager{Cluster: c.cluster, Report: c.report, DryRun: c.dryRun, Message: c.message, Probation: c.probation}
 }
 
-func (c *Client) services() services.Manager { return services.Manager(c.apps()) }
+func (c *Client) services() services.Manager {
+	return services.Manager{Cluster: c.cluster, Report: c.report, DryRun: c.dryRun}
+}
 func (c *Client) bindings() bindings.Manager { return bindings.Manager(c.apps()) }
 func (c *Client) status() appstatus.Reader {
 	return appstatus.Reader{Cluster: c.cluster, Report: c.report}

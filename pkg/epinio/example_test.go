@@ -36,7 +36,7 @@ func ExampleClient_DryRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := client.InNamespace("production").DryRun().Apps().Rollback(context.Background(), "shop", 0)
+	result, err := client.InNamespace("production").DryRun().Apps().Rollback(context.Background(), "shop", epinio.RollbackOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

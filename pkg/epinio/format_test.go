@@ -83,7 +83,7 @@ func TestNoRollbackGoesToARevisionWithAnUnknownFeature(t *testing.T) {
 		w.push("one")
 		w.push("two")
 		w.editRecord("app-shop", 2, useTeleports)
-		w.fails(1, "revision 2 of shop uses features", errorOf(w.Apps().Rollback(w.ctx, "shop", 0)))
+		w.fails(1, "revision 2 of shop uses features", errorOf(w.Apps().Rollback(w.ctx, "shop", epinio.RollbackOptions{})))
 		w.ok(w.set("A", "1"))
 	})
 }

@@ -6,15 +6,21 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 // A command is one thing that the model test's user does.
@@ -23,6 +29,11 @@ type command struct {
 	// weight is how often it is drawn.
 	weight int
 	run    func(context.Context, *epinio.Client) (epinio.Result, error)
+}
+
+// is reports whether a command's name starts with any of the given words.
+func (c command) is(starts ...string) bool {
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(c.name, start) })
 }
 
 type (
@@ -42,6 +53,12 @@ func modelCommands(t *testing.T) []command {
 	migrating := shop(t, "two", "configuration: {release: migrate, processes: {worker: {}}}")
 	badMigration := shop(t, "four", "configuration: {release: '"+memcluster.FailingCommand+"'}")
 	withService := shop(t, "one", "services: {db: {catalog: valkey}}")
+	crashingLater := shop(t, "five", "configuration: {environment: {"+memcluster.CrashLaterVariable+": yes}}")
+	withEnvFile := shop(t, "six", "configuration: {tasks: {sync: {schedule: '@daily', command: sync}}}")
+	withEnvFile.EnvFiles = []string{memcluster.BrokenFile} // so the build fails if it is uploaded
+	if err := os.WriteFile(filepath.Join(withEnvFile.Dir, memcluster.BrokenFile), []byte("B=1"), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	saveOnly := epinio.UpdateOptions{NoRestart: true}
 	mail, db := epinio.Bindings{Configurations: []string{"mail"}}, epinio.Bindings{Services: []string{"db"}}
 
@@ -50,6 +67,8 @@ func modelCommands(t *testing.T) []command {
 		push("push one from another folder", 1, shop(t, "one")),
 		push("push two", 2, two),
 		push("push a broken source", 1, broken),
+		push("push a version that crashes later", 2, crashingLater),
+		push("push with an env file and a task", 2, withEnvFile),
 		push("push with a release command", 2, migrating),
 		push("push with a failing release command", 1, badMigration),
 		push("push with a service", 2, withService),
@@ -58,9 +77,9 @@ func modelCommands(t *testing.T) []command {
 		{"app create", 1, func(ctx ctx, c client) (result, error) {
 			return c.Apps().Create(ctx, "shop", epinio.AppOptions{})
 		}},
-		{"app update --route", 1, func(ctx ctx, c client) (result, error) {
-			return c.Apps().Update(ctx, "shop", epinio.AppOptions{Routes: []string{"a.test"}}, epinio.UpdateOptions{})
-		}},
+		setRoute("a.test"),
+		setRoute("a.test/api"),
+		setRoute(othersHost),
 		setVariable("A", "1", epinio.UpdateOptions{}),
 		setVariable("A", "2", saveOnly),
 		setVariable(memcluster.CrashVariable, "yes", epinio.UpdateOptions{}),
@@ -75,8 +94,16 @@ func modelCommands(t *testing.T) []command {
 		onShop("app restart", epinio.Apps.Restart),
 		onShop("app sync", epinio.Apps.Sync),
 		onShop("app upgrade", epinio.Apps.Upgrade),
-		{"app rollback", 2, func(ctx ctx, c client) (result, error) { return c.Apps().Rollback(ctx, "shop", 0) }},
-		{"app rollback 2", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Rollback(ctx, "shop", 2) }},
+		{"app rollback", 2, func(ctx ctx, c client) (result, error) {
+			return c.Apps().Rollback(ctx, "shop", epinio.RollbackOptions{})
+		}},
+		{"app rollback 2", 1, func(ctx ctx, c client) (result, error) {
+			return c.Apps().Rollback(ctx, "shop", epinio.RollbackOptions{Revision: 2})
+		}},
+		{"app rollback --image-only", 1, func(ctx ctx, c client) (result, error) {
+			return c.Apps().Rollback(ctx, "shop", epinio.RollbackOptions{ImageOnly: true})
+		}},
+		{"app prune", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Prune(ctx, "shop", epinio.PruneOptions{}) }},
 		{"app restage", 1, func(ctx ctx, c client) (result, error) {
 			return c.Apps().Restage(ctx, "shop", epinio.RestageOptions{})
 		}},
@@ -98,7 +125,10 @@ func modelCommands(t *testing.T) []command {
 		}},
 		updateConfiguration("host"),
 		updateConfiguration(memcluster.CrashVariable),
-		{"configuration bind", 2, func(ctx ctx, c client) (result, error) { return c.Apps().Bind(ctx, "shop", mail) }},
+		{"configuration rollback", 1, func(ctx ctx, c client) (result, error) {
+			return c.Configurations().Rollback(ctx, "mail", epinio.UpdateOptions{})
+		}},
+		{"configuration bind", 3, func(ctx ctx, c client) (result, error) { return c.Apps().Bind(ctx, "shop", mail) }},
 		{"configuration unbind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Unbind(ctx, "shop", mail) }},
 		{"configuration delete --unbind", 1, func(ctx ctx, c client) (result, error) {
 			return c.Configurations().Delete(ctx, "mail", epinio.DeleteConfigurationOptions{Unbind: true})
@@ -113,6 +143,12 @@ func modelCommands(t *testing.T) []command {
 		{"service update --wait", 1, func(ctx ctx, c client) (result, error) {
 			options := epinio.UpdateServiceOptions{Set: map[string]string{"memory": "300Mi"}, Wait: true}
 			return c.Services().Update(ctx, "db", options)
+		}},
+		{"service create, with a name that is taken", 1, func(ctx ctx, c client) (result, error) {
+			return c.Services().Create(ctx, "cache", epinio.CreateServiceOptions{Catalog: "valkey"})
+		}},
+		{"service delete, of that name", 1, func(ctx ctx, c client) (result, error) {
+			return c.Services().Delete(ctx, "cache", epinio.DeleteServiceOptions{})
 		}},
 		{"service bind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Bind(ctx, "shop", db) }},
 		{"service unbind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Unbind(ctx, "shop", db) }},
@@ -131,6 +167,12 @@ func push(name string, weight int, options epinio.PushOptions) command {
 
 func onShop(name string, method func(epinio.Apps, ctx, string) (result, error)) command {
 	return command{name, 1, func(ctx ctx, c client) (result, error) { return method(c.Apps(), ctx, "shop") }}
+}
+
+func setRoute(route string) command {
+	return command{"app update --route " + route, 1, func(ctx ctx, c client) (result, error) {
+		return c.Apps().Update(ctx, "shop", epinio.AppOptions{Routes: []string{route}}, epinio.UpdateOptions{})
+	}}
 }
 
 func setVariable(name, value string, options epinio.UpdateOptions) command {
@@ -153,17 +195,57 @@ type accident struct {
 }
 
 var accidents = []accident{
-	{"someone deletes the Deployment", func(c *memcluster.Cluster) {
+	{"someone deletes the Deployment", removing[*appsv1.Deployment]("shop")},
+	{"someone deletes the Service", removing[*corev1.Service]("shop")},
+	{"someone deletes the Ingresses", removing[*networkingv1.Ingress]("shop")},
+	{"someone deletes the variables", removing[*corev1.Secret]("shop-env")},
+	{"someone deletes the configuration", removing[*corev1.Secret]("mail")},
+	{"someone deletes the built-in registry", removing[*corev1.Service]("epinio-registry")},
+	{"the pods are evicted", removing[*corev1.Pod]("")},
+	{"someone scales the Deployment to zero", func(c *memcluster.Cluster) {
 		if deployment := memcluster.Get[*appsv1.Deployment](c, memcluster.Namespace, "shop"); deployment != nil {
-			c.Remove(deployment)
+			deployment.Spec.Replicas = new(int32(0))
+			c.Put(deployment)
 		}
 	}},
-	{"the pods are evicted", func(c *memcluster.Cluster) {
+	{"an instance gets unready", func(c *memcluster.Cluster) {
 		for _, pod := range memcluster.List[*corev1.Pod](c, memcluster.Namespace) {
-			c.Remove(pod)
+			if pod.Labels[names.ProcessLabel] == epinio.Web && podstatus.Ready(pod) {
+				c.MakeUnready(pod)
+				return
+			}
 		}
 	}},
+	{"Ops change the domain", func(c *memcluster.Cluster) { setSetting(c, "domain", fmt.Sprint("d", time.Now().Unix(), ".test")) }},
 	{"the run image is patched", func(c *memcluster.Cluster) { c.Registry.PatchRunImage(time.Now().String()) }},
+}
+
+// removing deletes the objects of one type whose names start in some way.
+func removing[T memcluster.Object](start string) func(*memcluster.Cluster) {
+	return func(c *memcluster.Cluster) {
+		for _, object := range memcluster.List[T](c, memcluster.Namespace) {
+			if strings.HasPrefix(object.GetName(), start) {
+				c.Remove(object)
+			}
+		}
+	}
+}
+
+const othersHost = "taken.test"
+
+// othersObjects are in the namespace from the start, under names that the commands would like to have.
+func othersObjects() []memcluster.Object {
+	named := func(name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Name: name, Namespace: memcluster.Namespace}
+	}
+	backend := networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: "others"}}
+	rule := networkingv1.IngressRule{Host: othersHost}
+	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{{Path: "/", Backend: backend}}}
+	return []memcluster.Object{
+		&corev1.Secret{ObjectMeta: named("svc-cache")},
+		&corev1.PersistentVolumeClaim{ObjectMeta: named("shop")},
+		&networkingv1.Ingress{ObjectMeta: named("others"), Spec: networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{rule}}},
+	}
 }
 
 // A failure strikes a command at one of its writes.

@@ -1,173 +1,223 @@
 package epinio_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
-	"github.com/epinio/kubectl-epinio/pkg/internal/step"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
-// invariants hold for every command of the model test, given its dry run and then its real run.
-var invariants = []func(dry, actual outcome) error{
-	aDryRunWritesNothing,
-	bothRefuseAlike,
-	theStepsAreTheSame,
-	theWritesAreThoseOfTheSteps,
+// A transition is one command of the model test, with all that is known before and after it.
+type transition struct {
+	command
+	outcome
+	dry           outcome
+	before, after snapshot
+	memory        memory
 }
 
-func aDryRunWritesNothing(dry, _ outcome) error {
-	if len(dry.writes) > 0 {
-		return fmt.Errorf("the dry run wrote: %v", dry.writes)
+// check holds the invariants of docs/reliability.md. That on dry runs has a file of its own.
+func (t transition) check() error {
+	return cmp.Or(
+		t.successMeansThatItServes(),
+		t.theReleaseCommandHasRun(),
+		t.nothingElseChanges(),
+		t.undoneMeansThatItIsBack(),
+		t.rollbackGoesToWhatServed(),
+		t.recentImagesAreWithinReach(),
+		t.onlyWhatWasNamedIsDeleted(),
+		t.secretsStayHome(),
+		t.aRouteHasOneOwner())
+}
+
+// promisesToRun is true of a command that has succeeded, and thereby said that the app runs as it was asked to.
+func (t transition) promisesToRun() bool {
+	asksForIt := t.is("push", "app update", "app env", "app scale", "app st", "app rest", "app sync", "app upgrade",
+		"app rollback", "configuration bind", "configuration unbind", "service bind", "service unbind")
+	onlySaves := strings.Contains(t.name, "NoRestart:true") || strings.Contains(t.name, "--no-restart")
+	return t.err == nil && asksForIt && !onlySaves && t.after.values.Deployed()
+}
+
+// Since the cluster has had time to settle, this also holds that a version which crashes on probation is no success.
+func (t transition) successMeansThatItServes() error {
+	if !t.promisesToRun() || t.timedOut {
+		return nil
+	}
+	spec := t.after.spec()
+	if spec.Stopped {
+		if len(t.after.serving) > 0 || t.is("app start", "app scale") {
+			return fmt.Errorf("it is stopped, and served by %v", t.after.serving)
+		}
+		return nil
+	}
+	if !t.after.isWell() || len(t.after.serving) != int(spec.Instances) || t.after.serving[0].Image != t.result.Image {
+		return fmt.Errorf("%d instances of %s should serve, and not %v", spec.Instances, t.result.Image, t.after.serving)
+	}
+	for name, value := range spec.Environment {
+		if t.after.serving[0].Variables[name] != value {
+			return fmt.Errorf("%s=%s has not reached %v", name, value, t.after.serving)
+		}
+	}
+	if !t.after.cluster.CanPull(t.result.Image) {
+		return errors.New("its image cannot be pulled")
+	}
+	objects, err := t.after.history.Head().Objects()
+	for _, object := range objects {
+		if !t.after.cluster.Has(memcluster.Namespace, object) {
+			return fmt.Errorf("its %s is missing", kubeobj.Title(object))
+		}
+	}
+	for _, address := range t.after.values.Workload.URLs {
+		parsed, _ := url.Parse(address)
+		if instances, _ := t.after.cluster.Behind(parsed.Host, parsed.Path); len(instances) == 0 {
+			return fmt.Errorf("%s does not lead to it", address)
+		}
+	}
+	return err
+}
+
+func (t transition) theReleaseCommandHasRun() error {
+	spec := t.after.spec()
+	if !t.promisesToRun() || len(spec.Runtime.Release) == 0 {
+		return nil
+	}
+	needed := slices.Concat([]string{t.result.Image}, spec.Runtime.Release, t.after.values.Workload.Services)
+	if missing := appspec.Without(needed, t.memory.releases...); len(missing) > 0 {
+		return fmt.Errorf("the release command has not run for %v", missing)
 	}
 	return nil
 }
 
-func bothRefuseAlike(dry, actual outcome) error {
-	switch {
-	case actual.struck != "":
+func (t transition) nothingElseChanges() error {
+	if t.is("push", "app rollback", "app restage", "app rebase", "app delete") || !t.before.hasServed() {
 		return nil
-	case dry.err != nil && (actual.err == nil || actual.err.Error() != dry.err.Error()):
-		return errors.New("the real run was not refused as the dry run was")
-	case dry.err == nil && actual.err != nil && len(actual.result.Steps) == 0:
-		return errors.New("only the real run was refused")
+	}
+	head := t.before.history.Head()
+	if !head.Applied() || head.Outcome == revisions.Rejected { // that is undone, or still being undone, for its own sake
+		return nil
+	}
+	asked := []string{t.before.image(), t.before.values.Record.Image.Reference} // the second may have been saved
+	if !slices.Contains(asked, t.after.image()) {
+		return fmt.Errorf("%s has served, and has made way for %s", t.before.image(), t.after.image())
+	}
+	moved := !slices.Equal(t.before.values.Workload.URLs, t.after.values.Workload.URLs)
+	if t.err == nil && moved && (!t.is("app update", "app upgrade") || !t.result.Moved) {
+		return fmt.Errorf("it has moved to %v, unasked or untold", t.after.values.Workload.URLs)
 	}
 	return nil
 }
 
-// theStepsAreTheSame allows a run that fails to stop early.
-func theStepsAreTheSame(dry, actual outcome) error {
-	listed, taken := dry.result.Steps, actual.result.Steps
-	if actual.err != nil && len(taken) < len(listed) {
-		listed = listed[:len(taken)]
+func (t transition) undoneMeansThatItIsBack() error {
+	if t.err == nil || !t.before.isWell() || t.is("app promote", "service update", "service create") {
+		return nil
 	}
-	if !slices.Equal(listed, taken) {
-		return errors.New("the dry run lists other steps than were taken")
+	_, advice := epinio.Explain(t.err)
+	if strings.Contains(advice, "has its old values again") && len(t.after.mail.Data[memcluster.CrashVariable]) > 0 {
+		return errors.New("the configuration still has the value that the app cannot run with")
+	}
+	if !strings.Contains(advice, "The change was undone") || !t.before.history.Head().Settled() {
+		return nil
+	}
+	if !t.after.isWell() && len(t.after.serving) > 0 || len(t.after.serving) > 0 && version(t.after.serving[0]) != version(t.before.serving[0]) {
+		return fmt.Errorf("%v serves in place of %v", t.after.serving, t.before.serving)
+	}
+	for _, address := range t.before.values.Workload.URLs {
+		parsed, _ := url.Parse(address)
+		if instances, _ := t.after.cluster.Behind(parsed.Host, parsed.Path); len(instances) == 0 {
+			return fmt.Errorf("%s does not lead to it", address)
+		}
 	}
 	return nil
 }
 
-// theWritesAreThoseOfTheSteps does not take the plugin's word for what it has done. It reads that off the requests.
-func theWritesAreThoseOfTheSteps(dry, actual outcome) error {
-	if epinio.ExitCode(actual.err) != 0 || actual.struck != "" {
+func (t transition) rollbackGoesToWhatServed() error {
+	if !t.is("app rollback") || t.err != nil || !t.before.history.Head().Settled() {
 		return nil
 	}
-	// These two steps are whole commands on an app, whose own steps a dry run does not list.
-	nested := step.Contains(dry.result.Steps, step.RefreshApp) || step.Contains(dry.result.Steps, step.UnbindApp)
-	seen := stepsSeenIn(actual.writes)
-	if nested {
-		seen = slices.DeleteFunc(seen, func(s epinio.Step) bool { return s.Name == "shop" })
+	before, after := t.before.spec(), t.after.spec()
+	if lost := before.Bindings().Without(after.Bindings()); !lost.IsEmpty() {
+		return fmt.Errorf("it is no longer bound to %s", lost)
 	}
-	for _, listed := range dry.result.Steps {
-		if listed.Kind == step.CreateService { // a whole command too, which may have had to repair first
-			seen = slices.DeleteFunc(seen, func(s epinio.Step) bool { return s == step.MarkFailed.On(listed.Name) })
-		}
-		for _, want := range traceOf(listed) {
-			switch {
-			case len(seen) > 0 && seen[0] == want:
-				seen = seen[1:]
-			case listed.Kind == step.DeleteData && !step.Contains(dry.result.Steps, step.Uninstall):
-				// The deletion that this one finishes may have got as far as that.
-			case !listed.IfNewImage:
-				return fmt.Errorf("no write shows the step %q; what follows is %v", listed, seen)
-			}
-		}
+	if !t.before.isWell() {
+		return nil
 	}
-	if len(seen) > 0 {
-		return fmt.Errorf("the writes show steps that were not listed: %v", seen)
+	if !t.after.isWell() {
+		return errors.New("it has stopped a running app")
+	}
+	was, is := t.before.serving[0], t.after.serving[0]
+	switch t.name {
+	case "app rollback --image-only":
+		if was.Image == is.Image || !appspec.Same(before.Environment, after.Environment) || before.Instances != after.Instances {
+			return fmt.Errorf("it has gone from %v to %v", was, is)
+		}
+	case "app rollback":
+		if !slices.Contains(t.memory.versions, version(is)) {
+			return fmt.Errorf("%v has never served", is)
+		}
+		if t.result.Effect != epinio.Deployed && appspec.Same(before.Runtime, after.Runtime) && t.before.values.Record.Waiting {
+			return errors.New("it has only dropped a saved change, and the same version runs on")
+		}
 	}
 	return nil
 }
 
-// traceOf returns a step as stepsSeenIn sees it.
-func traceOf(s epinio.Step) []epinio.Step {
-	switch s.Kind {
-	case step.AwaitService, step.AwaitRemoval, step.RefreshApp, step.UnbindApp:
+func (t transition) recentImagesAreWithinReach() error {
+	if t.is("app delete") {
 		return nil
-	case step.CopyImage: // which writes to the registry alone
-		return nil
-	case step.DeleteSource: // whose writes name nothing
-		return nil
-	case step.CreateService:
-		return []epinio.Step{step.SaveDataRecord.On(s.Name), step.Apply.On(s.Name)}
-	case step.MarkVerified: // both rewrite a revision that was there before
-		return []epinio.Step{step.Amend.On(s.Name)}
-	default:
-		return []epinio.Step{s.Kind.On(s.Name)}
 	}
-}
-
-func stepsSeenIn(writes []memcluster.Write) []epinio.Step {
-	var seen []epinio.Step
-	created := map[string]bool{}
-	for _, w := range writes {
-		var s epinio.Step
-		switch object := w.Object.(type) {
-		case *batchv1.Job:
-			s = stepOfJob(w.Verb, object)
-		case *corev1.Secret:
-			s = stepOfSecret(w.Verb, object, created[w.Name])
-		}
-		created[w.Name] = created[w.Name] || w.Verb == "create"
-		if s.Kind != "" {
-			seen = append(seen, s)
+	versions, err := appstore.Versions(t.after.history)
+	// The command itself may have added one.
+	for _, image := range t.memory.served[:min(len(t.memory.served), 4)] {
+		inHistory := slices.ContainsFunc(versions, func(v appplan.Version) bool {
+			return v.Ran() && v.Values.Epinio.ImageURL == image
+		})
+		if slices.Contains(t.memory.promised, image) && (!inHistory || !t.after.cluster.CanPull(image)) {
+			return fmt.Errorf("%s is out of reach", image)
 		}
 	}
-	return seen
+	return err
 }
 
-func stepOfJob(verb string, job *batchv1.Job) epinio.Step {
-	app := job.Labels["epinio.io/app"]
-	switch {
-	case verb != "create":
-		return epinio.Step{}
-	case job.Labels["epinio.io/process"] == "release":
-		return step.RunRelease.On(app)
-	case len(job.Spec.Template.Spec.Containers) == 1:
-		return step.RebaseImage.On(app)
-	default:
-		return step.BuildImage.On(app)
+func (t transition) onlyWhatWasNamedIsDeleted() error {
+	for _, object := range othersObjects() {
+		if !t.after.cluster.Has(memcluster.Namespace, object) {
+			return fmt.Errorf("someone else's %T %s is gone", object, object.GetName())
+		}
 	}
+	lost := t.before.database != nil && (t.after.database == nil || t.after.database.UID != t.before.database.UID)
+	if lost && !t.is("service delete --unbind") {
+		return errors.New("the data of the service is gone")
+	}
+	if t.before.mail != nil && t.after.mail == nil && !t.is("configuration delete") {
+		return errors.New("the configuration is gone")
+	}
+	return nil
 }
 
-func stepOfSecret(verb string, secret *corev1.Secret, isNew bool) epinio.Step {
-	service, isConfiguration := secret.Labels["epinio.io/data-of"], secret.Labels["epinio.io/configuration"] != ""
-	switch {
-	case service != "" && verb == "delete":
-		return step.DeleteData.On(service)
-	case service != "":
-		return step.SaveDataRecord.On(service)
-	case isConfiguration && verb == "delete":
-		return step.DeleteConfiguration.On(secret.Name)
-	case isConfiguration:
-		return step.WriteConfiguration.On(secret.Name)
-	case secret.Labels["owner"] == "helm" && verb == "create":
-		return kindOfNewRevision(secret.Labels).On(secret.Labels["epinio.io/name"])
-	case secret.Labels["owner"] == "helm" && verb == "update" && !isNew:
-		byStatus := map[string]step.Kind{"uninstalling": step.Uninstall, "failed": step.MarkFailed, "deployed": step.Amend}
-		return byStatus[secret.Labels["status"]].On(secret.Labels["epinio.io/name"])
-	default:
-		return epinio.Step{}
+func (t transition) secretsStayHome() error {
+	if t.is("push with an env file") && t.struck == "" && epinio.ExitCode(t.err) == 6 {
+		return errors.New("the env file was uploaded")
 	}
+	return nil
 }
 
-func kindOfNewRevision(labels map[string]string) step.Kind {
-	switch status := labels["status"]; {
-	case status == "pending-rollback":
-		return step.Restore
-	case !strings.HasPrefix(status, "pending-"):
-		return step.Save
-	case labels["epinio.io/outcome"] == "unverified":
-		return step.Deploy
-	case labels["epinio.io/kind"] == "app":
-		return step.CreateApp
-	default:
-		return step.Apply
+func (t transition) aRouteHasOneOwner() error {
+	for _, ingress := range memcluster.List[*networkingv1.Ingress](t.after.cluster, memcluster.Namespace) {
+		if ingress.Name != "others" && ingress.Spec.Rules[0].Host == othersHost {
+			return fmt.Errorf("the Ingress %s has someone else's route", ingress.Name)
+		}
 	}
+	return nil
 }

@@ -3,6 +3,7 @@ package epinio_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -20,19 +21,22 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "of the model test")
-	sequences = flag.Int("sequences", 2000, "how many the model test runs")
+	sequences = flag.Int("sequences", 240, "how many the model test runs")
+	ownSteps  = flag.Int("own-steps", 6, "how many steps of a sequence are its own, on average; 30 for all")
 )
 
 const (
 	// The model test is split, so that several processors can share it. The split does not change with the machine.
-	modelParts      = 4
-	longestSequence = 14
+	modelParts     = 4
+	sequenceLength = 30
+	// commandLimit is each command's --timeout.
+	commandLimit = time.Minute
 )
 
 // TestModel drives the real write path through random sequences of commands, accidents, failures and kills.
 //
-// A sequence is an earlier one with one more command, so it goes on from a copy of the cluster that the earlier one
-// has left. That way each command of each sequence is checked, and none has to run twice.
+// A sequence may start as the one before it did. It then goes on from a copy of the cluster as that one had it, so that
+// each step of each sequence is checked, and none has to run twice.
 func TestModel(t *testing.T) {
 	t.Parallel()
 	commands := modelCommands(t)
@@ -59,40 +63,75 @@ type model struct {
 type sequence struct {
 	cluster *memcluster.Cluster
 	story   []string
+	memory  memory
 }
 
 func (m model) explore(count int) tally {
-	empty := memcluster.New()
-	empty.AddNamespace("production")
-	known := []sequence{{cluster: empty}}
 	reached := tally{}
+	var path []sequence // the last sequence, after each of its steps
 	for range count {
-		// Recent sequences are the long ones, so they are preferred.
-		earlier := known[len(known)-1-int(m.random.ExpFloat64()*4)%len(known)]
-		if len(earlier.story) >= longestSequence {
-			earlier = known[m.random.IntN(len(known))%8]
+		if shared := sequenceLength - m.drawOwnSteps(); shared <= 0 || path == nil {
+			path = []sequence{m.start()}
+		} else {
+			path = path[:shared+1]
 		}
-		next := sequence{earlier.cluster.Clone(), slices.Clone(earlier.story)}
-		if m.extend(&next, reached) {
-			known = append(known, next)
+		for len(path) <= sequenceLength {
+			last := path[len(path)-1]
+			next := sequence{last.cluster.Clone(), slices.Clone(last.story), last.memory.clone()}
+			m.extend(&next, reached)
+			path = append(path, next)
 		}
+		m.checkWayOut(path[sequenceLength])
 	}
 	return reached
 }
 
-// extend adds a command to a sequence and checks it. It reports whether the cluster has changed.
-func (m model) extend(s *sequence, reached tally) bool {
-	if m.random.IntN(8) == 0 {
+// drawOwnSteps mostly gives a few, and now and then a whole new sequence.
+func (m model) drawOwnSteps() int {
+	if m.random.IntN(2*sequenceLength) < *ownSteps || *ownSteps >= sequenceLength {
+		return sequenceLength
+	}
+	return 1 + m.random.IntN(*ownSteps)
+}
+
+// start returns a cluster that has some things of other people's, and in half of all cases no registry.
+func (m model) start() sequence {
+	s := sequence{cluster: memcluster.New()}
+	s.cluster.AddNamespace("production")
+	for _, object := range othersObjects() {
+		s.cluster.Put(object)
+	}
+	if m.random.IntN(2) == 0 {
+		setSetting(s.cluster, "registry", "")
+		s.story = []string{"no registry is set"}
+	}
+	return s
+}
+
+// checkWayOut wants that whatever has happened, the app can still be stopped or deleted.
+func (m model) checkWayOut(s sequence) {
+	name := []string{"app stop", "app delete"}[m.random.IntN(2)]
+	c := m.commands[slices.IndexFunc(m.commands, func(c command) bool { return c.name == name })]
+	err := attempt(s.cluster.Clone(), c, false, nil, 0).err
+	if err != nil && !strings.Contains(err.Error(), `there is no app "shop"`) {
+		m.t.Fatalf("with -seed=%d:\n  %s\n%s is no way out: %v", *seed, strings.Join(s.story, "\n  "), name, err)
+	}
+}
+
+// extend adds a command to a sequence, perhaps after an accident, and checks it.
+func (m model) extend(s *sequence, reached tally) {
+	if m.random.IntN(6) == 0 {
 		accident := accidents[m.random.IntN(len(accidents))]
 		accident.happen(s.cluster)
 		s.cluster.Settle()
 		s.story = append(s.story, accident.name)
 	}
-	next := m.draw()
+	before := look(s.cluster)
+	s.memory.notice(before)
+	next := m.draw(before)
 	dry := attempt(s.cluster, next, true, nil, 0)
-
 	var fails *failure
-	at := m.random.IntN(2 + 4*len(dry.result.Steps)) // about as many writes as there will be
+	at := m.random.IntN(3 + 5*len(dry.result.Steps)) // about as many writes as there will be
 	if m.random.IntN(5) < 2 {
 		fails = &failures[m.random.IntN(len(failures))]
 	}
@@ -100,18 +139,22 @@ func (m model) extend(s *sequence, reached tally) bool {
 	s.story = append(s.story, fmt.Sprintf("%s%s: exit code %d", next.name, actual.struck, epinio.ExitCode(actual.err)))
 	reached.count(actual)
 
-	for _, invariant := range invariants {
-		if err := invariant(dry, actual); err != nil {
-			m.t.Fatalf("with -seed=%d:\n  %s\n%v\ndry run: %v\n%v\nreal run: %v\n%v\nwrites: %v", *seed,
-				strings.Join(s.story, "\n  "), err, dry.err, dry.result.Steps, actual.err, actual.result.Steps, actual.writes)
-		}
+	t := transition{command: next, dry: dry, outcome: actual, before: before, after: look(s.cluster), memory: s.memory}
+	s.memory.learn(t)
+	t.memory.releases = s.memory.releases
+	if err := cmp.Or(checkDryRun(dry, actual), t.check()); err != nil {
+		_, advice := epinio.Explain(cmp.Or(actual.err, errors.New("")))
+		m.t.Fatalf("with -seed=%d:\n  %s\n%v\ndry run: %v\n%v\nreal run: %v\n%s\n%v\nwrites: %v", *seed,
+			strings.Join(s.story, "\n  "), err, dry.err, dry.result.Steps, actual.err, advice, actual.result.Steps, actual.writes)
 	}
-	return len(actual.writes) > 0
 }
 
-func (m model) draw() command {
+// draw prefers a push while there is no app, since most other commands would only say so.
+func (m model) draw(now snapshot) command {
+	needsPush := !now.values.Deployed() && m.random.IntN(2) == 0
 	for {
-		if drawn := m.commands[m.random.IntN(len(m.commands))]; m.random.IntN(3) < drawn.weight {
+		drawn := m.commands[m.random.IntN(len(m.commands))]
+		if m.random.IntN(3) < drawn.weight && (!needsPush || drawn.is("push")) {
 			return drawn
 		}
 	}
@@ -123,13 +166,14 @@ type outcome struct {
 	err    error
 	writes []memcluster.Write
 	// struck says which failure has struck, if any.
-	struck string
+	struck   string
+	timedOut bool
 }
 
 // attempt runs a command in a process of its own. A failure, if there is one, strikes at the write of that number.
 func attempt(cluster *memcluster.Cluster, c command, dryRun bool, fails *failure, at int) outcome {
 	var o outcome
-	ctx, interrupt := context.WithTimeout(context.Background(), 40*time.Second)
+	ctx, interrupt := context.WithTimeout(context.Background(), commandLimit)
 	defer interrupt()
 	process := cluster.Client(memcluster.Developer)
 	var seen atomic.Int64
@@ -150,6 +194,7 @@ func attempt(cluster *memcluster.Cluster, c command, dryRun bool, fails *failure
 		user = user.DryRun()
 	}
 	o.result, o.err = c.run(ctx, user)
+	o.timedOut = errors.Is(ctx.Err(), context.DeadlineExceeded)
 	cluster.Settle()
 	o.writes = process.Writes()
 	return o
@@ -183,6 +228,7 @@ func checkReach(t *testing.T, parts []tally) {
 		step.CreateApp, step.BuildImage, step.RebaseImage, step.CopyImage, step.RunRelease, step.DeleteSource,
 		step.CreateService, step.AwaitService, step.SaveDataRecord, step.DeleteData, step.AwaitRemoval,
 		step.WriteConfiguration, step.DeleteConfiguration, step.RefreshApp, step.UnbindApp,
+		step.EndTaskRuns, step.LimitTaskRuns, step.PruneImages,
 	} {
 		if total["took "+string(kind)] == 0 && !t.Failed() &&
 			!slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {
@@ -202,7 +248,7 @@ func TestAKillAtEveryWrite(t *testing.T) {
 	for _, story := range [][]string{
 		{"push with a service"},
 		{"push one", "push with a release command"},
-		{"push one", "push two", "app rollback"},
+		{"push one", "push two", "app rollback 2"},
 		{"push one", "app restage --no-restart"},
 		{"push one", "app promote"},
 		{"push one", "app delete"},
@@ -231,10 +277,8 @@ func killAtEveryWrite(w *world, c command) {
 			return
 		}
 		dry, again := attempt(cluster, c, true, nil, 0), attempt(cluster, c, false, nil, 0)
-		for _, invariant := range invariants {
-			if err := cmp.Or(invariant(dry, again), again.err); err != nil {
-				w.Fatalf("%s%s, and again: %v\n%v\n%v", c.name, killed.struck, err, dry.result.Steps, again.result.Steps)
-			}
+		if err := cmp.Or(checkDryRun(dry, again), again.err); err != nil {
+			w.Fatalf("%s%s, and again: %v\n%v\n%v", c.name, killed.struck, err, dry.result.Steps, again.result.Steps)
 		}
 	}
 }

@@ -33,6 +33,8 @@ type PushOptions struct {
 	// Environment is added to the manifest's and the stored one, unless ReplaceEnvironment drops the stored one.
 	Environment        map[string]string
 	ReplaceEnvironment bool
+	// EnvFiles are dotenv files, whose variables give way to Environment's. They are kept out of the upload.
+	EnvFiles []string
 	// Routes are HOST or HOST/PATH. An empty list that is not nil means no route.
 	Routes []string
 	// Configurations replace those that are bound, unless the list is nil.
@@ -59,13 +61,14 @@ func (o PushOptions) push() apps.Push {
 	}.change()
 	change.Origin = appspec.Origin{Path: o.Path, Container: o.Image, Git: Git{URL: o.GitURL, Revision: o.GitRevision}}
 	return apps.Push{
-		Options:    checkout.Options{Dir: o.Dir, Manifest: o.Manifest, Name: o.Name, Change: change},
+		Options:    checkout.Options{Dir: o.Dir, Manifest: o.Manifest, Name: o.Name, Change: change, EnvFiles: o.EnvFiles},
 		ClearCache: o.ClearCache,
 	}
 }
 
 // Push builds an app if anything that decides the build has changed, and deploys it.
-// When it returns nil, the new version is ready and the old one takes no more traffic.
+// When it returns nil, the new version is ready, has passed its probation, and the old one takes no more traffic.
+// Each URL comes as an [EventURL] before that, as soon as it answers.
 func (a Apps) Push(ctx context.Context, options PushOptions) (Result, error) {
 	result, err := a.client.apps().Push(ctx, options.push())
 	return appResult(options.Name, result, err)

@@ -54,6 +54,7 @@ func RenderApp(
 	if err != nil {
 		return Rendering{}, err
 	}
+	blueprint.WarnAboutReleaseCommand(progress.Reporter(report).ForApp(blueprint.Namespace, blueprint.Record.Name))
 	blueprint.Running = blueprint.Running.Portable()
 	if !options.IncludeSecrets {
 		blueprint.Running = blueprint.Running.Redacted()

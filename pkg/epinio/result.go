@@ -24,7 +24,9 @@ type Result struct {
 
 	// Image is the app's newest, by digest.
 	Image string
+	// URLs leaves out any that was found not to lead to the app. Moved is true if they are not those that it had.
 	URLs  []string
+	Moved bool
 	// InternalURL is how other apps of the namespace reach it. It is empty with a chart other than the standard one.
 	InternalURL string
 	// Deployed is false for an app that has no objects yet.
@@ -54,6 +56,7 @@ const (
 	Saved     = view.Saved // stored, with nothing of it rolled out
 	Deployed  = view.Deployed
 	Deleted   = view.Deleted
+	Pruned    = view.Pruned
 	Planned   = view.Planned // a dry run
 )
 
@@ -67,7 +70,7 @@ func appResult(name string, r apps.Result, err error) (Result, error) {
 	}
 	return Result{
 		Name: r.Values.Record.Name, Effect: r.Effect, Changed: changed, Steps: r.Steps, Preview: r.Preview,
-		Image: r.Values.Record.Image.Reference, URLs: r.Values.Workload.URLs, InternalURL: r.Values.InternalURL(),
+		Image: r.Values.Record.Image.Reference, URLs: r.URLs, Moved: r.Moved, InternalURL: r.Values.InternalURL(),
 		Deployed: r.Values.Deployed(), Waiting: r.Values.Record.Waiting,
 	}, nil
 }

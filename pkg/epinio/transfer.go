@@ -42,6 +42,8 @@ func (a Apps) Import(ctx context.Context, folder, name string, app AppOptions) (
 func (a Apps) Promote(ctx context.Context, name string, to *Client) (Result, error) {
 	target := to.apps()
 	target.DryRun = to.dryRun || a.client.dryRun
+	target.Message = cmp.Or(to.message, a.client.message)
+	target.Probation = cmp.Or(to.probation, a.client.probation)
 	result, err := export.Promote(ctx, a.client.cluster, name, target)
 	return appResult(name, result, err)
 }

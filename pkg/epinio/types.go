@@ -23,6 +23,7 @@ const (
 	EventEnd      = progress.End      // it has succeeded, after Elapsed
 	EventTransfer = progress.Transfer // Done of Total bytes are sent
 	EventOutput   = progress.Output   // a line that a build or a command printed
+	EventURL      = progress.URL      // an address at which an app now takes traffic
 )
 
 // These describe apps. Each marshals to what the plugin prints with -o json.

@@ -156,10 +156,12 @@ func namesOf[T memcluster.Object](w *world) []string {
 }
 
 // setting changes one of the namespace's settings.
-func (w *world) setting(key, value string) {
-	settings := memcluster.Get[*corev1.ConfigMap](w.cluster, w.Namespace(), "epinio-settings")
+func (w *world) setting(key, value string) { setSetting(w.cluster, key, value) }
+
+func setSetting(cluster *memcluster.Cluster, key, value string) {
+	settings := memcluster.Get[*corev1.ConfigMap](cluster, memcluster.Namespace, "epinio-settings")
 	settings.Data[key] = value
-	w.cluster.Put(settings)
+	cluster.Put(settings)
 }
 
 // folder writes files, given as names and texts in turn, into a new folder.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
@@ -20,10 +21,42 @@ func Decide(s Stored, d Draft, f Facts) (Plan, error) {
 		decision.head = revisions.Info{Number: 1, Status: revisions.StatusDeployed, Outcome: revisions.Verified}
 	}
 	p.Skipped = decision.skips()
-	if !p.Skipped {
-		p.Steps = slices.Concat(decision.preparation(), decision.conclusion())
+	if p.Skipped {
+		return p, nil
 	}
+	if err := decision.checkImage(); err != nil {
+		return Plan{}, err
+	}
+	p.Steps = slices.Concat(decision.preparation(), decision.conclusion(), decision.taskRuns())
 	return p, nil
+}
+
+// checkImage refuses to call an app running whose next instance could not start.
+func (d decision) checkImage() error {
+	runsIt := !d.makesImage() && !d.onlySaves() && d.plan.record.Spec.HasInstances()
+	if !d.facts.ImageLost || !runsIt && d.facts.Image.Step != step.RebaseImage {
+		return nil
+	}
+	lost := fault.NotFound.Errorf("the image that %s is to run is no longer in its registry", d.stored.Name)
+	if d.plan.record.Spec.Origin.Container != "" {
+		return lost.Advise("Promote or import it again.")
+	}
+	return lost.Advise("Push its source, or build the stored one: kubectl epinio app restage %s --latest-source", d.stored.Name)
+}
+
+// taskRuns keeps a run that hangs from outliving a stop, or holding up the runs of a new version.
+func (d decision) taskRuns() []step.Step {
+	hadTasks := len(d.stored.Values.Workload.Tasks) > 0
+	switch {
+	case !hadTasks || d.onlySaves():
+		return nil
+	case d.plan.record.Spec.Stopped, d.draft.Mode == Restart:
+		return []step.Step{step.EndTaskRuns.On(d.stored.Name)}
+	case d.makesImage(), !d.plan.runsAlready():
+		return []step.Step{step.LimitTaskRuns.On(d.stored.Name)}
+	default:
+		return nil
+	}
 }
 
 // A decision holds the inputs of Decide. Its methods are the questions that Decide asks, and change nothing.
@@ -38,8 +71,8 @@ type decision struct {
 
 // skips reports whether the request has turned out to have no reason, so that not even saved changes are deployed.
 func (d decision) skips() bool {
-	if d.draft.Mode == IfRebound && len(d.draft.awaitedServices(d.stored, d.facts.LateServices)) == 0 {
-		return d.plan.Values().Workload.Bindings == d.stored.Values.Workload.Bindings
+	if d.draft.Mode == IfRebound && len(d.draft.awaitedServices(d.stored, d.facts)) == 0 {
+		return d.head.Settled() && d.plan.Values().Workload.Bindings == d.stored.Values.Workload.Bindings
 	}
 	return d.draft.Skip || d.facts.Image.Skip
 }
@@ -47,7 +80,7 @@ func (d decision) skips() bool {
 // makesImage is true of an unhealthy app even if its image is up to date: that image may have been lost.
 func (d decision) makesImage() bool {
 	image := d.facts.Image
-	return image.Step != "" && (!image.UpToDate || !d.facts.Healthy)
+	return image.Step != "" && (!image.UpToDate || !d.facts.Healthy || d.facts.ImageLost)
 }
 
 // onlySaves reports whether what runs is to be left as it is.
@@ -66,12 +99,15 @@ func (d decision) awaitedServices() []string {
 	if d.onlySaves() {
 		return nil
 	}
-	return d.draft.awaitedServices(d.stored, d.facts.LateServices)
+	return d.draft.awaitedServices(d.stored, d.facts)
 }
 
 // preparation returns the steps that come before the app's own revision.
 func (d decision) preparation() []step.Step {
 	var steps []step.Step
+	for _, configuration := range d.draft.NewConfigurations {
+		steps = append(steps, step.WriteConfiguration.On(configuration))
+	}
 	// A new app is recorded first, so that it can be listed, and its logs read, if the build fails.
 	if !d.stored.Exists() {
 		steps = append(steps, step.CreateApp.On(d.stored.Name))
@@ -109,7 +145,25 @@ func (d decision) conclusion() []step.Step {
 // objectsMustChange reports whether the app needs a rollout even if it gets no new image.
 func (d decision) objectsMustChange() bool {
 	works := d.head.Outcome == revisions.Verified && d.facts.Healthy
-	return d.draft.Mode == Overwrite || !works || len(d.awaitedServices()) > 0 || !d.plan.runsAlready()
+	intact := len(d.facts.Drifted) == 0 && !d.facts.Repaired && !d.stored.MadeByHand()
+	return d.draft.Mode == Overwrite || !works || !intact ||
+		len(d.awaitedServices()) > 0 || d.releaseIsDue() || !d.plan.runsAlready()
+}
+
+func (d decision) hasReleaseCommand() bool {
+	return len(d.plan.record.Spec.Runtime.Release) > 0 && !d.draft.Released
+}
+
+// releaseIsDue reports whether the release command has yet to run for this command, these services, or an image that
+// is known already. What runs has had its own.
+func (d decision) releaseIsDue() bool {
+	spec := d.plan.record.Spec
+	// A first version that failed may have failed for what its release command did, which then runs again.
+	firstVersion := !d.stored.Values.Deployed() || d.head.Outcome != revisions.Verified && spec.HasInstances()
+	newCommand := !slices.Equal(spec.Runtime.Release, d.stored.Running().Spec.Runtime.Release)
+	newServices := len(d.draft.addedServices(d.stored, d.facts)) > 0
+	newImage := !d.makesImage() && d.plan.HasNewImage()
+	return d.hasReleaseCommand() && (firstVersion || newCommand || newServices || newImage)
 }
 
 // needsRevision reports whether the record changes in more than its bookkeeping.
@@ -124,31 +178,12 @@ func (d decision) rollout() []step.Step {
 	if d.facts.ChartNeedsAccount {
 		steps = append(steps, step.EnsureAccount.On(name))
 	}
-	if len(d.plan.record.Spec.Runtime.Release) > 0 && !d.draft.Released {
-		// A first version that failed may have failed for its release command, which must then run again.
-		firstVersion := !d.stored.Values.Deployed() || d.head.Outcome != revisions.Verified
-		switch {
-		case firstVersion, !d.makesImage() && d.plan.HasNewImage():
-			steps = append(steps, step.RunRelease.On(name))
-		case d.makesImage():
-			steps = append(steps, step.Step{Kind: step.RunRelease, Name: name, IfNewImage: true})
-		}
+	if d.releaseIsDue() {
+		steps = append(steps, step.RunRelease.On(name))
+	} else if d.hasReleaseCommand() && d.makesImage() {
+		steps = append(steps, step.Step{Kind: step.RunRelease, Name: name, IfNewImage: true})
 	}
 	// A build always has a new id, and so always rolls out. A rebase may give the same image and nothing else.
 	onlyForImage := d.facts.Image.Step == step.RebaseImage && !d.objectsMustChange()
 	return append(steps, step.Step{Kind: step.Deploy, Name: name, IfNewImage: onlyForImage})
-}
-
-// Deletion returns the steps that delete an app. Without a release, they finish a deletion that was cut short.
-func Deletion(name string, hasRelease, deleteImages bool) []step.Step {
-	var steps []step.Step
-	if deleteImages {
-		steps = append(steps, step.DeleteImages.On(name))
-	}
-	// The release goes after all else: as long as it is there, running the command again finishes the work.
-	steps = append(steps, step.DeleteSource.On(name))
-	if hasRelease {
-		steps = append(steps, step.Uninstall.On(name))
-	}
-	return append(steps, step.AwaitRemoval.On(name))
 }

@@ -51,7 +51,7 @@ func running(manifest appspec.Declared) situation {
 	s := noApp()
 	s.Image = needsBuild
 	plan, _ := s.decide(Push(appspec.Change{Declared: &manifest}, code, nil))
-	s.Head = verified
+	s.Head, s.Own = verified, verified.Number
 	s.Values = plan.WithImage(built).Values()
 	s.Image = Image{}
 	return s
@@ -75,6 +75,9 @@ func (s situation) with(edits ...func(*situation)) situation {
 func image(i Image) func(*situation) { return func(s *situation) { s.Image = i } }
 func unhealthy(s *situation)         { s.Healthy = false }
 func afterFailure(s *situation)      { s.Head = failed }
+
+func drifted(s *situation)   { s.Drifted = []string{"Ingress shop"} }
+func imageLost(s *situation) { s.ImageLost = true }
 
 func withSavedVariable(s *situation) {
 	plan, _ := s.decide(setVariable(SaveOnly))
@@ -114,6 +117,10 @@ func TestDecide(t *testing.T) {
 		return func(s *situation) { s.Services = map[string]Service{"db": service} }
 	}
 	other := appspec.Image{Reference: "other@sha256:2"}
+	withRelease := Push(appspec.Change{Declared: &appspec.Declared{Runtime: migrating.Values.Record.Spec.Runtime}}, code, nil)
+	scheduled := running(appspec.Declared{Runtime: appspec.Runtime{
+		Tasks: map[string]appspec.Task{"sync": {Schedule: "@daily", Command: appspec.Command{"sync"}}},
+	}})
 
 	for _, c := range []struct {
 		name    string
@@ -174,6 +181,23 @@ func TestDecide(t *testing.T) {
 		{"a release command, after a failure", migrating.with(
 			afterFailure), setVariable(Deploy), "run-release-command deploy"},
 
+		{"a release command that is new", plain.with(image(upToDate)), withRelease, "run-release-command deploy"},
+		{"a release command, for a new service", migrating.with(hasService(Service{Catalog: "valkey"})),
+			Bind(appspec.BindingNames{Services: []string{"db"}}), "await-service run-release-command deploy"},
+		{"a release command, not to stop a failed app", migrating.with(afterFailure), Stop(), "deploy"},
+
+		{"an object that is gone", plain.with(image(upToDate), drifted), push, "deploy"},
+		{"start after a scale by hand", plain.with(drifted), Start(), "deploy"},
+		{"a lost image", plain.with(image(upToDate), imageLost), push, "build-image deploy"},
+		{"a lost image, and no source", plain.with(imageLost), Start(),
+			"3: the image that shop is to run is no longer in its registry"},
+		{"a lost image does not keep an app from stopping", plain.with(imageLost), Stop(), "deploy"},
+		{"a changed domain does not concern a start", plain.with(func(s *situation) { s.Settings.Domain = "new" }), Start(), ""},
+
+		{"a stop ends the runs of tasks", scheduled, Stop(), "deploy end-task-runs"},
+		{"a new version limits them", scheduled.with(image(needsBuild)), push, "build-image deploy limit-task-runs"},
+		{"no change leaves them alone", scheduled, Start(), ""},
+
 		{"a declared service", plain.with(image(upToDate)), Push(appspec.Change{},
 			code, db), "create-service await-service deploy"},
 		{"one that exists", plain.with(hasService(Service{Catalog: "valkey"})), Push(appspec.Change{},
@@ -183,10 +207,10 @@ func TestDecide(t *testing.T) {
 		{"one of another kind", plain.with(hasService(Service{Catalog: "mongodb"})), Push(appspec.Change{},
 			code, db), "5: service db: it is a mongodb, and the manifest asks for a valkey"},
 		{"one that is only named", plain, Push(appspec.Change{}, code, map[string]Service{"db": {}}), ""},
-		{"a refresh with the same bindings", plain.with(withSavedVariable), Refresh("update"), ""},
+		{"a refresh with the same bindings", plain.with(withSavedVariable), Refresh(appspec.BindingNames{}), ""},
 		{"a refresh with other bindings", plain.with(func(s *situation) {
 			s.Bindings = []appspec.Binding{{Name: "mail"}}
-		}), Refresh("update"), "deploy"},
+		}), Refresh(appspec.BindingNames{}), "deploy"},
 
 		{
 			"a taken route", noApp().with(func(s *situation) {
@@ -204,7 +228,7 @@ func TestDecide(t *testing.T) {
 }
 
 func TestRollbackTarget(t *testing.T) {
-	// Each revision is an image's letter, and a mark if it failed (!) or was only saved (~).
+	// Each revision is an image's letter, and a mark if it failed (!), was only saved (~) or was stopped (_).
 	for _, c := range []struct {
 		history string
 		asked   int
@@ -214,6 +238,11 @@ func TestRollbackTarget(t *testing.T) {
 		{"a b b", 0, "rollback to 1"},
 		{"a b c! b", 0, "rollback to 1"},
 		{"a b~ c", 0, "rollback to 1"},
+		{"a b b_ b", 0, "rollback to 1"},
+		{"a b b_", 0, "rollback to 1"},
+		{"a b_ c", 0, "rollback to 1"},
+		{"a b c~", 0, "rollback to 1"},
+		{"a a_ a", 0, "shop has no earlier version to go back to"},
 		{"a b c", 1, "rollback to 1"},
 		{"a a", 0, "shop has no earlier version to go back to"},
 		{"a b! c", 2, "revision 2 of shop never ran"},
@@ -229,9 +258,10 @@ func TestRollbackTarget(t *testing.T) {
 				v.Number = i + 1
 				v.Values.Record.Image.Reference = word[:1]
 				v.Values.Record.Waiting = strings.HasSuffix(word, "~")
+				v.Values.Record.Spec.Stopped = strings.HasSuffix(word, "_")
 				s.Versions, s.Values = append(s.Versions, v), v.Values
 			}
-			draft, err := Merge(s.Stored, Rollback(c.asked))
+			draft, err := Merge(s.Stored, Rollback(c.asked, false))
 			got := draft.Record.Action
 			if err != nil {
 				got = err.Error()

@@ -14,7 +14,7 @@ func Create(change appspec.Change) Request {
 			return fault.InUse.Errorf("the app %s already exists", s.Name).
 				Advise("Change it: kubectl epinio app update %s", s.Name)
 		}
-		d.Record.Spec = d.Record.Spec.Apply(change, s.Place())
+		d.Record.Spec = d.Record.Spec.Apply(change, d.Place)
 		return nil
 	}}
 }
@@ -33,7 +33,7 @@ func Update(action string, mode Mode, change appspec.Change, unset ...string) Re
 				d.warnf("%s has no variable %s", s.Name, key)
 			}
 		}
-		d.Record.Spec = spec.Unset(unset...).Apply(change, s.Place())
+		d.Record.Spec = spec.Unset(unset...).Apply(change, d.Place)
 		return nil
 	}}
 }
@@ -41,9 +41,11 @@ func Update(action string, mode Mode, change appspec.Change, unset ...string) Re
 // Scale asks for a number of instances. For a process other than web, that lasts until the manifest is pushed again.
 func Scale(process string, instances int32) Request {
 	if process == appspec.Web {
-		return Update("scale", Deploy, appspec.Change{Instances: &instances, Start: true})
+		request := Update("scale", Deploy, appspec.Change{Instances: &instances, Start: true})
+		request.ToleratesGone = true
+		return request
 	}
-	return Request{Action: "scale", Edit: func(s Stored, d *Draft) error {
+	return Request{Action: "scale", ToleratesGone: true, Edit: func(s Stored, d *Draft) error {
 		processes := maps.Clone(d.Record.Spec.Runtime.Processes)
 		scaled, ok := processes[process]
 		if !ok {
@@ -59,7 +61,7 @@ func Scale(process string, instances int32) Request {
 
 // Stop asks to end all of an app's processes, and to remember how many there were.
 func Stop() Request {
-	return Request{Action: "stop", Edit: func(_ Stored, d *Draft) error {
+	return Request{Action: "stop", ToleratesGone: true, Edit: func(_ Stored, d *Draft) error {
 		d.Record.Spec.Stopped = true
 		return nil
 	}}
@@ -67,7 +69,7 @@ func Stop() Request {
 
 // Start asks to undo Stop, or a scale to zero.
 func Start() Request {
-	return Request{Action: "start", Edit: func(_ Stored, d *Draft) error {
+	return Request{Action: "start", ToleratesGone: true, Edit: func(_ Stored, d *Draft) error {
 		spec := &d.Record.Spec
 		spec.Stopped = false
 		if len(spec.Runtime.Processes) == 0 { // an app with workers may be meant to have no web instance
@@ -102,10 +104,14 @@ func NotDeployed(name string) error {
 func Upgrade() Request { return Request{Action: "upgrade", NewestChart: true} }
 
 // Sync asks to put the stored definition back over whatever was changed by hand.
-func Sync() Request { return Request{Action: "sync", Mode: Overwrite} }
+func Sync() Request { return Request{Action: "sync", Mode: Overwrite, Overrules: true} }
 
 // Refresh asks for a rollout if something that the app is bound to has changed.
-func Refresh(action string) Request { return Request{Action: action, Mode: IfRebound} }
+func Refresh(binding appspec.BindingNames) Request {
+	return Request{Action: refreshAction + binding.String(), Mode: IfRebound}
+}
+
+const refreshAction = "update of "
 
 // Bind asks to add bindings, in one rollout.
 func Bind(names appspec.BindingNames) Request {
@@ -119,7 +125,7 @@ func Bind(names appspec.BindingNames) Request {
 
 // Unbind asks to take bindings away. What they name need not exist any more.
 func Unbind(names appspec.BindingNames) Request {
-	return Request{Action: "unbind", Edit: func(s Stored, d *Draft) error {
+	return Request{Action: "unbind", ToleratesGone: true, Edit: func(s Stored, d *Draft) error {
 		if !s.Values.UsesAny(names) {
 			return fault.NotFound.Errorf("%s is not bound to %s", s.Name, names).
 				Advise("See what it is bound to: kubectl epinio app show %s", s.Name)

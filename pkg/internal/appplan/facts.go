@@ -1,10 +1,8 @@
 package appplan
 
 import (
-	"slices"
-
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
-	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
@@ -16,7 +14,13 @@ type Facts struct {
 	// ChartNeedsAccount is true if the chart's pods use a ServiceAccount that it leaves to the platform to create.
 	ChartNeedsAccount bool
 
+	// Ignored are the manifest's keys that the chart does nothing with, and TLSHosts those that it serves over TLS.
+	Ignored, TLSHosts []string
+
 	Bindings []appspec.Binding
+	// Gone are the bindings that do not exist, and GoneError says so of one of them.
+	Gone      appspec.BindingNames
+	GoneError error
 	// LateServices are bound, and have no connection details yet.
 	LateServices []string
 	Certificates []appspec.Certificate
@@ -25,6 +29,12 @@ type Facts struct {
 
 	// Healthy is true if all objects of the newest revision are ready.
 	Healthy bool
+	// Drifted names the objects of that revision that are gone, or are not as they were rendered.
+	Drifted []string
+	// Repaired is true if an unfinished revision has just been settled, so that the objects may still be changing.
+	Repaired bool
+	// ImageLost is true if the draft's image is known to be no longer in its registry.
+	ImageLost bool
 	// Image is the zero value for a request that leaves the image as it is.
 	Image Image
 }
@@ -41,21 +51,29 @@ type Image struct {
 	Skip bool
 }
 
-// NewRoutes are those that the app is asked to have, and does not serve yet.
-func (d Draft) NewRoutes(s Stored) []string {
-	return appspec.Without(d.Record.Spec.RoutesAt(s.Place()), s.Values.RouteNames()...)
+// NeedsStoredImage reports whether the app may go on with the image that it has, or start from it.
+func (i Image) NeedsStoredImage() bool {
+	return i.Given == nil && !i.Skip && (i.Step == "" || i.Step == step.RebaseImage || i.UpToDate)
+}
+
+// NewRoutes are those that the app is asked to have, and does not serve now. Someone may have taken one that was lost.
+func (d Draft) NewRoutes(s Stored, f Facts) []string {
+	wanted := d.Record.Spec.RoutesAt(d.Place)
+	if len(f.Drifted) == 0 && !f.Repaired && s.Head.Outcome != revisions.Failed {
+		return appspec.Without(wanted, s.Values.RouteNames()...)
+	}
+	for _, claim := range f.Routes {
+		if claim.IsOf(s.Namespace, s.Name) {
+			wanted = appspec.Without(wanted, claim.Route)
+		}
+	}
+	return wanted
 }
 
 // checkRoutes refuses a new route that something else has.
-func checkRoutes(s Stored, d Draft, claims []appspec.RouteClaim) error {
-	wanted := d.NewRoutes(s)
-	for _, claim := range claims {
-		own := claim.App == s.Name && claim.Namespace == s.Namespace
-		if !own && slices.Contains(wanted, claim.Route) {
-			return fault.InUse.Errorf("the route %s is taken by %s in namespace %q",
-				claim.Route, claim.Owner(), claim.Namespace).
-				Advise("Choose another with --route.")
-		}
+func checkRoutes(s Stored, d Draft, f Facts) error {
+	if rival, taken := appspec.Rival(f.Routes, s.Namespace, s.Name, d.NewRoutes(s, f)); taken {
+		return rival.Refusal()
 	}
-	return d.Record.Spec.CheckAllow(s.Place(), s.Settings)
+	return d.Record.Spec.CheckAllow(d.Place, s.Settings)
 }

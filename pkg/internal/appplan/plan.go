@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
@@ -21,7 +23,11 @@ type Plan struct {
 	// Skipped means that the request has turned out not to concern this app, whatever state it is in.
 	Skipped bool
 
+	// NewRoutes are those that the plan claims.
+	NewRoutes []string
+
 	action    string
+	running   appspec.Record
 	before    appspec.Values
 	record    appspec.Record
 	around    appspec.Surroundings
@@ -32,17 +38,21 @@ type Plan struct {
 func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
 	userConfig, err := chartvalue.Parse(f.Chart.Declared,
 		chartvalue.WithDefaults(f.Chart.Declared, d.Record.Spec.Settings))
-	if err := cmp.Or(err, checkRoutes(s, d, f.Routes)); err != nil {
+	if err := cmp.Or(err, checkGone(s, d, f), checkRoutes(s, d, f)); err != nil {
 		return Plan{}, err
 	}
 	p := Plan{
-		action: d.Action, before: s.Values, record: d.Record, sameChart: f.SameChart,
+		NewRoutes: d.NewRoutes(s, f),
+		action:    d.Action, running: s.Running(), before: s.Values, record: d.Record, sameChart: f.SameChart,
 		around: appspec.Surroundings{
 			Namespace: s.Namespace, Settings: s.Settings, Policy: s.Policy, Start: s.Values.Epinio.Start,
-			Bindings: f.Bindings, Certificates: f.Certificates, UserConfig: userConfig,
+			Bindings: f.Bindings, Certificates: f.Certificates, UserConfig: userConfig, TLSHosts: f.TLSHosts,
 		},
 	}
-	p.record.Chart = f.Chart
+	p.record.Chart, p.record.Ignored = f.Chart, f.Ignored
+	// A rollback does not bring back a binding that is gone.
+	neverBound := f.Gone.Without(s.Values.Record.Spec.Bindings())
+	p.record.Spec = p.record.Spec.BoundTo(p.record.Spec.Bindings().Without(neverBound))
 	if f.Image.Given != nil {
 		p.record.Image = *f.Image.Given
 	}
@@ -52,15 +62,13 @@ func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
 	return p, nil
 }
 
-// TrialValues refuses what Decide would, and returns values to render once before anything is built. So a bad chart
-// value or a missing permission shows at once. The facts about the image and the account are not needed yet.
-func TrialValues(s Stored, d Draft, f Facts) (appspec.Values, error) {
+// TrialPlan refuses what Decide would, and returns a plan with no steps, whose values can be rendered before anything
+// is built. So a bad chart value or a missing permission shows at once. It needs no facts about the image or the chart's
+// objects.
+func TrialPlan(s Stored, d Draft, f Facts) (Plan, error) {
 	p, err := newPlan(s, d, f)
-	if err != nil {
-		return appspec.Values{}, err
-	}
 	p.record.Image.Reference = cmp.Or(p.record.Image.Reference, Unbuilt)
-	return p.Values(), nil
+	return p, err
 }
 
 // WithImage returns the plan with the image that one of its steps has made.
@@ -97,8 +105,21 @@ func (p Plan) Action() string { return p.action }
 // Before returns the values that the plan starts from.
 func (p Plan) Before() appspec.Values { return p.before }
 
-// Changes says in a few words what the plan changes in the app's definition.
-func (p Plan) Changes() []string { return p.record.Differences(p.before.Record) }
+// Changes says in a few words what the plan changes in the app's definition. A rollout takes saved changes along.
+func (p Plan) Changes() []string {
+	if step.Contains(p.Steps, step.Deploy) && p.before.Record.Waiting {
+		return p.record.Differences(p.running)
+	}
+	return p.record.Differences(p.before.Record)
+}
+
+// Probation is how long the new version is watched, unless the command says otherwise.
+func (p Plan) Probation() time.Duration {
+	if own, err := settings.ParseDuration(p.record.Spec.Probation); err == nil {
+		return own
+	}
+	return p.around.Settings.Probation
+}
 
 // Values are what the step Deploy writes.
 func (p Plan) Values() appspec.Values {
@@ -138,6 +159,7 @@ func (p Plan) SavedValues() appspec.Values {
 func (p Plan) AmendedValues() appspec.Values {
 	values := p.SavedValues()
 	values.Record.User, values.Record.Action = p.before.Record.User, p.before.Record.Action
+	values.Record.Message = p.before.Record.Message
 	return values
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
 // sweepEvery is how many revisions pass between sweeps of images and charts, which take a while.
@@ -16,6 +17,56 @@ const sweepEvery = 5
 // SweepDue reports whether going from one revision to another has made it time to remove unused images and charts.
 func SweepDue(revisionBefore, revisionNow int) bool {
 	return revisionBefore/sweepEvery != revisionNow/sweepEvery
+}
+
+// keptImages is how many of the images that have served stay within reach, whatever has come between.
+const keptImages = 5
+
+// Protected returns the revisions that pruning must leave: the one that runs, the one that a rollback would go to, and
+// the last with each of the last images that served.
+func Protected(versions []Version) []int {
+	numbers := lastOfEachImage(versions, keptImages)
+	for _, running := range slices.Backward(versions) {
+		if running.Ran() {
+			previous, _ := lastServed(versions, func(v Version) bool {
+				return otherVersion(v.Values.Record, running.Values.Record)
+			})
+			return append(numbers, running.Number, previous.Number)
+		}
+	}
+	return numbers
+}
+
+func lastOfEachImage(versions []Version, count int) []int {
+	var numbers []int
+	seen := map[string]bool{}
+	for _, v := range slices.Backward(versions) {
+		if image := v.Values.Record.Image.Reference; v.Served() && !seen[image] && len(seen) < count {
+			seen[image] = true
+			numbers = append(numbers, v.Number)
+		}
+	}
+	return numbers
+}
+
+// Pruning returns the steps that free an app's space in the built-in registry. With keep above zero, they first give up
+// every revision whose image is neither in use nor among that many that served last.
+func Pruning(name string, versions []Version, keep int) []step.Step {
+	head := versions[len(versions)-1].Values
+	kept := []string{"", head.Record.Image.Reference, head.Epinio.ImageURL}
+	last := lastOfEachImage(versions, keep)
+	for _, v := range versions {
+		if slices.Contains(last, v.Number) {
+			kept = append(kept, v.Values.Record.Image.Reference)
+		}
+	}
+	var steps []step.Step
+	for _, v := range versions {
+		if keep > 0 && len(appspec.Without([]string{v.Values.Record.Image.Reference, v.Values.Epinio.ImageURL}, kept...)) > 0 {
+			steps = append(steps, step.Step{Kind: step.DeleteRevision, Name: name, Revision: v.Number})
+		}
+	}
+	return append(steps, step.PruneImages.On(name))
 }
 
 // InUse are the digests of what an app's revisions refer to.

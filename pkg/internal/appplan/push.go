@@ -5,9 +5,9 @@ import "github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 // Push asks for an app as a manifest and flags describe it, with the code that was found for it.
 func Push(change appspec.Change, code Code, services map[string]Service) Request {
 	return Request{
-		Action: "push", MayCreate: true, NewestChart: true, Services: services,
-		Edit: func(s Stored, d *Draft) error {
-			spec := d.Record.Spec.Apply(change, s.Place())
+		Action: "push", MayCreate: true, NewestChart: true, Overrules: true, ShowsURLs: true, Services: services,
+		Edit: func(_ Stored, d *Draft) error {
+			spec := d.Record.Spec.Apply(change, d.Place)
 			spec.Origin = code.Origin
 			spec.Project = code.Project
 			spec.Ignore = code.Ignore
@@ -28,16 +28,17 @@ type Code struct {
 func Build(change appspec.Change, code Code) Request {
 	request := Push(change, code, nil)
 	request.Action, request.Mode = "build", BuildOnly
+	request.Overrules, request.ShowsURLs = false, false
 	return request
 }
 
 // Compare asks what Sync would do, after laying a manifest over the app if there is one. It is only for dry runs.
 func Compare(manifest *appspec.Change) Request {
 	if manifest == nil {
-		return Request{Action: "diff", Mode: Overwrite}
+		return Request{Action: "diff", Mode: Overwrite, Overrules: true}
 	}
-	return Request{Action: "diff", Mode: Overwrite, NewestChart: true, Edit: func(s Stored, d *Draft) error {
-		d.Record.Spec = d.Record.Spec.Apply(*manifest, s.Place())
+	return Request{Action: "diff", Mode: Overwrite, NewestChart: true, Overrules: true, Edit: func(_ Stored, d *Draft) error {
+		d.Record.Spec = d.Record.Spec.Apply(*manifest, d.Place)
 		return nil
 	}}
 }

@@ -7,9 +7,11 @@ package appplan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -25,7 +27,9 @@ type Stored struct {
 	// Head is the zero value if there is no such app. Values then hold a blank record.
 	Head   revisions.Info
 	Values appspec.Values
-	// Versions are all revisions, oldest first. They are read only for a request that needs them.
+	// Own is the number of the revision that Values are from. It is Head's, unless that was made by hand.
+	Own int
+	// Versions are all our revisions, oldest first. They are read if the request needs them, or changes are waiting.
 	Versions []Version
 	// Services are those among the request's that exist.
 	Services map[string]Service
@@ -34,9 +38,19 @@ type Stored struct {
 // Exists reports whether there is such an app.
 func (s Stored) Exists() bool { return s.Head.Number > 0 }
 
-// Place returns what the app's default route is made of.
-func (s Stored) Place() appspec.Place {
-	return appspec.Place{Name: s.Name, Namespace: s.Namespace, Domain: s.Settings.Domain}
+// MadeByHand reports whether someone has upgraded the release with other values than ours.
+func (s Stored) MadeByHand() bool { return s.Own != s.Head.Number }
+
+// Running returns the record of what runs, which is an earlier one while saved changes are waiting.
+func (s Stored) Running() appspec.Record {
+	if s.Values.Record.Waiting {
+		for _, v := range slices.Backward(s.Versions) {
+			if v.Ran() {
+				return v.Values.Record
+			}
+		}
+	}
+	return s.Values.Record
 }
 
 // A Mode says when a change reaches the running app.
@@ -66,12 +80,23 @@ type Edit func(Stored, *Draft) error
 type Request struct {
 	// Action is the command, for the app's history.
 	Action string
-	Mode   Mode
-	Edit   Edit
+	// Message is the user's own words for it.
+	Message string
+	Mode    Mode
+	Edit    Edit
 
 	MayCreate bool
-	// NewestChart takes the chart that the catalog has now, instead of the one that the app was deployed with.
+	// NewestChart takes the chart that the catalog has now, and the default route that the settings give now, instead of
+	// those that the app was deployed with.
 	NewestChart bool
+	// Overrules may replace a revision that was made by hand.
+	Overrules bool
+	// ToleratesGone goes ahead without the bindings that no longer exist. It is for the ways out.
+	ToleratesGone bool
+	// ShowsURLs has the app's URLs checked and reported even if they do not change.
+	ShowsURLs bool
+	// NewConfigurations are created before anything else.
+	NewConfigurations []string
 	// NeedsVersions asks for Stored.Versions.
 	NeedsVersions bool
 	// Services are bound. Those that are declared are created if they are missing.
@@ -84,14 +109,17 @@ type Draft struct {
 	Action string
 	Mode   Mode
 	Record appspec.Record
+	Place  appspec.Place
 	Chart  ChartChoice
-	// NewServices are to be created.
-	NewServices map[string]Service
+	// NewServices and NewConfigurations are to be created.
+	NewServices       map[string]Service
+	NewConfigurations []string
+	ToleratesGone     bool
 	// Released means that the image needs no release command, because its code has run here before.
 	Released bool
 	// Skip means that the request does not apply to this app, which is then left alone.
-	Skip     bool
-	Warnings []string
+	Skip            bool
+	Notes, Warnings []string
 }
 
 // A ChartChoice says where an app's chart comes from. One field is set.
@@ -104,17 +132,33 @@ type ChartChoice struct {
 	Entry string
 }
 
+func (d *Draft) notef(format string, args ...any) {
+	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
+}
+
 func (d *Draft) warnf(format string, args ...any) {
 	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
 }
 
+const longestMessage = 4096
+
 // Merge lays a request over an app that exists or may be created. The draft has its warnings even if there is an error.
 func Merge(s Stored, r Request) (Draft, error) {
-	d := Draft{Action: r.Action, Mode: r.Mode, Record: s.Values.Record}
+	d := Draft{
+		Action: r.Action, Mode: r.Mode, Record: s.Values.Record, Place: appspec.PlaceOf(s.Name, s.Namespace, s.Settings),
+		NewConfigurations: r.NewConfigurations, ToleratesGone: r.ToleratesGone,
+	}
+	if s.Values.Deployed() && !r.NewestChart {
+		d.Place.Route = s.Values.Record.DefaultRoute
+	}
+	if !appspec.IsText(r.Message) || len(r.Message) > longestMessage {
+		return d, fault.Invalid.Errorf("the message must be UTF-8 text of at most %d bytes", longestMessage)
+	}
+	d.Record.Message = r.Message
 	d.Record.User = s.User
 	d.Record.Action = r.Action
 	d.Record.Waiting = false
-	d.Record.DefaultRoute = s.Place().DefaultRoute()
+	d.Record.DefaultRoute = d.Place.DefaultRoute()
 	if r.Edit != nil {
 		if err := r.Edit(s, &d); err != nil {
 			return d, err
@@ -133,7 +177,7 @@ func Merge(s Stored, r Request) (Draft, error) {
 func chooseChart(s Stored, next appspec.Record, newest bool) ChartChoice {
 	wantsAnother := next.Spec.Chart != "" && next.Spec.Chart != next.Chart.Name
 	if s.Values.Deployed() && !newest && !wantsAnother {
-		return ChartChoice{Revision: s.Head.Number}
+		return ChartChoice{Revision: s.Own}
 	}
 	return ChartChoice{Entry: cmp.Or(next.Spec.Chart, s.Settings.AppChart)}
 }

@@ -3,6 +3,7 @@ package appplan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -20,11 +21,14 @@ func (v Version) Ran() bool {
 	return v.Settled() && v.Outcome == revisions.Verified && v.Values.Deployed() && !v.Values.Record.Waiting
 }
 
-// Rollback asks to bring back an earlier revision's image, environment, settings and chart together.
-// Revision 0 means the last version that ran before the present one.
-func Rollback(revision int) Request {
-	return Request{Action: "rollback", NeedsVersions: true, Edit: func(s Stored, d *Draft) error {
-		target, err := rollbackTarget(s, revision)
+// Served reports whether the revision is one that ran, with instances.
+func (v Version) Served() bool { return v.Ran() && v.Values.Record.Spec.HasInstances() }
+
+// Rollback asks to bring back an earlier revision's image, environment, scale, routes and chart, or its image alone.
+// Revision 0 means the previous version that served. It never stops or starts an app, and never unbinds.
+func Rollback(revision int, imageOnly bool) Request {
+	edit := func(s Stored, d *Draft) error {
+		target, err := rollbackTarget(s, revision, imageOnly)
 		if err != nil {
 			return err
 		}
@@ -33,31 +37,140 @@ func Rollback(revision int) Request {
 		if err := then.CheckChangeable(what, appspec.Features.Names()); err != nil {
 			return err
 		}
-		d.Record.Spec = then.Spec
-		d.Record.Image = then.Image
-		d.Record.Chart = then.Chart
+		d.Record.Image, d.Released = then.Image, true
 		d.Record.Action = fmt.Sprint("rollback to ", target.Number)
-		d.Chart, d.Released = ChartChoice{Revision: target.Number}, true
+		d.notef("Rolling %s back to revision %d (%s)", s.Name, target.Number, summarize(then))
+		if imageOnly {
+			d.Record.Spec.Origin, d.Record.Spec.Project = then.Spec.Origin, then.Spec.Project
+		} else {
+			d.restoreSpec(s, then.Spec)
+			d.Record.Chart, d.Chart = then.Chart, ChartChoice{Revision: target.Number}
+		}
+		if d.Record.Spec.Stopped {
+			d.notef("It is stopped, and stays so. To start it: kubectl epinio app start %s", s.Name)
+		}
 		return nil
-	}}
+	}
+	return Request{Action: "rollback", NeedsVersions: true, Overrules: true, ToleratesGone: true, Edit: edit}
 }
 
-func rollbackTarget(s Stored, number int) (Version, error) {
-	const advice = "See the revisions: kubectl epinio app history %s"
+func summarize(record appspec.Record) string {
+	text := record.Action + " by " + record.User
+	if commit := record.Image.Commit; commit.Hash != "" {
+		text += ", commit " + commit.String()
+	}
+	if record.Message != "" {
+		text += ": " + record.Message
+	}
+	return text
+}
+
+func (d *Draft) restoreSpec(s Stored, then appspec.Spec) {
+	now := d.Record.Spec
+	if newer := now.Bindings().Without(then.Bindings()); !newer.IsEmpty() {
+		d.notef("It stays bound to %s, which that revision was not.", newer)
+	}
+	spec := then.BoundTo(appspec.BindingNames{
+		Configurations: appspec.Set(then.Configurations, now.Configurations), Services: appspec.Set(then.Services, now.Services),
+	})
+	spec.Stopped, spec.Probation = false, now.Probation
+	if !spec.HasInstances() {
+		spec.Instances = now.Instances
+	}
+	spec.Stopped = now.Stopped
+	d.Record.Spec = spec
+	if saved := s.Values.Record.Differences(s.Running()); len(saved) > 0 {
+		d.warnf("the changes that were saved and never deployed are dropped: %s", strings.Join(saved, ", "))
+	}
+}
+
+const seeHistory = "See the revisions: kubectl epinio app history %s"
+
+func rollbackTarget(s Stored, number int, imageOnly bool) (Version, error) {
 	if number == 0 {
-		for _, v := range slices.Backward(s.Versions) {
-			if v.Ran() && len(v.Values.Record.Differences(s.Values.Record)) > 0 {
-				return v, nil
-			}
-		}
-		return Version{}, fault.NotFound.Errorf("%s has no earlier version to go back to", s.Name).Advise(advice, s.Name)
+		return defaultTarget(s, imageOnly)
 	}
 	i := slices.IndexFunc(s.Versions, func(v Version) bool { return v.Number == number })
 	switch {
 	case i < 0:
-		return Version{}, fault.NotFound.Errorf("%s has no revision %d", s.Name, number).Advise(advice, s.Name)
+		return Version{}, fault.NotFound.Errorf("%s has no revision %d", s.Name, number).Advise(seeHistory, s.Name)
 	case !s.Versions[i].Ran():
-		return Version{}, fault.Invalid.Errorf("revision %d of %s never ran", number, s.Name).Advise(advice, s.Name)
+		return Version{}, fault.Invalid.Errorf("revision %d of %s never ran", number, s.Name).Advise(seeHistory, s.Name)
 	}
 	return s.Versions[i], nil
+}
+
+func defaultTarget(s Stored, imageOnly bool) (Version, error) {
+	running := s.Running()
+	differs := func(v Version) bool { return otherVersion(v.Values.Record, running) }
+	switch {
+	case s.MadeByHand():
+		differs = func(Version) bool { return true }
+	case imageOnly:
+		differs = func(v Version) bool { return v.Values.Record.Image.Reference != running.Image.Reference }
+	}
+	target, found := lastServed(s.Versions, differs)
+	if !imageOnly && !s.MadeByHand() {
+		if err := checkRebinding(s, target); err != nil {
+			return Version{}, err
+		}
+	}
+	if !found {
+		return Version{}, fault.NotFound.Errorf("%s has no earlier version to go back to", s.Name).Advise(seeHistory, s.Name)
+	}
+	return target, nil
+}
+
+func lastServed(versions []Version, wanted func(Version) bool) (Version, bool) {
+	for _, v := range slices.Backward(versions) {
+		if v.Served() && wanted(v) {
+			return v, true
+		}
+	}
+	return Version{}, false
+}
+
+// otherVersion reports whether going back to an earlier record would change what runs.
+func otherVersion(earlier, running appspec.Record) bool {
+	boundSince := running.Spec.Bindings().Without(earlier.Spec.Bindings())
+	running.Spec = running.Spec.BoundTo(running.Spec.Bindings().Without(boundSince))
+	running.Spec.Stopped, running.Spec.Probation = false, earlier.Spec.Probation
+	running.Spec.Staging, running.Image.StageID = earlier.Spec.Staging, earlier.Image.StageID
+	if !running.Spec.HasInstances() {
+		running.Spec.Instances = earlier.Spec.Instances
+	}
+	return len(running.Differences(earlier)) > 0
+}
+
+// checkRebinding refuses if the last change was one that a rollback would not take back. Going on to the version before
+// that would undo something else than the user means. The target is the zero value if there is none.
+func checkRebinding(s Stored, target Version) error {
+	running := s.Running().Spec.Bindings()
+	var refusal *fault.Error
+	for _, v := range slices.Backward(s.Versions) {
+		if v.Number <= target.Number || !v.Served() {
+			continue
+		}
+		updated, wasRefresh := strings.CutPrefix(v.Values.Record.Action, refreshAction)
+		added := running.Without(v.Values.Record.Spec.Bindings())
+		switch {
+		case !added.IsEmpty():
+			refusal = fault.Invalid.Errorf("the last change to %s bound it to %s, and a rollback never unbinds", s.Name, added).
+				Advise("To undo that:\n%s", added.UnbindCommands(s.Name))
+		case wasRefresh:
+			refusal = fault.Invalid.Errorf("the last change to %s was the update of %s, which is not part of the app", s.Name, updated)
+			if slices.Contains(running.Configurations, updated) {
+				refusal = refusal.Advise("To undo that: kubectl epinio configuration rollback %s", updated)
+			} else {
+				refusal = refusal.Advise("To undo that: kubectl epinio service update %s --set KEY=VALUE", updated)
+			}
+		default:
+			continue
+		}
+		if target.Number > 0 {
+			return refusal.Advise("To go to the version before: kubectl epinio app rollback %s %d", s.Name, target.Number)
+		}
+		return refusal
+	}
+	return nil
 }

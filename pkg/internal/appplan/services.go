@@ -63,14 +63,25 @@ func (d *Draft) compareService(name string, existing, declared Service) error {
 func (d Draft) NewServiceNames() []string { return slices.Sorted(maps.Keys(d.NewServices)) }
 
 // awaitedServices are those that must be ready before the rollout: pods that get a service for the first time
-// would otherwise crash on it. Late are those that have no connection details yet.
-func (d Draft) awaitedServices(s Stored, late []string) []string {
-	firstTime := appspec.Without(d.Record.Spec.Services, s.Values.Workload.Services...)
-	return appspec.Set(d.NewServiceNames(), late, firstTime)
+// would otherwise crash on it.
+func (d Draft) awaitedServices(s Stored, f Facts) []string {
+	return appspec.Set(d.addedServices(s, f), f.LateServices)
 }
 
-// KeepsBindings reports whether the draft is bound to just what the stored app is.
-func (d Draft) KeepsBindings(s Stored) bool {
-	now, then := d.Record.Spec, s.Values.Record.Spec
-	return slices.Equal(now.Configurations, then.Configurations) && slices.Equal(now.Services, then.Services)
+// addedServices are those that the running version does not have.
+func (d Draft) addedServices(s Stored, f Facts) []string {
+	existing := appspec.Without(d.Record.Spec.Services, f.Gone.Services...)
+	return appspec.Set(d.NewServiceNames(), appspec.Without(existing, s.Values.Workload.Services...))
+}
+
+// checkGone refuses bindings that do not exist, unless the request is one of the ways out.
+func checkGone(s Stored, d Draft, f Facts) error {
+	if f.Gone.IsEmpty() || d.ToleratesGone {
+		return nil
+	}
+	if !f.Gone.Without(s.Values.Record.Spec.Bindings()).IsEmpty() {
+		return f.GoneError
+	}
+	return fault.NotFound.Errorf("%s is bound to something that is gone: %w", s.Name, f.GoneError).
+		Advise("Create it again, or drop it:\n%s", f.Gone.UnbindCommands(s.Name))
 }

@@ -11,7 +11,7 @@ import (
 // processes, tasks, port and health check. An app that exists keeps its environment, routes, bindings, size and
 // callers.
 func Promote(namespace string, from appspec.Record) Request {
-	return Request{Action: "promote from " + namespace, MayCreate: true, Edit: func(s Stored, d *Draft) error {
+	return Request{Action: "promote from " + namespace, MayCreate: true, ShowsURLs: true, Edit: func(s Stored, d *Draft) error {
 		spec := &d.Record.Spec
 		if s.Exists() {
 			spec.Runtime = withSizesOf(spec.Runtime, from.Spec.Runtime)
@@ -60,7 +60,7 @@ func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 // Import asks for an exported app, with a change laid over it. A chart with a digest comes with the export.
 // The target keeps its builder and registry, and its routes if it exists; variables and bindings are merged.
 func Import(exported appspec.Record, change appspec.Change) Request {
-	return Request{Action: "import", MayCreate: true, Edit: func(s Stored, d *Draft) error {
+	return Request{Action: "import", MayCreate: true, ShowsURLs: true, Edit: func(s Stored, d *Draft) error {
 		target, spec := d.Record.Spec, exported.Spec
 		spec.Staging = target.Staging
 		spec.Services = appspec.Set(spec.Services, target.Services)
@@ -86,7 +86,7 @@ func Import(exported appspec.Record, change appspec.Change) Request {
 				strings.Join(appspec.Set(missing), ", "))
 		}
 
-		d.Record.Spec = spec.Apply(change, s.Place())
+		d.Record.Spec = spec.Apply(change, d.Place)
 		if exported.Chart.Digest != "" {
 			d.Record.Chart, d.Chart = exported.Chart, ChartChoice{Given: true}
 		}

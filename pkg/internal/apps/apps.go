@@ -4,6 +4,9 @@ package apps
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -25,6 +28,10 @@ type Manager struct {
 	Report  progress.Reporter
 	// DryRun makes every change stop after its plan.
 	DryRun bool
+	// Message is stored with each revision.
+	Message string
+	// Probation, if set, overrides the manifest's and the setting.
+	Probation *time.Duration
 }
 
 // A Change is a request, with the things that it brings along.
@@ -34,8 +41,10 @@ type Change struct {
 	Image build.Strategy
 	// Chart is set if the request chooses appplan.ChartChoice.Given.
 	Chart *helm.Chart
-	// AssumedConfigurations are for a dry run: those that the real run creates before this change.
-	AssumedConfigurations map[string]configuration.Data
+	// Configurations are created as a part of the change.
+	Configurations map[string]configuration.Data
+	// BeforeUndo, if set, is called when the rollout has failed, before the previous version is put back.
+	BeforeUndo func(context.Context)
 
 	// onlyCompares is for a dry run that looks at the newest revision as it is, even in the middle of its rollout.
 	onlyCompares bool
@@ -47,6 +56,9 @@ type Result struct {
 	// Steps are those that were begun, or in a dry run would be. They are set even if the change has failed.
 	Steps  []step.Step
 	Values appspec.Values
+	// URLs are the app's, without any that was found not to lead to it. Moved is true if they are not those it had.
+	URLs  []string
+	Moved bool
 	// Preview is set in a dry run.
 	Preview *view.Preview
 }
@@ -67,12 +79,14 @@ func (m Manager) Change(ctx context.Context, name string, change Change) (Result
 
 // A surveyed app is one whose release and surroundings have been read. It need not exist.
 type surveyed struct {
-	name    string
-	cluster *kube.Cluster
-	report  progress.Reporter
-	dryRun  bool
-	release release.Release
-	survey  release.Survey
+	name      string
+	cluster   *kube.Cluster
+	report    progress.Reporter
+	dryRun    bool
+	probation *time.Duration
+	message   string
+	release   release.Release
+	survey    release.Survey
 }
 
 func (m Manager) survey(ctx context.Context, name string, mayStartJobs bool) (surveyed, error) {
@@ -88,7 +102,10 @@ func (m Manager) survey(ctx context.Context, name string, mayStartJobs bool) (su
 		needed = append(needed, kube.Permissions("jobs.batch", "create", "patch", "delete", "deletecollection")...)
 	}
 	survey, err := r.Survey(ctx, needed)
-	return surveyed{name: name, cluster: m.Cluster, report: r.Report, dryRun: m.DryRun, release: r, survey: survey}, err
+	return surveyed{
+		name: name, cluster: m.Cluster, report: r.Report, dryRun: m.DryRun, probation: m.Probation, message: m.Message,
+		release: r, survey: survey,
+	}, err
 }
 
 func (s surveyed) services() services.Manager {
@@ -96,22 +113,37 @@ func (s surveyed) services() services.Manager {
 }
 
 func (s surveyed) change(ctx context.Context, change Change) (Result, error) {
+	change.Request.Message = s.message
+	change.Request.NewConfigurations = slices.Sorted(maps.Keys(change.Configurations))
+	s.report = s.report.Once() // a change may have to be planned twice
 	outcome, err := release.Run(ctx, s.release, s.survey.History, release.Change[*execution]{
-		User: s.survey.User, Action: change.Request.Action, DryRun: s.dryRun, NoRepair: change.onlyCompares,
+		User: s.survey.User, Action: change.Request.Action, DryRun: s.dryRun,
+		NoRepair: change.onlyCompares, NoWait: change.onlyCompares,
 		Skips: func(e *execution) bool { return e.plan.Skipped },
 		Plan:  func(ctx context.Context, state release.State) (*execution, error) { return s.plan(ctx, state, change) },
 	})
 	if err != nil {
 		return Result{Steps: outcome.Steps}, err
 	}
-	plan := outcome.Plan.plan
-	result := Result{Effect: outcome.Plan.effect, Steps: outcome.Steps, Values: appspec.Values{Record: plan.Record()}}
+
+	e := outcome.Plan
+	result := Result{Effect: e.effect, Steps: outcome.Steps, Values: appspec.Values{Record: e.plan.Record()}}
 	switch {
 	case s.dryRun:
 		result.Effect = view.Planned
-		result.Preview, err = outcome.Plan.preview(ctx, outcome.History)
-	case change.Request.Mode != appplan.BuildOnly: // whose image may not be stored
-		result.Values, err = appstore.Values(outcome.History.Head())
+		result.Preview, err = e.preview(ctx, outcome.History)
+		return result, err
+	case change.Request.Mode == appplan.BuildOnly: // whose image may not be stored
+		return result, nil
 	}
-	return result, err
+	result.Values, err = appstore.Values(outcome.History.Own())
+	if err != nil {
+		return result, err
+	}
+	if e.effect != view.Deployed {
+		e.announce(ctx, outcome.History.Head(), result.Values)
+	}
+	result.URLs = appspec.Without(result.Values.Workload.URLs, e.deadURLs...)
+	result.Moved = e.moved(result.Values)
+	return result, e.urlFailure
 }

@@ -20,7 +20,7 @@ import (
 // needed.
 func (e *execution) CleanUp(ctx context.Context, w *release.Writer) {
 	head := w.History.Head()
-	if !head.Settled() || ctx.Err() != nil {
+	if !head.Settled() || ctx.Err() != nil || w.History.Own().Number != head.Number {
 		return
 	}
 	var secretsErr, historyErr error
@@ -34,9 +34,23 @@ func (e *execution) CleanUp(ctx context.Context, w *release.Writer) {
 }
 
 func pruneHistory(ctx context.Context, w *release.Writer, revisionBefore int) error {
-	if err := w.Prune(ctx); err != nil || !appplan.SweepDue(revisionBefore, w.History.Head().Number) {
-		return err
+	if w.History.Infos().Full() {
+		versions, err := appstore.Versions(w.History)
+		if err == nil {
+			err = w.Prune(ctx, appplan.Protected(versions)...)
+		}
+		if err != nil {
+			return err
+		}
 	}
+	if !appplan.SweepDue(revisionBefore, w.History.Head().Number) {
+		return nil
+	}
+	return registry.IgnoreBusy(sweep(ctx, w))
+}
+
+// sweep removes the charts and images that no revision refers to.
+func sweep(ctx context.Context, w *release.Writer) error {
 	versions, err := appstore.Versions(w.History)
 	if err != nil {
 		return err
@@ -45,9 +59,10 @@ func pruneHistory(ctx context.Context, w *release.Writer, revisionBefore int) er
 	if !known {
 		return nil
 	}
-	return errors.Join(
-		w.Store.PruneArchives(ctx, used.Charts...),
-		registry.Prune(ctx, w.Cluster(), w.Store.Subject, used.Images))
+	if err := w.Store.PruneArchives(ctx, used.Charts...); err != nil {
+		return err
+	}
+	return registry.Prune(ctx, w.Cluster(), w.Store.Subject, used.Images)
 }
 
 func pruneSecrets(ctx context.Context, cluster *kube.Cluster, head helm.Revision) error {

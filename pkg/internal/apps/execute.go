@@ -1,19 +1,20 @@
 package apps
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appchart"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
-	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/build"
 	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
+	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
+	"github.com/epinio/kubectl-epinio/pkg/internal/console"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/oneoff"
-	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
@@ -24,14 +25,20 @@ import (
 // An execution carries out the steps of one plan. It decides nothing.
 type execution struct {
 	app            surveyed
+	change         Change
 	renderer       renderer
 	image          build.Work
+	facts          appplan.Facts
 	newServices    map[string]appplan.Service
 	revisionBefore int
 
 	// plan takes in what the steps learn: the image, and the details of new services.
-	plan   appplan.Plan
-	effect view.Effect
+	plan     appplan.Plan
+	effect   view.Effect
+	released bool
+	// deadURLs do not lead to the app. urlFailure is set if that is for good.
+	deadURLs   []string
+	urlFailure error
 }
 
 // Steps implements release.Plan.
@@ -43,6 +50,12 @@ func (e *execution) Do(ctx context.Context, w *release.Writer, s step.Step) erro
 		return nil
 	}
 	switch s.Kind {
+	case step.WriteConfiguration:
+		return configuration.Create(ctx, w.Cluster(), s.Name, e.change.Configurations[s.Name])
+	case step.EndTaskRuns:
+		return endTaskRuns(ctx, w)
+	case step.LimitTaskRuns:
+		return limitTaskRuns(ctx, w, e.plan.Record().Spec.Runtime.Tasks)
 	case step.CreateApp:
 		return e.createApp(ctx, w)
 	case step.CreateService:
@@ -99,11 +112,10 @@ func (e *execution) awaitService(ctx context.Context, s step.Step) error {
 	if later := e.plan.Steps[slices.Index(e.plan.Steps, s)+1:]; step.Contains(later, step.AwaitService) {
 		return nil
 	}
-	bindings, _, err := e.app.readBindings(ctx, e.plan.Record().Spec)
-	if err == nil {
-		e.plan = e.plan.WithBindings(bindings)
-	}
-	return err
+	spec := e.plan.Record().Spec
+	bound, err := e.app.readBindings(ctx, spec.BoundTo(spec.Bindings().Without(e.facts.Gone)))
+	e.plan = e.plan.WithBindings(bound.Bindings)
+	return cmp.Or(err, bound.GoneError)
 }
 
 // runReleaseCommand runs it with the new image and environment, before any instance has them.
@@ -126,29 +138,12 @@ func (e *execution) runReleaseCommand(ctx context.Context, w *release.Writer) er
 		App: record.Name, Objects: rendering.Objects, Words: record.Image.Launch(record.Spec.Runtime.Release),
 		Report: w.Report,
 	}
-	if err := command.RunRelease(ctx, w.Cluster()); err != nil {
-		return err
+	var log console.FailedLog
+	err = command.RunRelease(ctx, w.Cluster(), func(line kube.Line) { log.Add(console.LogLine{Line: line, Instance: "release"}) })
+	if err != nil {
+		return keepLog(ctx, w, log, err)
 	}
+	e.released = true
 	running.Endf("Ran the release command")
 	return nil
-}
-
-func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
-	deploying := w.Report.Beginf("Deploying")
-	values := e.plan.Values()
-	change := e.renderer.change(values)
-	change.Description = e.plan.Description()
-	if err := w.Deploy(ctx, change); err != nil {
-		return err
-	}
-	e.effect = view.Deployed
-	deploying.Endf("Deployed revision %d, with %s", w.History.Head().Number, describeScale(values.Running))
-	return nil
-}
-
-func describeScale(running appspec.Running) string {
-	if a := running.Workload.Autoscale; a != nil {
-		return fmt.Sprintf("%d to %d instances", a.Min, a.Max)
-	}
-	return progress.Count(running.Epinio.ReplicaCount, "instance")
 }

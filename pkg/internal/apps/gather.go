@@ -1,16 +1,17 @@
 package apps
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appchart"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
@@ -22,9 +23,11 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/routes"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -39,6 +42,9 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 		return nil, err
 	}
 	draft, err := appplan.Merge(stored, change.Request)
+	for _, note := range draft.Notes {
+		s.report.Notef("%s", note)
+	}
 	for _, warning := range draft.Warnings {
 		s.report.Warnf("%s", warning)
 	}
@@ -50,29 +56,54 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 	if err != nil {
 		return nil, err
 	}
-	renderer := renderer{app: s, chart: chart, overwrite: draft.Mode == appplan.Overwrite}
-	facts.ChartNeedsAccount, err = renderer.tryOut(ctx, stored, draft, facts)
+	trial, err := appplan.TrialPlan(stored, draft, facts)
 	if err != nil {
 		return nil, err
 	}
+	renderer := renderer{app: s, chart: chart, overwrite: draft.Mode == appplan.Overwrite}
+	if err := renderer.tryOut(ctx, state.History, trial, &facts); err != nil {
+		return nil, err
+	}
 	// The image comes last: finding out about one may start a probe pod, which a refused change must not.
-	var work build.Work
-	if change.Image != nil && !draft.Skip {
-		work, err = change.Image.Prepare(ctx, build.App{
-			Cluster: state.Cluster, Report: s.report, Record: draft.Record, DryRun: s.dryRun,
-			Settings: s.survey.Settings, Policy: s.survey.Policy, Access: s.survey.Access,
-		})
-		if err != nil {
-			return nil, err
-		}
+	work, err := s.prepareImage(ctx, state, draft, change.Image)
+	if err != nil {
+		return nil, err
 	}
 	facts.Image = work.Image
+	if work.NeedsStoredImage() && draft.Mode != appplan.SaveOnly && !draft.Skip && !change.onlyCompares {
+		facts.ImageLost = registry.Lacks(ctx, s.cluster, draft.Record.Image, s.survey.Settings)
+	}
 
 	plan, err := appplan.Decide(stored, draft, facts)
+	if err == nil && !plan.Skipped {
+		s.warnAbout(facts, plan)
+	}
 	return &execution{
-		app: s, renderer: renderer, image: work, newServices: draft.NewServices, revisionBefore: stored.Head.Number,
-		plan: plan, effect: view.Unchanged,
+		app: s, change: change, renderer: renderer, image: work, facts: facts, newServices: draft.NewServices,
+		revisionBefore: stored.Head.Number, plan: plan, effect: view.Unchanged,
 	}, err
+}
+
+func (s surveyed) prepareImage(
+	ctx context.Context, state release.State, draft appplan.Draft, strategy build.Strategy,
+) (build.Work, error) {
+	if strategy == nil || draft.Skip {
+		return build.Work{}, nil
+	}
+	return strategy.Prepare(ctx, build.App{
+		Cluster: state.Cluster, Report: s.report, Record: draft.Record, DryRun: s.dryRun,
+		Settings: s.survey.Settings, Policy: s.survey.Policy, Access: s.survey.Access,
+	})
+}
+
+// warnAbout names what is asked for, and will not be.
+func (s surveyed) warnAbout(facts appplan.Facts, plan appplan.Plan) {
+	if len(facts.Ignored) > 0 {
+		s.report.Warnf("the chart %s ignores: %s", facts.Chart.Name, strings.Join(facts.Ignored, ", "))
+	}
+	if !facts.Gone.IsEmpty() && plan.Record().Spec.HasInstances() {
+		s.report.Warnf("%s has to do without what no longer exists: %s", s.name, facts.Gone)
+	}
 }
 
 func (s surveyed) readStored(
@@ -86,9 +117,13 @@ func (s surveyed) readStored(
 	}
 	var err error
 	if history.Exists() {
-		stored.Values, err = appstore.Values(history.Head())
+		stored.Own = history.Own().Number
+		stored.Values, err = appstore.Values(history.Own())
 	}
-	if err == nil && request.NeedsVersions {
+	if stored.MadeByHand() && !request.Overrules {
+		return stored, history.Head().NoRecord()
+	}
+	if err == nil && (request.NeedsVersions || stored.Values.Record.Waiting) {
 		stored.Versions, err = appstore.Versions(history)
 	}
 	if err != nil {
@@ -114,11 +149,13 @@ func (s surveyed) lookUp(
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		chart, facts.Chart, err = s.findChart(ctx, state.History, draft, change.Chart)
-		facts.SameChart = err == nil && rendersLikeHead(chart, state.History, stored.Values.Record.Chart)
+		facts.SameChart = err == nil && rendersLikeHead(chart, state.History, stored.Values)
 		return err
 	})
-	group.Go(func() (err error) {
-		facts.Bindings, facts.LateServices, err = s.findBindings(ctx, stored, draft, change.AssumedConfigurations)
+	group.Go(func() error {
+		bound, err := s.findBindings(ctx, draft, change.Configurations)
+		facts.Bindings, facts.LateServices = bound.Bindings, bound.Late
+		facts.Gone, facts.GoneError = bound.Gone, bound.GoneError
 		return err
 	})
 	group.Go(func() (err error) {
@@ -126,8 +163,10 @@ func (s surveyed) lookUp(
 		return err
 	})
 	group.Go(func() (err error) {
-		if len(draft.NewRoutes(stored)) > 0 { // in the whole cluster, if the user may look there
-			facts.Routes, err = routes.Claims(ctx, s.cluster.In(metav1.NamespaceAll), s.cluster.Namespace)
+		objects := appplan.Facts{Drifted: s.findDrift(ctx, state), Repaired: len(state.Repair) > 0}
+		facts.Drifted, facts.Repaired = objects.Drifted, objects.Repaired
+		if len(draft.NewRoutes(stored, objects)) > 0 {
+			facts.Routes, err = s.findClaims(ctx, draft, draft.NewRoutes(stored, appplan.Facts{}))
 		}
 		return err
 	})
@@ -160,45 +199,63 @@ func (s surveyed) findChart(
 	}
 }
 
-// rendersLikeHead compares others' charts by their digests.
-// Ours has none, and may differ between versions of the plugin.
-func rendersLikeHead(chart *helm.Chart, history helm.History, head appspec.ChartRef) bool {
-	if !history.Exists() || chart.Digest() != head.Digest {
+// rendersLikeHead compares others' charts by their digests. Ours has none, and may differ between versions of the plugin
+// in ways that do not concern this app.
+func rendersLikeHead(chart *helm.Chart, history helm.History, values appspec.Values) bool {
+	if !history.Exists() || chart.Digest() != values.Record.Chart.Digest {
 		return false
 	}
-	if head.Digest != "" {
+	if chart.Digest() != "" {
 		return true
 	}
-	stored, err := history.Head().Chart()
-	return err == nil && chart.Same(stored)
+	head := history.Head()
+	if stored, err := head.Chart(); err == nil && chart.Same(stored) {
+		return true
+	}
+	objects, objectsErr := head.Objects()
+	rendering, err := helm.Change{Chart: chart, Values: values}.Render(nil, head.Release, head.Namespace)
+	return cmp.Or(objectsErr, err) == nil && reflect.DeepEqual(objects, rendering.Objects)
+}
+
+// findClaims reads the routes of others, and says if that leaves a doubt about the new ones.
+func (s surveyed) findClaims(ctx context.Context, draft appplan.Draft, added []string) ([]appspec.RouteClaim, error) {
+	claims, everywhere, err := routes.Survey(ctx, s.cluster)
+	if draft.Place.Form != settings.Dash { // so the default route is this app's alone
+		added = appspec.Without(added, draft.Place.DefaultRoute())
+	}
+	if err == nil && !everywhere && len(added) > 0 {
+		s.report.Notef("It could not be checked whether another namespace uses %s, as you may not list all routes.",
+			strings.Join(added, ", "))
+	}
+	return claims, err
 }
 
 func (s surveyed) findBindings(
-	ctx context.Context, stored appplan.Stored, draft appplan.Draft, assumed map[string]configuration.Data,
-) (bindings []appspec.Binding, late []string, err error) {
-	existing := draft.Record.Spec
-	existing.Services = appspec.Without(existing.Services, draft.NewServiceNames()...)
-	existing.Configurations = appspec.Without(existing.Configurations, slices.Collect(maps.Keys(assumed))...)
-	bindings, late, err = s.readBindings(ctx, existing)
-	if fault.Is(err, fault.NotFound) && draft.KeepsBindings(stored) {
-		return nil, nil, fault.Explain(fmt.Errorf("%s is bound to something that is gone: %w", s.name, err)).
-			Advise("Create it again, or drop it: kubectl epinio service unbind (or configuration unbind) NAME %s", s.name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(assumed)) {
-		if slices.Contains(draft.Record.Spec.Configurations, name) {
-			bindings = append(bindings, configuration.Binding(name, assumed[name]))
+	ctx context.Context, draft appplan.Draft, coming map[string]configuration.Data,
+) (appstore.Bound, error) {
+	spec := draft.Record.Spec
+	toCreate := appspec.BindingNames{Configurations: draft.NewConfigurations, Services: draft.NewServiceNames()}
+	bound, err := s.readBindings(ctx, spec.BoundTo(spec.Bindings().Without(toCreate)))
+	for _, name := range draft.NewConfigurations {
+		if slices.Contains(spec.Configurations, name) {
+			bound.Bindings = append(bound.Bindings, configuration.Binding(name, coming[name]))
 		}
 	}
-	return bindings, late, err
+	// Their order goes into a digest, and must be the one that the next command finds.
+	all := slices.Concat(spec.Configurations, spec.Services)
+	slices.SortFunc(bound.Bindings, func(a, b appspec.Binding) int {
+		return slices.Index(all, a.Name) - slices.Index(all, b.Name)
+	})
+	return bound, err
 }
 
-func (s surveyed) readBindings(ctx context.Context, spec appspec.Spec) ([]appspec.Binding, []string, error) {
-	bindings, late, err := appstore.Bindings(ctx, s.cluster, spec)
-	if clashes := appspec.Clashes(bindings, spec.Environment); err == nil && len(clashes) > 0 {
+func (s surveyed) readBindings(ctx context.Context, spec appspec.Spec) (appstore.Bound, error) {
+	bound, err := appstore.Bindings(ctx, s.cluster, spec)
+	if clashes := appspec.Clashes(bound.Bindings, spec.Environment); err == nil && len(clashes) > 0 {
 		s.report.Warnf("several bindings could give %s, so none does; "+
 			"use the variables that start with a binding's name (app env list)", strings.Join(clashes, " and "))
 	}
-	return bindings, late, err
+	return bound, err
 }
 
 func (s surveyed) checkNewServices(ctx context.Context, draft appplan.Draft) error {
@@ -214,14 +271,23 @@ func orderFor(name string, service appplan.Service) services.Order {
 	return services.Order{Name: name, Catalog: service.Catalog, Settings: service.Settings}
 }
 
+// findDrift takes what cannot be looked at for changed, which at worst costs a revision.
+func (s surveyed) findDrift(ctx context.Context, state release.State) []string {
+	if len(state.Repair) > 0 || !state.History.Head().Settled() { // it is applied again in any case
+		return nil
+	}
+	drifted, err := s.release.Drifted(ctx, state.History.Head())
+	if err != nil {
+		return []string{"what could not be read"}
+	}
+	return drifted
+}
+
 // isHealthy takes what cannot be looked at for unhealthy, which at worst costs a rollout.
 func (s surveyed) isHealthy(ctx context.Context, state release.State) bool {
-	// A repair has just looked. What it has put back is still starting, and a dry run could not see that at all.
-	if len(state.Repair) > 0 {
-		return step.Contains(state.Repair, step.MarkVerified)
-	}
 	head := state.History.Head()
-	if !head.Settled() {
+	// What a repair has put back is still starting, and a dry run could not see that at all.
+	if !head.Settled() || step.Contains(state.Repair, step.MarkFailed) {
 		return false
 	}
 	notReady, err := s.release.NotReady(ctx, head)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -29,6 +30,12 @@ func (e *execution) preview(ctx context.Context, history helm.History) (*view.Pr
 		image := plan.Record().Image
 		image.Reference = appplan.Unbuilt
 		plan = plan.WithImage(image)
+	}
+	if step.Contains(plan.Steps, step.CopyImage) && !e.image.UpToDate && plan.Before().Deployed() {
+		preview.Changes = appspec.Set(preview.Changes, []string{"image"})
+	}
+	if urls := plan.Values().Workload.URLs; e.moved(plan.Values()) && len(urls) > 0 {
+		preview.Changes = append(preview.Changes, "URL "+strings.Join(urls, " "))
 	}
 	rendering, err := e.renderer.render(plan.Values())
 	if err != nil {

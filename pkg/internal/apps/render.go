@@ -4,10 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/appchart"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 // A renderer turns an app's values into objects, with the chart that was chosen for one change.
@@ -20,29 +23,56 @@ type renderer struct {
 
 func (r renderer) change(values appspec.Values) helm.Change {
 	adjust := appchart.Adjuster(r.chart, values.Workload, r.app.survey.Policy)
-	return helm.Change{Chart: r.chart, Values: values, Overwrite: r.overwrite, Adjust: adjust}
+	return helm.Change{Chart: r.chart, Values: values, Overwrite: r.overwrite, Adjust: adjust, IsUpgrade: true}
 }
 
 func (r renderer) render(values appspec.Values) (helm.Rendering, error) {
 	return r.change(values).Render(r.app.cluster, r.app.release.Store.Name, r.app.cluster.Namespace)
 }
 
-// tryOut renders a draft once, so that a bad value or a missing permission shows before the build and not after it.
-// It reports whether the chart leaves a ServiceAccount for us to create.
-func (r renderer) tryOut(
-	ctx context.Context, stored appplan.Stored, draft appplan.Draft, facts appplan.Facts,
-) (needsAccount bool, err error) {
-	values, err := appplan.TrialValues(stored, draft, facts)
+// tryOut renders a draft, so that a bad value or a missing permission shows before the build and not after it.
+// It adds to the facts what the objects show.
+func (r renderer) tryOut(ctx context.Context, history helm.History, trial appplan.Plan, facts *appplan.Facts) error {
+	rendering, err := r.render(trial.Values())
 	if err != nil {
-		return false, err
-	}
-	rendering, err := r.render(values)
-	if err != nil {
-		return false, err
+		return err
 	}
 	objects := slices.Concat(rendering.Objects, rendering.Hooks)
 	if !r.app.dryRun {
 		err = r.app.release.CanApply(ctx, r.app.survey.Access, objects)
 	}
-	return r.chart.Digest() != "" && appchart.NeedsAccount(objects, stored.Namespace), err
+	if err == nil {
+		err = r.app.release.CheckOwners(ctx, history, rendering)
+	}
+	if err != nil || r.chart.Digest() == "" {
+		return err
+	}
+	facts.ChartNeedsAccount = appchart.NeedsAccount(objects, r.app.cluster.Namespace)
+	facts.TLSHosts = kubeobj.TLSHosts(objects)
+	facts.Ignored, err = r.ignoredKeys(trial, rendering.Objects)
+	return err
+}
+
+// ignoredKeys finds those of the manifest that make no difference to what someone else's chart renders.
+func (r renderer) ignoredKeys(plan appplan.Plan, objects []*unstructured.Unstructured) ([]string, error) {
+	trials := plan.Trials()
+	if len(trials) == 0 {
+		return nil, nil
+	}
+	again, err := r.render(plan.Values())
+	if err != nil {
+		return nil, err
+	}
+	var ignored []string
+	for _, trial := range trials {
+		varied, err := r.render(trial.Values)
+		alike := err == nil && len(varied.Objects) == len(objects)
+		for i := 0; alike && i < len(objects) && i < len(again.Objects); i++ {
+			alike = kubeobj.AlikeButForChance(objects[i].Object, again.Objects[i].Object, varied.Objects[i].Object)
+		}
+		if alike {
+			ignored = append(ignored, trial.Key)
+		}
+	}
+	return ignored, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
-var here = Place{"shop", "team", "example.com"}
+var here = Place{Name: "shop", Namespace: "team", Domain: "example.com"}
 
 type env = map[string]string
 

@@ -33,6 +33,7 @@ type Declared struct {
 	Runtime       Runtime
 	Ignore        []string
 	BuildBindings []string
+	Probation     string
 }
 
 // Over returns the change with what it leaves open taken from a weaker one: flags over the manifest.
@@ -87,6 +88,7 @@ func (s Spec) Apply(c Change, place Place) Spec {
 	if d := c.Declared; d != nil {
 		s.Runtime = d.Runtime
 		s.Ignore = d.Ignore
+		s.Probation = d.Probation
 		s.Staging.Bindings = Set(d.BuildBindings)
 	}
 	return s

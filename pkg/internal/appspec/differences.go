@@ -31,6 +31,7 @@ func (r Record) Differences(earlier Record) []string {
 		note(list.keys != "", "%s %s", list.what, list.keys)
 	}
 	note(!Same(now.Routes, then.Routes), "routes")
+	note(now.Probation != then.Probation, "probation")
 	note(!Same(now.Runtime, then.Runtime), "runtime")
 	note(!Same(now.Staging, then.Staging), "staging")
 	note(!Same(r.Chart, earlier.Chart), "chart %s %s", r.Chart.Name, r.Chart.Version)

@@ -25,6 +25,8 @@ type Surroundings struct {
 	Bindings     []Binding
 	Certificates []Certificate
 	UserConfig   chartvalue.Typed
+	// TLSHosts are those that the chart serves over TLS by its own choice.
+	TLSHosts []string
 	// Start is kept from the running values, or renewed to restart the app.
 	Start string
 }
@@ -64,7 +66,7 @@ func Generate(r Record, around Surroundings) Running {
 	if len(spec.Environment) > 0 {
 		running.Workload.EnvironmentSecret = r.secretName("env", spec.Environment)
 	}
-	running.Workload.URLs = running.urls(around.Settings)
+	running.Workload.URLs = running.urls(around.Settings, around.TLSHosts)
 	running.bind(r, around.Bindings)
 	return running
 }

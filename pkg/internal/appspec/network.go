@@ -32,7 +32,9 @@ func certificateFor(host string, offered []Certificate) string {
 
 func (s Surroundings) routes(r Record) []Route {
 	routes := []Route{}
-	for _, text := range r.Spec.RoutesAt(Place{r.Name, s.Namespace, s.Settings.Domain}) {
+	place := PlaceOf(r.Name, s.Namespace, s.Settings)
+	place.Route = r.DefaultRoute
+	for _, text := range r.Spec.RoutesAt(place) {
 		host, path, _ := strings.Cut(text, "/")
 		route := NewRoute(host, "/"+path)
 		route.Secret = certificateFor(route.Domain, s.Certificates)
@@ -72,11 +74,12 @@ func ParseGateway(setting string) *Gateway {
 	return &Gateway{namespace, name, listener}
 }
 
-func (r Running) urls(platform settings.Settings) []string {
+func (r Running) urls(platform settings.Settings, tlsHosts []string) []string {
 	urls := []string{}
 	for _, route := range r.Epinio.Routes {
 		scheme, port, usual := "http", platform.HTTPPort, uint16(80)
-		if r.Epinio.TLSIssuer != "" || route.Secret != "" && r.Workload.Gateway == nil {
+		hasCertificate := r.Epinio.TLSIssuer != "" || route.Secret != "" && r.Workload.Gateway == nil
+		if hasCertificate || slices.Contains(tlsHosts, route.Domain) {
 			scheme, port, usual = "https", platform.HTTPSPort, 443
 		}
 		if port != usual {

@@ -1,13 +1,17 @@
 package appspec
 
 import (
+	"fmt"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/format"
 )
 
 // Features are what a record can rely on beyond format 1. Whoever adds a stored field that an older plugin must not
 // drop adds a line here.
-var Features = format.Features[Record]{}
+var Features = format.Features[Record]{
+	"probation": func(r Record) bool { return r.Spec.Probation != "" },
+}
 
 // A Record is all that we remember of an app. It lives in the release's values, beside those that the chart renders.
 type Record struct {
@@ -27,6 +31,11 @@ type Record struct {
 	// User made this revision, by Action.
 	User   string `json:"user"`
 	Action string `json:"action"`
+	// Message is what the user said about it.
+	Message string `json:"message,omitempty"`
+
+	// Ignored are the manifest's keys that were asked for, and that the chart does nothing with.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 // A ChartRef says which chart renders the app.
@@ -58,6 +67,22 @@ type Image struct {
 	Source    string  `json:"source,omitempty"` // the digest of the source
 	Inputs    string  `json:"inputs,omitempty"` // the digest of that and of all else that decides the build
 	Builder   Builder `json:"builder,omitzero"`
+	Commit    Commit  `json:"commit,omitzero"`
+}
+
+// A Commit is the one that git had checked out in the source.
+type Commit struct {
+	Hash string `json:"hash"`
+	// Dirty means that the source had changes that were not committed.
+	Dirty bool `json:"dirty,omitempty"`
+}
+
+// String is short, as git describe writes it.
+func (c Commit) String() string {
+	if c.Dirty {
+		return fmt.Sprintf("%.7s-dirty", c.Hash)
+	}
+	return fmt.Sprintf("%.7s", c.Hash)
 }
 
 // A Builder is what a builder image told about itself.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -51,10 +52,31 @@ func NewRoute(host, path string) Route {
 func (r Route) String() string { return r.Domain + strings.TrimSuffix(r.Path, "/") }
 
 // A Place is an app's name and what else its default route is made of.
-type Place struct{ Name, Namespace, Domain string }
+type Place struct {
+	Name, Namespace, Domain string
+	Form                    settings.HostForm
+	// Route, if set, is the default route, whatever the rest says.
+	Route string
+}
+
+// PlaceOf returns an app's place under some settings.
+func PlaceOf(name, namespace string, platform settings.Settings) Place {
+	return Place{Name: name, Namespace: namespace, Domain: platform.Domain, Form: platform.HostForm}
+}
 
 // DefaultRoute has the namespace in it, so that apps of one name do not collide.
-func (p Place) DefaultRoute() string { return names.Host(p.Name, p.Namespace) + "." + p.Domain }
+func (p Place) DefaultRoute() string {
+	switch {
+	case p.Route != "":
+		return p.Route
+	case p.Form == settings.Dot:
+		return names.DottedHost(p.Name, p.Namespace) + "." + p.Domain
+	case p.Form == settings.Hash:
+		return names.HashedHost(p.Name, p.Namespace) + "." + p.Domain
+	default:
+		return names.Host(p.Name, p.Namespace) + "." + p.Domain
+	}
+}
 
 // RoutesAt returns the routes that the app asks for.
 func (s Spec) RoutesAt(place Place) []string {
@@ -71,12 +93,27 @@ type RouteClaim struct {
 	Object, App string
 }
 
-// Owner says who has the route.
-func (c RouteClaim) Owner() string {
+// IsOf reports whether the claim is an app's own.
+func (c RouteClaim) IsOf(namespace, app string) bool { return c.App == app && c.Namespace == namespace }
+
+// Refusal is the error for another app that wants the route.
+func (c RouteClaim) Refusal() error {
+	owner := "the " + c.Object
 	if c.App != "" {
-		return "the app " + c.App
+		owner = "the app " + c.App
 	}
-	return "the " + c.Object
+	return fault.InUse.Errorf("the route %s is taken by %s in namespace %q", c.Route, owner, c.Namespace).
+		Advise("Choose another with --route.")
+}
+
+// Rival returns someone else's claim to one of the routes that an app wants.
+func Rival(claims []RouteClaim, namespace, app string, wanted []string) (RouteClaim, bool) {
+	for _, claim := range claims {
+		if !claim.IsOf(namespace, app) && slices.Contains(wanted, claim.Route) {
+			return claim, true
+		}
+	}
+	return RouteClaim{}, false
 }
 
 // CheckAllow refuses a list of callers that would lock the ingress controller out.

@@ -6,6 +6,10 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"k8s.io/utils/ptr"
 )
 
 // A Spec is everything that users have asked of an app. It is stored, so fields may be added but never changed.
@@ -25,6 +29,8 @@ type Spec struct {
 	Chart    string            `json:"chart,omitempty"`
 	Settings map[string]string `json:"settings,omitempty"`
 	Runtime  Runtime           `json:"runtime,omitzero"`
+	// Probation is how long a new version is watched, as it was written. If it is empty, the setting applies.
+	Probation string `json:"probation,omitempty"`
 
 	Origin  Origin   `json:"origin,omitzero"`
 	Ignore  []string `json:"ignore,omitempty"`
@@ -68,6 +74,18 @@ type Process struct {
 type Task struct {
 	Schedule string  `json:"schedule" yaml:"schedule"`
 	Command  Command `json:"command" yaml:"command,flow"`
+}
+
+// Interval returns the time from a run that has started to the next, in UTC. It is 0 for a task with no schedule.
+func (t Task) Interval(started time.Time) time.Duration {
+	schedule, err := cron.ParseStandard(t.Schedule)
+	if err != nil {
+		return 0
+	}
+	started = started.UTC().Truncate(time.Minute)
+	next := schedule.Next(started)
+	// In a cluster with another time zone, the run after that tells better.
+	return max(next.Sub(started), schedule.Next(next).Sub(next), 0)
 }
 
 // Autoscale hands the number of Web's instances to an autoscaler.
@@ -151,4 +169,13 @@ func (s Spec) Port() int32 {
 		return int32(port)
 	}
 	return cmp.Or(number(s.Settings[portSetting]), s.Runtime.Port, number(s.Environment["PORT"]), 8080)
+}
+
+// HasInstances reports whether any process is meant to run.
+func (s Spec) HasInstances() bool {
+	count := s.Instances
+	for _, process := range s.Runtime.Processes {
+		count += min(ptr.Deref(process.Instances, 1), 1)
+	}
+	return !s.Stopped && count != 0
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/quantity"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -54,6 +55,9 @@ func (s Spec) Validate() error {
 		if _, err := settings.ParsePrefix(registry); err != nil {
 			v.Addf("registry %q is not valid: %v", registry, err)
 		}
+	}
+	if _, err := settings.ParseDuration(s.Probation); s.Probation != "" && err != nil {
+		v.Addf("probation %q is not valid: %v", s.Probation, err)
 	}
 	v.runtime(s.Runtime)
 	return v.Err()
@@ -146,10 +150,10 @@ var leastMemory = resource.MustParse("8Mi")
 
 func (v *validator) size(where, memory, cpu string) {
 	// "512" and "512m" are quantities too, but of bytes and thousandths of bytes.
-	if amount, err := resource.ParseQuantity(memory); memory != "" && (err != nil || amount.Cmp(leastMemory) < 0) {
+	if amount, err := quantity.Parse(memory); memory != "" && (err != nil || amount.Cmp(leastMemory) < 0) {
 		v.Addf("%smemory must be an amount of at least 8Mi, such as 512Mi or 2Gi, not %q", where, memory)
 	}
-	if amount, err := resource.ParseQuantity(cpu); cpu != "" && (err != nil || amount.Sign() <= 0) {
+	if amount, err := quantity.Parse(cpu); cpu != "" && (err != nil || amount.Sign() <= 0) {
 		v.Addf("%scpu must be a number of cores such as 0.5, 500m or 2, not %q", where, cpu)
 	}
 }

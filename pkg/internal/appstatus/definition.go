@@ -1,6 +1,7 @@
 package appstatus
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -26,8 +27,9 @@ func (r Reader) Variables(ctx context.Context, name string) ([]view.Variable, er
 		}
 		variables = append(variables, view.Variable{Name: key, Value: spec.Environment[key], Source: source})
 	}
-	bindings, _, err := appstore.Bindings(ctx, r.Cluster, spec)
-	if err != nil {
+	found, err := appstore.Bindings(ctx, r.Cluster, spec)
+	bindings := found.Bindings
+	if err := cmp.Or(err, found.GoneError); err != nil {
 		r.Report.ForApp(r.Cluster.Namespace, name).Warnf("%v", err)
 	}
 	bound := appspec.BoundVariables(bindings, spec.Environment)
@@ -51,6 +53,6 @@ func (r Reader) Manifest(ctx context.Context, name, folder string) (manifest.Man
 	if err != nil {
 		return manifest.Manifest{}, err
 	}
-	place := appspec.Place{Name: name, Namespace: r.Cluster.Namespace, Domain: survey.Settings.Domain}
+	place := appspec.PlaceOf(name, r.Cluster.Namespace, survey.Settings)
 	return manifest.Describe(app.Values.Record, place, folder), nil
 }

@@ -2,6 +2,7 @@ package appstatus
 
 import (
 	"context"
+	"errors"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -13,31 +14,42 @@ import (
 
 // History lists an app's revisions, oldest first.
 func (r Reader) History(ctx context.Context, name string) ([]view.Revision, error) {
-	app, err := appstore.Load(ctx, r.Cluster, name)
+	stored, err := appstore.Release(r.Cluster, name, r.Report)
+	if err != nil {
+		return nil, err
+	}
+	all, err := stored.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var history []view.Revision
 	var previous appspec.Record
-	for i, revision := range app.History {
+	for i, revision := range all {
 		content, err := helm.Read[appspec.Values](revision)
-		if err != nil {
+		if errors.Is(err, helm.ErrNoRecord) {
+			history = append(history, view.Revision{
+				Revision: revision.Number, Time: content.Changed, Action: "helm, by hand", Outcome: "unknown",
+				Current: i == len(all)-1, Changes: []string{},
+			})
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		record := content.Values.Record
-		if i == 0 {
+		if previous.Name == "" {
 			previous = record
 		}
 		entry := view.Revision{
 			Revision: revision.Number, Time: content.Changed, User: record.User, Action: record.Action,
 			Outcome: outcomeOf(appplan.Version{Info: revision.Info, Values: content.Values}),
-			Current: i == len(app.History)-1, ImageURL: record.Image.Reference,
+			Current: i == len(all)-1, ImageURL: record.Image.Reference,
 			Changes: view.List(record.Differences(previous)),
+			Commit:  record.Image.Commit.Hash, Dirty: record.Image.Commit.Dirty, Note: record.Message,
 		}
 		if content.Restores() { // its record, author included, is a copy of the one that it went back to
-			entry.Action, entry.User = "undo", previous.User
+			entry.Action, entry.User, entry.Note = "undo", previous.User, ""
 		}
-		if revision.Outcome == revisions.Failed {
+		if entry.Outcome == "failed" {
 			entry.Message = content.Description
 		}
 		history = append(history, entry)
@@ -48,7 +60,7 @@ func (r Reader) History(ctx context.Context, name string) ([]view.Revision, erro
 
 func outcomeOf(v appplan.Version) string {
 	switch {
-	case v.Outcome == revisions.Failed:
+	case v.Outcome == revisions.Failed, v.Outcome == revisions.Rejected:
 		return "failed"
 	case !v.Settled():
 		return "unfinished"

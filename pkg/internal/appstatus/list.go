@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -87,7 +88,7 @@ func (r Reader) describe(
 	apps := []view.App{}
 	for _, facts := range all {
 		key := id{facts.Meta.Namespace, facts.Meta.Name}
-		facts.Web, facts.Pods = now.web[key], now.pods[key]
+		facts.Web, facts.Pods, facts.Now = now.web[key], now.pods[key], time.Now()
 		facts.Staging = string(staging.StatusOf(now.jobs[key], facts.Values.Record.Image.StageID))
 		apps = append(apps, view.Describe(facts))
 	}
@@ -138,14 +139,14 @@ func (l *liveObjects) read(
 
 // infer works apps out from what runs, for a user who may not read Secrets and so not the releases.
 func (r Reader) infer(ctx context.Context, now liveObjects) ([]view.Facts, error) {
-	claims, err := routes.Claims(ctx, r.Cluster, r.Cluster.Namespace)
+	claims, _, err := routes.Claims(ctx, r.Cluster)
 	if err != nil {
 		return nil, err
 	}
 	var all []view.Facts
 	for _, key := range slices.SortedFunc(maps.Keys(now.web), id.compare) {
 		web := now.web[key]
-		if web.Annotations["meta.helm.sh/release-name"] != names.AppRelease(key.name) {
+		if web.Annotations[names.ReleaseAnnotation] != names.AppRelease(key.name) {
 			continue
 		}
 		facts := view.Facts{Meta: view.Meta{Name: key.name, Namespace: key.namespace, CreatedAt: web.CreationTimestamp.UTC()}}

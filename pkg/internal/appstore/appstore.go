@@ -4,6 +4,7 @@ package appstore
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -26,7 +27,7 @@ func Release(cluster *kube.Cluster, name string, report progress.Reporter) (rele
 // An App is one as it was stored when it was read.
 type App struct {
 	History helm.History
-	// Values are the newest revision's.
+	// Values are those of the newest revision that is ours.
 	Values appspec.Values
 }
 
@@ -40,7 +41,7 @@ func Load(ctx context.Context, cluster *kube.Cluster, name string) (App, error) 
 	if err != nil {
 		return App{}, err
 	}
-	values, err := Values(history.Head())
+	values, err := Values(history.Own())
 	return App{history, values}, err
 }
 
@@ -73,12 +74,14 @@ func Values(revision helm.Revision) (appspec.Values, error) {
 	return content.Values, err
 }
 
-// Versions decodes every revision.
+// Versions decodes every revision, apart from those that were made by hand.
 func Versions(history helm.History) ([]appplan.Version, error) {
 	var versions []appplan.Version
 	for _, revision := range history {
 		values, err := Values(revision)
-		if err != nil {
+		if errors.Is(err, helm.ErrNoRecord) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		versions = append(versions, appplan.Version{Info: revision.Info, Values: values})

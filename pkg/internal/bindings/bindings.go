@@ -11,22 +11,17 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
 // A Manager acts on one namespace.
-type Manager struct {
-	Cluster *kube.Cluster
-	Report  progress.Reporter
-	// DryRun makes every change stop after its plan.
-	DryRun bool
-}
+type Manager apps.Manager
 
-func (m Manager) apps() apps.Manager         { return apps.Manager(m) }
-func (m Manager) services() services.Manager { return services.Manager(m) }
+func (m Manager) apps() apps.Manager { return apps.Manager(m) }
+func (m Manager) services() services.Manager {
+	return services.Manager{Cluster: m.Cluster, Report: m.Report, DryRun: m.DryRun}
+}
 
 // run carries out steps, or in a dry run only returns them.
 func (m Manager) run(
@@ -74,9 +69,11 @@ func (m Manager) unbind(ctx context.Context, app string, binding appspec.Binding
 	return nil
 }
 
-func (m Manager) refresh(ctx context.Context, app string, binding appspec.BindingNames) error {
+func (m Manager) refresh(
+	ctx context.Context, app string, binding appspec.BindingNames, beforeUndo func(context.Context),
+) error {
 	m.Report.ForApp(m.Cluster.Namespace, app).Notef("Updating %s, which is bound to %s", app, binding)
-	if _, err := m.apps().Apply(ctx, app, appplan.Refresh("update of "+binding.String())); err != nil {
+	if _, err := m.apps().Change(ctx, app, apps.Change{Request: appplan.Refresh(binding), BeforeUndo: beforeUndo}); err != nil {
 		return fmt.Errorf("updating %s: %w", app, err)
 	}
 	return nil

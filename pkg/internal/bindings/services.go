@@ -33,7 +33,7 @@ func (m Manager) UpdateService(ctx context.Context, name string, update ServiceU
 		return result, err
 	}
 	begun, err := m.run(ctx, refreshes, func(ctx context.Context, s step.Step) error {
-		return m.refresh(ctx, s.Name, binding)
+		return m.refresh(ctx, s.Name, binding, nil)
 	})
 	result.Steps = slices.Concat(result.Steps, begun)
 	return result, err
@@ -70,7 +70,7 @@ func (m Manager) DeleteService(ctx context.Context, name string, deletion Servic
 	if err != nil {
 		return steps, err
 	}
-	deleted, err := m.services().Delete(ctx, name, deletion.KeepData)
+	deleted, err := m.services().Delete(ctx, name, deletion.KeepData, planned.Holdings)
 	return slices.Concat(steps, deleted.Steps), err
 }
 

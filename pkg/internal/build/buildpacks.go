@@ -34,9 +34,21 @@ func (s Buildpacks) Prepare(ctx context.Context, app App) (Work, error) {
 	return Work{
 		Image: appplan.Image{Step: step.BuildImage, UpToDate: upToDate},
 		Make: func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) {
-			return s.run(ctx, cluster, r, staging.Input{Tree: s.Source, Platform: r.platform})
+			commit := make(chan appspec.Commit, 1)
+			go func() { commit <- s.commit(ctx, app.Record.Spec.Origin) }()
+			built, err := s.run(ctx, cluster, r, staging.Input{Tree: s.Source, Platform: r.platform})
+			built.Commit = <-commit
+			return built, err
 		},
 	}, nil
+}
+
+func (s Buildpacks) commit(ctx context.Context, origin appspec.Origin) appspec.Commit {
+	if origin.Path == "" || origin.Archive {
+		return appspec.Commit{Hash: origin.Git.Commit}
+	}
+	hash, dirty := source.Head(ctx, s.Source.Root)
+	return appspec.Commit{Hash: hash, Dirty: dirty}
 }
 
 func (s Buildpacks) run(
@@ -63,7 +75,7 @@ func (s Buildpacks) startJob(
 	ctx context.Context, cluster *kube.Cluster, b staging.Build, report progress.Reporter,
 ) (*staging.Run, error) {
 	s.Standby.expect(b)
-	waiting := s.Standby.take(ctx, b, !s.ClearCache)
+	waiting := s.Standby.take(ctx, cluster, b, !s.ClearCache)
 	if err := staging.Clear(ctx, cluster, b.App, b.Previous.StageID, waiting); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,13 @@ func (s StoredSource) Prepare(ctx context.Context, app App) (Work, error) {
 	r, err := newRecipe(ctx, app, appspec.Builder{})
 	return Work{
 		Image: appplan.Image{Step: step.BuildImage},
-		Make:  func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) { return s.run(ctx, cluster, r) },
+		Make: func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) {
+			built, err := s.run(ctx, cluster, r)
+			if built.Source == app.Record.Image.Source {
+				built.Commit = app.Record.Image.Commit
+			}
+			return built, err
+		},
 	}, err
 }
 

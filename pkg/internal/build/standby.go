@@ -54,14 +54,14 @@ func (s *Standby) built(image appspec.Image) {
 }
 
 // take returns the Job if it is wanted and fits the build. One that does not is left for staging.Clear.
-func (s *Standby) take(ctx context.Context, b staging.Build, wanted bool) *staging.Run {
+func (s *Standby) take(ctx context.Context, locked *kube.Cluster, b staging.Build, wanted bool) *staging.Run {
 	if s == nil || s.job == nil {
 		return nil
 	}
 	job := s.job
 	s.job = nil
 	s.stop()
-	if !wanted || !job.Claim(ctx, b) {
+	if !wanted || !job.Claim(ctx, locked, b) {
 		return nil
 	}
 	return job

@@ -11,11 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/quantity"
 )
 
 // A Type is what kind of value a setting takes.
@@ -184,7 +183,7 @@ func (s Setting) parse(text string) (any, error) {
 		}
 		return value, s.inBounds(text, because(err, "is not a number"))
 	case Quantity:
-		_, err := resource.ParseQuantity(text)
+		_, err := quantity.Parse(text)
 		return text, s.inBounds(text, because(err, "is not a quantity such as 512Mi or 2Gi"))
 	case guessed:
 		if number, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(number, 10) == text {
@@ -213,14 +212,14 @@ func (s Setting) inBounds(text string, malformed error) error {
 	if malformed != nil {
 		return malformed
 	}
-	value, err := resource.ParseQuantity(text)
+	value, err := quantity.Parse(text)
 	if err != nil {
 		return errors.New("is not a decimal number")
 	}
-	if minimum, err := resource.ParseQuantity(s.Minimum); err == nil && value.Cmp(minimum) < 0 {
+	if minimum, err := quantity.Parse(s.Minimum); err == nil && value.Cmp(minimum) < 0 {
 		return fmt.Errorf("is below the minimum of %s", s.Minimum)
 	}
-	if maximum, err := resource.ParseQuantity(s.Maximum); err == nil && value.Cmp(maximum) > 0 {
+	if maximum, err := quantity.Parse(s.Maximum); err == nil && value.Cmp(maximum) > 0 {
 		return fmt.Errorf("is above the maximum of %s", s.Maximum)
 	}
 	return nil

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 // A Tree is the nested values of someone else's chart, whose shape we cannot know.
@@ -24,13 +24,11 @@ func ParseTree(text string) (Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree := map[string]any{}
-	// Strict decoding takes a key that overrides a merged one for a duplicate, so the newer parser has the last word.
-	err = yaml.UnmarshalStrict([]byte(text), &tree)
-	if err != nil && yamlv3.Unmarshal([]byte(text), new(any)) == nil {
-		err = yaml.Unmarshal([]byte(text), &tree)
+	if err := yamltext.Check(text); err != nil {
+		return nil, fault.Invalid.Errorf("the values, %w", err)
 	}
-	if err != nil {
+	tree := map[string]any{}
+	if err := yaml.Unmarshal([]byte(text), &tree); err != nil {
 		return nil, fault.Invalid.Errorf("the values are not a YAML mapping: %w", err)
 	}
 	if tree == nil {

@@ -53,6 +53,7 @@ func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report
 	for _, name := range manifest.DefaultNames {
 		rules.Manifests = append(rules.Manifests, filepath.Join(root, name))
 	}
+	rules.IsManifest = manifest.Recognize
 	if code.Origin.Archive {
 		rules = source.Rules{Everything: true}
 	}

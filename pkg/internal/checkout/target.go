@@ -3,6 +3,7 @@ package checkout
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -25,6 +26,10 @@ type Options struct {
 	Dir            string
 	Manifest, Name string
 	Change         appspec.Change
+	// EnvFiles are dotenv files, whose variables give way to the change's own. They are not uploaded.
+	EnvFiles []string
+	// Expected, if set, is an earlier target. The options must still be about the same app.
+	Expected *Target
 }
 
 // A Target is the app that a push is about, with its manifest read and merged.
@@ -32,6 +37,8 @@ type Target struct {
 	Name     string
 	Manifest manifest.Manifest
 	Change   appspec.Change
+
+	envFiles []string
 }
 
 // Resolve reads the manifest, and lays the options over it. The target has an origin unless nothing gives one.
@@ -47,6 +54,9 @@ func (o Options) Resolve(report progress.Reporter) (Target, error) {
 	}
 	given.Path = o.inDir(given.Path)
 	t := Target{Manifest: file, Change: o.Change.Over(file.Change())}
+	if err := o.readEnvFiles(&t); err != nil {
+		return Target{}, err
+	}
 	origin := &t.Change.Origin
 	*origin = cmp.Or(*origin, appspec.Origin{Path: o.Dir})
 	if origin.Path != "" {
@@ -62,7 +72,40 @@ func (o Options) Resolve(report progress.Reporter) (Target, error) {
 			Errorf("no name for the app can be made of %q", source.WithoutCredentials(origin.String())).
 			Advise("Give one with --name.")
 	}
-	return t, names.Check("app", t.Name)
+	return t, cmp.Or(o.checkExpected(t), names.Check("app", t.Name))
+}
+
+func (o Options) readEnvFiles(t *Target) error {
+	variables := map[string]string{}
+	for _, file := range o.EnvFiles {
+		read, err := manifest.LoadEnvFile(o.inDir(file))
+		if err != nil {
+			return err
+		}
+		absolute, err := filepath.Abs(o.inDir(file))
+		if err != nil {
+			return err
+		}
+		maps.Copy(variables, read)
+		t.envFiles = append(t.envFiles, absolute)
+	}
+	t.Change = t.Change.Over(appspec.Change{Environment: variables})
+	return nil
+}
+
+// checkExpected keeps a watch with its app when another branch is checked out.
+func (o Options) checkExpected(t Target) error {
+	const advice = "Nothing is pushed until that is as it was. To push this as it is, start the watch again."
+	switch expected := o.Expected; {
+	case expected == nil:
+		return nil
+	case expected.Manifest.Path != "" && t.Manifest.Path == "":
+		return fault.Invalid.Errorf("the manifest of %s is gone", expected.Name).Advise(advice)
+	case expected.Name != t.Name:
+		return fault.Invalid.Errorf("the manifest is now about %s, and this watch about %s", t.Name, expected.Name).
+			Advise(advice)
+	}
+	return nil
 }
 
 func (o Options) loadManifest(report progress.Reporter) (manifest.Manifest, error) {
@@ -92,7 +135,7 @@ func (o Options) HasManifestFor(t Target) bool {
 
 // Rules say which of the target's files are sent.
 func (t Target) Rules() source.Rules {
-	return source.Rules{Ignore: t.Manifest.Configuration.Ignore, Manifests: []string{t.Manifest.Path}}
+	return source.Rules{Ignore: t.Manifest.Configuration.Ignore, Manifests: []string{t.Manifest.Path}, EnvFiles: t.envFiles}
 }
 
 // Services returns those that the manifest names or declares.

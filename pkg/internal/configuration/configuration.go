@@ -164,30 +164,23 @@ func (e Edit) Apply(data Data) (Data, error) {
 	return edited, check(edited)
 }
 
-// Update edits a configuration, and returns the edit that undoes that.
-func Update(ctx context.Context, cluster *kube.Cluster, name string, edit Edit) (undo Edit, err error) {
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+// Replace gives a configuration other values.
+func Replace(ctx context.Context, cluster *kube.Cluster, name string, data Data) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		current, err := Get(ctx, cluster, name)
 		if err != nil {
 			return err
 		}
-		undo = Edit{Set: Data{}, Unset: slices.Collect(maps.Keys(edit.Set))}
-		for _, key := range slices.Concat(undo.Unset, edit.Unset) {
-			if value, had := current.Data[key]; had {
-				undo.Set[key] = value
-			}
-		}
-		current.Data, err = edit.Apply(current.Data)
-		if err != nil {
-			return err
-		}
+		current.Data = data
 		_, err = cluster.CoreV1().Secrets(cluster.Namespace).Update(ctx, current.Secret, metav1.UpdateOptions{})
 		return err
 	})
-	return undo, err
 }
 
 // Delete removes it. The caller has seen to it that no app is bound.
 func (c Configuration) Delete(ctx context.Context, cluster *kube.Cluster) error {
-	return kube.IgnoreNotFound(cluster.CoreV1().Secrets(c.Namespace).Delete(ctx, c.Name, metav1.DeleteOptions{}))
+	if err := c.SavePrevious(ctx, cluster, Previous{}); err != nil { // a new one of that name must never find them
+		return err
+	}
+	return kube.IgnoreNotFound(cluster.CoreV1().Secrets(c.Namespace).Delete(ctx, c.Name, kube.Only(c)))
 }

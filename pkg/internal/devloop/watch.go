@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -39,10 +40,19 @@ type Watch struct {
 
 // Run pushes, and pushes again whenever the source or the manifest changes, until the context ends.
 func (w Watch) Run(ctx context.Context) error {
+	if w.Push.Dir != "" { // the working directory may be removed and made again
+		dir, err := filepath.Abs(w.Push.Dir)
+		if err != nil {
+			return err
+		}
+		w.Push.Dir = dir
+	}
 	target, err := w.Push.Resolve(w.Apps.Report)
 	if err != nil {
 		return err
 	}
+	w.Push.Expected = &target
+	w.Apps.Probation = new(time.Duration(0)) // the next save must not wait
 	if info, err := os.Stat(target.Change.Origin.Path); err != nil || !info.IsDir() {
 		return fault.Invalid.Errorf("only a folder can be watched").Advise("Give one with --path.")
 	}
@@ -79,7 +89,7 @@ func (w Watch) Run(ctx context.Context) error {
 				go w.followLog(ctx, target.Name)
 			}
 		}
-		if !awaitSave(ctx, notifier) {
+		if !awaitSave(ctx, notifier, w.foldersOf(target)) {
 			return nil
 		}
 	}
@@ -106,16 +116,15 @@ func (w Watch) followLog(ctx context.Context, name string) {
 // A manifest or source that cannot be read is such a state too: the push then says what is wrong.
 func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, error) {
 	target, err := w.Push.Resolve(nil)
-	if err != nil {
-		return err.Error(), nil
+	var code checkout.Code
+	if err == nil {
+		rules := target.Rules()
+		rules.Exclude = w.Push.Exclude
+		code, err = checkout.Open(ctx, target.Change.Origin, rules, nil)
+		defer code.Close()
 	}
-	rules := target.Rules()
-	rules.Exclude = w.Push.Exclude
-	code, err := checkout.Open(ctx, target.Change.Origin, rules, nil)
 	state := fmt.Sprint(err)
-	defer code.Close()
-
-	folders := []string{target.Change.Origin.Path, cmp.Or(target.Manifest.Folder(), w.Push.Dir)}
+	folders := slices.Concat(w.foldersOf(*w.Push.Expected), w.foldersOf(target))
 	if code.Tree != nil {
 		state = appspec.Digest(target.Change, target.Manifest.Services, code.Project, code.Tree.Digest())
 		for _, folder := range code.Tree.Folders {
@@ -123,7 +132,7 @@ func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, er
 		}
 	}
 	before := len(notifier.WatchList())
-	for _, folder := range appspec.Without(folders, "") {
+	for _, folder := range folders {
 		if err := notifier.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", fault.Failed.Errorf("cannot watch %s: %w", folder, err).
 				Advise("List large folders in .epinioignore, or raise fs.inotify.max_user_watches.")
@@ -135,10 +144,18 @@ func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, er
 	return state, nil
 }
 
+// foldersOf returns the top of a target's source, and the folder of its manifest.
+func (w Watch) foldersOf(target checkout.Target) []string {
+	return appspec.Without([]string{target.Change.Origin.Path, cmp.Or(target.Manifest.Folder(), w.Push.Dir)}, "")
+}
+
 // awaitSave returns false when the context has ended.
 // A file that is written all the time, such as a log, cannot hold it up for ever.
-func awaitSave(ctx context.Context, notifier *fsnotify.Watcher) bool {
+func awaitSave(ctx context.Context, notifier *fsnotify.Watcher, roots []string) bool {
 	var still, latest <-chan time.Time
+	if len(appspec.Without(roots, notifier.WatchList()...)) > 0 { // one is gone, and no event will say that it is back
+		latest = time.After(time.Second)
+	}
 	for {
 		select {
 		case <-ctx.Done():

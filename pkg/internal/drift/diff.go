@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/quantity"
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 // A Pair is one object before and after a change. Either may be nil.
@@ -22,8 +25,11 @@ type Pair struct{ Before, After *unstructured.Unstructured }
 func (p Pair) Diff(variables []string) (string, error) {
 	subject := cmp.Or(p.After, p.Before)
 	before, after := prepared(p.Before), prepared(p.After)
-	beforeSecrets, afterSecrets := secrets(before, subject.GetKind(),
-		variables), secrets(after, subject.GetKind(), variables)
+	if reflect.DeepEqual(before, after) {
+		return "", nil
+	}
+	beforeSecrets := secrets(before, subject.GetKind(), variables)
+	afterSecrets := secrets(after, subject.GetKind(), variables)
 	changed := map[string]bool{}
 	for path, secret := range beforeSecrets {
 		other, both := afterSecrets[path]
@@ -37,7 +43,7 @@ func (p Pair) Diff(variables []string) (string, error) {
 				secret.mapping[secret.key] = []string{"*** (before)", "*** (after)"}[i]
 			}
 		}
-		text, err := yaml.Marshal([]any{before, after}[i])
+		text, err := yamltext.Marshal([]any{before, after}[i])
 		if err != nil {
 			return "", err
 		}
@@ -60,6 +66,19 @@ func normalised(object *unstructured.Unstructured) *unstructured.Unstructured {
 	return object
 }
 
+// AsStored returns an object without the empty values that the API server drops. Only its Go type knows which they are.
+func AsStored(object *unstructured.Unstructured, ofItsType runtime.Object) *unstructured.Unstructured {
+	converter := runtime.DefaultUnstructuredConverter
+	if converter.FromUnstructured(normalised(object).Object, ofItsType) != nil {
+		return object // the API server will say what is wrong with it
+	}
+	stored, err := converter.ToUnstructured(ofItsType)
+	if err != nil {
+		return object
+	}
+	return Rendered(&unstructured.Unstructured{Object: stored}, object)
+}
+
 func prepared(object *unstructured.Unstructured) any {
 	if object == nil {
 		return nil
@@ -70,18 +89,18 @@ func prepared(object *unstructured.Unstructured) any {
 	return canonical(object.Object, "")
 }
 
-// canonical drops the empty values that the API server drops, spells quantities as it does, and puts named items in
-// order.
+// canonical drops empty lists and mappings, spells quantities as the API server does, and puts named items in order.
+// False, zero and the empty text stay: where a field may be left out, they mean something else than that.
 func canonical(value any, parent string) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			amount, err := resource.ParseQuantity(fmt.Sprint(item))
+			amount, err := quantity.Parse(fmt.Sprint(item))
 			if err == nil && (parent == "requests" || parent == "limits") {
 				item = amount.String()
 			}
 			value[key] = canonical(item, key)
-			if isDropped(parent, key, value[key]) {
+			if value[key] == nil {
 				delete(value, key)
 			}
 		}
@@ -98,20 +117,6 @@ func canonical(value any, parent string) any {
 		slices.SortStableFunc(value, func(a, b any) int { return strings.Compare(nameOf(a), nameOf(b)) })
 	}
 	return value
-}
-
-// isDropped reports whether the API server would leave a field out. An empty secret value, and zero replicas, it keeps.
-func isDropped(parent, key string, value any) bool {
-	switch value {
-	case nil, false:
-		return true
-	case "":
-		return parent != "data"
-	case int64(0):
-		return key != "replicas"
-	default:
-		return false
-	}
 }
 
 // A place is where a secret value is.

@@ -44,6 +44,14 @@ func (b Blueprint) Objects() ([]*unstructured.Unstructured, error) {
 	return rendering.Objects, err
 }
 
+// WarnAboutReleaseCommand says that the objects lack it: only a push knows when it is due.
+func (b Blueprint) WarnAboutReleaseCommand(report progress.Reporter) {
+	if command := b.Record.Spec.Runtime.Release; len(command) > 0 {
+		report.Warnf("the objects do not run the release command (%s); run it yourself before each new image starts",
+			strings.Join(command, " "))
+	}
+}
+
 // FromCluster returns what runs of a stored app, with the chart that it was deployed with.
 func FromCluster(ctx context.Context, cluster *kube.Cluster, name string, report progress.Reporter) (Blueprint, error) {
 	stored, err := appstore.Release(cluster, name, report)
@@ -106,7 +114,7 @@ func (o Offline) Blueprint(ctx context.Context, report progress.Reporter) (Bluep
 	}
 	change := o.Target.Change
 	change.Origin = appspec.Origin{Container: o.Image}
-	place := appspec.Place{Name: o.Target.Name, Namespace: o.Namespace, Domain: platform.Domain}
+	place := appspec.PlaceOf(o.Target.Name, o.Namespace, platform)
 	spec := appspec.NewSpec().Apply(change, place)
 	if err := cmp.Or(spec.Validate(), spec.CheckAllow(place, platform)); err != nil {
 		return Blueprint{}, err

@@ -31,6 +31,8 @@ const (
 	noteFile    = "README.md"
 
 	serviceChartFile = "chart.tar.gz"
+	// unfinishedFile is there while the others are being replaced.
+	unfinishedFile = "UNFINISHED"
 )
 
 // The formats. Each adds to the files of Helm.
@@ -99,6 +101,7 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 	if err != nil {
 		return err
 	}
+	b.WarnAboutReleaseCommand(manager.Report)
 	b.image, err = registry.Open(ctx, manager.Cluster, b.Record.Image)
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
@@ -28,8 +29,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
-	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 // Import makes an export, ours or upstream's, an ordinary app. The name may be empty, and the change overrides what
@@ -60,26 +61,9 @@ func Import(
 	if err != nil {
 		return apps.Result{}, err
 	}
-	var steps []step.Step
-	for _, configurationName := range slices.Sorted(maps.Keys(missing)) {
-		steps = append(steps, step.WriteConfiguration.On(configurationName))
-	}
-	if !manager.DryRun {
-		steps, err = step.Run(ctx, steps, func(ctx context.Context, s step.Step) error {
-			return configuration.Create(ctx, manager.Cluster, s.Name, missing[s.Name])
-		})
-		if err != nil {
-			return apps.Result{Steps: steps}, err
-		}
-	}
-
-	request := apps.Change{Request: appplan.Import(record, change), Image: strategy, Chart: chart}
-	if manager.DryRun {
-		request.AssumedConfigurations = missing
-	}
-	result, err := manager.Change(ctx, name, request)
-	result.Steps = slices.Concat(steps, result.Steps)
-	return result, err
+	return manager.Change(ctx, name, apps.Change{
+		Request: appplan.Import(record, change), Image: strategy, Chart: chart, Configurations: missing,
+	})
 }
 
 func readChart(folder string) (*helm.Chart, error) {
@@ -92,6 +76,10 @@ func readChart(folder string) (*helm.Chart, error) {
 
 func readRecord(folder string) (appspec.Record, error) {
 	var record appspec.Record
+	if exists(filepath.Join(folder, unfinishedFile)) {
+		return record, fault.Invalid.Errorf("the export in %s was cut short, and may be a mixture of two", folder).
+			Advise("Export the app again.")
+	}
 	text, err := textfile.Read(filepath.Join(folder, recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fromUpstream(folder)
@@ -108,6 +96,7 @@ func readRecord(folder string) (appspec.Record, error) {
 func fromUpstream(folder string) (appspec.Record, error) {
 	text, err := textfile.Read(filepath.Join(folder, valuesFile))
 	var values appspec.Running
+	err = cmp.Or(err, yamltext.Check(text))
 	if err == nil {
 		err = yaml.Unmarshal([]byte(text), &values)
 	}
@@ -164,8 +153,13 @@ func missingConfigurations(
 	if errors.Is(err, fs.ErrNotExist) {
 		return missing, nil
 	}
-	objects, parseErr := kubeobj.Parse(string(textfile.ToUTF8(text)))
-	if err := errors.Join(err, parseErr); err != nil {
+	decoded := string(textfile.ToUTF8(text))
+	err = cmp.Or(err, yamltext.Check(decoded))
+	var objects []*unstructured.Unstructured
+	if err == nil {
+		objects, err = kubeobj.Parse(decoded)
+	}
+	if err != nil {
 		return nil, fault.Invalid.Errorf("cannot read %s: %w", secretsFile, err)
 	}
 	for _, object := range objects {
@@ -181,6 +175,9 @@ func missingConfigurations(
 		maps.Copy(data, secret.Data)
 		for key, value := range secret.StringData {
 			data[key] = []byte(value)
+		}
+		if err := configuration.CheckNew(ctx, cluster, secret.Name, data); err != nil {
+			return nil, err
 		}
 		missing[secret.Name] = data
 	}

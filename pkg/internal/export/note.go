@@ -39,6 +39,11 @@ func (b *bundle) note() string {
 		line("- The data of the service %s, which is never exported.", service)
 	}
 
+	if command := b.Record.Spec.Runtime.Release; len(command) > 0 {
+		line("- Its release command, %q, run with the app's image and variables before each new image starts.",
+			b.Record.Image.Launch(command))
+		line("  The chart and the objects here do not run it. `app import` does.")
+	}
 	line("\n## Installing it\n")
 	switch b.Format {
 	case Manifests:

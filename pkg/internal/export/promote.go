@@ -33,5 +33,16 @@ func Promote(ctx context.Context, from *kube.Cluster, name string, target apps.M
 	}
 	target.Report.ForApp(to.Namespace, name).
 		Notef("Promoting %s to namespace %s (context %s)", name, to.Namespace, to.Context)
-	return target.Change(ctx, name, apps.Change{Request: appplan.Promote(from.Namespace, b.Record), Image: strategy})
+	// From here on, the commands that we suggest are about the target.
+	scope := fault.Scope{{"-n", to.Namespace}}
+	if to.Context != from.Context {
+		scope = append(scope, [2]string{"--context", to.Context})
+	}
+	target.Report = target.Report.Rewording(scope.Apply)
+	request := appplan.Promote(from.Namespace, b.Record)
+	result, err := target.Change(ctx, name, apps.Change{Request: request, Image: strategy})
+	if err != nil {
+		return result, scope.Explain(err)
+	}
+	return result, nil
 }

@@ -14,7 +14,6 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -22,23 +21,53 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 func (b *bundle) path(parts ...string) string {
 	return filepath.Join(append([]string{b.Folder}, parts...)...)
 }
 
+// write takes care that an export which is cut short is either the earlier one, whole, or marked as unfinished.
 func (b *bundle) write(report progress.Reporter) error {
 	step := report.Beginf("Writing %s", b.Folder)
-	// An earlier export's secrets must not outlive one that has none.
-	if _, err := os.Stat(b.path(recordFile)); err == nil {
-		if err := b.removeEarlier(); err != nil {
-			return err
-		}
-	} else if b.hasOthersFiles() {
+	if !exists(b.path(recordFile)) && !exists(b.path(unfinishedFile)) && b.hasOthersFiles() {
 		return fault.InUse.Errorf("%s has files that an export would overwrite, and is no export itself", b.Folder).
 			Advise("Choose an empty folder.")
 	}
+	stale, err := b.earlierFiles()
+	if err != nil {
+		return err
+	}
+	// The image takes nearly all the time, so it is fetched before anything is replaced.
+	partial := b.path(imageFile + ".partial")
+	defer os.Remove(partial)
+	if err := b.writeImage(partial, report); err != nil {
+		return err
+	}
+	if err := writeFile(b.path(unfinishedFile), []byte("This export was cut short. Export the app again.\n")); err != nil {
+		return err
+	}
+	for _, file := range stale { // an earlier export's secrets must not outlive one that has none
+		err = errors.Join(err, os.RemoveAll(file))
+	}
+	if err := errors.Join(err, b.writeDescription(), os.Rename(partial, b.path(imageFile))); err != nil {
+		return err
+	}
+	if err := os.Remove(b.path(unfinishedFile)); err != nil {
+		return err
+	}
+	step.Endf("Wrote %s", b.Folder)
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// writeDescription writes every file but the image.
+func (b *bundle) writeDescription() error {
 	err := errors.Join(
 		b.writeRecord(),
 		writeRelease(b.Folder, chartFile, b.Chart, b.Running),
@@ -58,11 +87,7 @@ func (b *bundle) write(report progress.Reporter) error {
 			return err
 		}
 	}
-	if err := errors.Join(b.writeFormat(), b.writeImage(report)); err != nil {
-		return err
-	}
-	step.Endf("Wrote %s", b.Folder)
-	return nil
+	return b.writeFormat()
 }
 
 func (b *bundle) hasOthersFiles() bool {
@@ -74,13 +99,13 @@ func (b *bundle) hasOthersFiles() bool {
 
 const secretsMark = "# Exported by kubectl epinio. The next export rewrites or removes it.\n"
 
-// removeEarlier deletes the optional files of the last export, and none that someone has added.
-func (b *bundle) removeEarlier() error {
+// earlierFiles lists the optional files of the last export, and none that someone has added.
+func (b *bundle) earlierFiles() ([]string, error) {
 	var stale []string
 	if text, err := os.ReadFile(b.path(secretsFile)); bytes.HasPrefix(text, []byte(secretsMark)) {
 		stale = append(stale, b.path(secretsFile))
 	} else if err == nil && len(b.secrets) > 0 {
-		return fault.InUse.Errorf("%s was not written by an export, so it is not overwritten", b.path(secretsFile)).
+		return nil, fault.InUse.Errorf("%s was not written by an export, so it is not overwritten", b.path(secretsFile)).
 			Advise("Move it away.")
 	}
 	folders, _ := os.ReadDir(b.path("services"))
@@ -90,16 +115,12 @@ func (b *bundle) removeEarlier() error {
 				b.path("services", folder.Name(), valuesFile))
 		}
 	}
-	var err error
-	for _, file := range stale {
-		err = errors.Join(err, os.RemoveAll(file))
-	}
-	return err
+	return stale, nil
 }
 
 func writeRelease(folder, archiveName string, chart *helm.Chart, values any) error {
 	archive, archiveErr := chart.Archive()
-	text, valuesErr := yaml.Marshal(values)
+	text, valuesErr := yamltext.Marshal(values)
 	if err := errors.Join(archiveErr, valuesErr); err != nil {
 		return err
 	}
@@ -113,6 +134,7 @@ func (b *bundle) writeRecord() error {
 	record.Salt = ""
 	record.User = ""
 	record.Action = ""
+	record.Message = ""
 	record.DefaultRoute = ""
 	record.Spec.Origin = appspec.Origin{}
 	record.Spec.Staging = appspec.Staging{}
@@ -160,13 +182,14 @@ func (b *bundle) manifests() ([]*unstructured.Unstructured, error) {
 }
 
 // writeImage streams layer after layer, so the image is never in memory.
-func (b *bundle) writeImage(report progress.Reporter) error {
+func (b *bundle) writeImage(path string, report progress.Reporter) error {
 	tag, err := name.NewTag(fmt.Sprintf("%s:%s", names.Simplify(b.Record.Name), cmp.Or(b.Record.Image.StageID, "latest")))
 	if err != nil {
 		return err
 	}
-	partial := b.path(imageFile + ".partial")
-	defer os.Remove(partial)
+	if err := os.MkdirAll(b.Folder, 0o700); err != nil {
+		return err
+	}
 	updates := make(chan v1.Update)
 	defer close(updates)
 	go func() {
@@ -174,8 +197,8 @@ func (b *bundle) writeImage(report progress.Reporter) error {
 			report.Send(progress.Event{Kind: progress.Transfer, Done: min(update.Complete, update.Total), Total: update.Total})
 		}
 	}()
-	if err := tarball.WriteToFile(partial, tag, b.image, tarball.WithProgress(updates)); err != nil {
+	if err := tarball.WriteToFile(path, tag, b.image, tarball.WithProgress(updates)); err != nil {
 		return fmt.Errorf("saving the image: %w", err)
 	}
-	return os.Rename(partial, b.path(imageFile))
+	return nil
 }

@@ -110,6 +110,9 @@ func (p *Problems) Add(err error) {
 	}
 }
 
+// mostProblems is how many are shown.
+const mostProblems = 50
+
 // Err returns nil if there are no problems, and otherwise an Invalid error.
 func (p *Problems) Err() error {
 	switch len(*p) {
@@ -118,7 +121,7 @@ func (p *Problems) Err() error {
 	case 1:
 		return Invalid.Errorf("%s", (*p)[0])
 	default:
-		return Invalid.Errorf("there are %d problems", len(*p)).Showing(*p...)
+		return Invalid.Errorf("there are %d problems", len(*p)).Showing((*p)[:min(len(*p), mostProblems)]...)
 	}
 }
 

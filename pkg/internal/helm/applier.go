@@ -2,8 +2,8 @@ package helm
 
 import (
 	"bytes"
-	"slices"
 
+	"golang.org/x/sync/errgroup"
 	helmkube "helm.sh/helm/v3/pkg/kube"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,8 +21,13 @@ import (
 // That relies on Helm v3's three-way merge, which helm_test.go of package epinio holds.
 type applier struct {
 	*helmkube.Client
+	store Store
 	// overwrite treats what was added by hand as if the previous revision had had it.
 	overwrite bool
+	// holdRoutes leaves kubeobj.OldRoutes as they are.
+	holdRoutes bool
+	// adjust, if set, is applied to hooks, which Helm does not pass to a post-renderer.
+	adjust Adjuster
 	// spare, if set, names objects that an uninstall leaves.
 	spare func(*unstructured.Unstructured) bool
 }
@@ -34,27 +39,88 @@ func object(info *resource.Info) *unstructured.Unstructured {
 // IsReachable saves a round trip: the next request tells as much.
 func (a *applier) IsReachable() error { return nil }
 
-func (a *applier) Update(previous, next helmkube.ResourceList, force bool) (*helmkube.Result, error) {
-	// No upgrade and no rollback ever deletes a volume.
-	previous = slices.DeleteFunc(slices.Clone(previous), func(info *resource.Info) bool {
-		return object(info).GetKind() == "PersistentVolumeClaim" && !next.Contains(info)
-	})
-	for _, info := range previous {
-		target := next.Get(info)
-		if target == nil {
-			continue
-		}
-		if a.overwrite {
-			live, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
-			if err == nil {
-				info.Object = drift.HandMade(live.(*unstructured.Unstructured), object(info), object(target))
-			} else if kube.IgnoreNotFound(err) != nil {
-				return &helmkube.Result{}, err
-			}
-		}
-		handOverReplicas(object(info), object(target))
+func objects(infos helmkube.ResourceList) []*unstructured.Unstructured {
+	var all []*unstructured.Unstructured
+	for _, info := range infos {
+		all = append(all, object(info))
 	}
-	return a.Client.Update(previous, next, force)
+	return all
+}
+
+// live returns nil for an object that is not there.
+func live(info *resource.Info) (*unstructured.Unstructured, error) {
+	found, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
+	if err != nil {
+		return nil, kube.IgnoreNotFound(err)
+	}
+	return found.(*unstructured.Unstructured), nil
+}
+
+func (a *applier) Create(created helmkube.ResourceList) (*helmkube.Result, error) {
+	if a.adjust != nil {
+		hooks := created.Filter(func(info *resource.Info) bool { return kubeobj.IsHook(object(info)) })
+		if _, err := a.adjust(objects(hooks)); err != nil {
+			return &helmkube.Result{}, err
+		}
+	}
+	return a.Client.Create(created)
+}
+
+func (a *applier) Update(previous, next helmkube.ResourceList, force bool) (*helmkube.Result, error) {
+	if a.holdRoutes {
+		held := kubeobj.OldRoutes(objects(previous), objects(next))
+		notHeld := func(info *resource.Info) bool { return kubeobj.Find(held, object(info)) == nil }
+		previous, next = previous.Filter(notHeld), next.Filter(notHeld)
+	}
+	staying := previous.Intersect(next)
+	for _, info := range staying {
+		if err := a.prepareMerge(info, object(next.Get(info))); err != nil {
+			return &helmkube.Result{}, err
+		}
+	}
+	result, err := a.Client.Update(staying, next, force)
+	if err != nil {
+		return result, err
+	}
+	// Helm would delete volumes, would not ask whose an object is, and would not say if it failed.
+	return result, a.deleteOwn(previous.Difference(next).Filter(func(info *resource.Info) bool {
+		return !kubeobj.IsClaim(object(info))
+	}))
+}
+
+// prepareMerge edits the picture of one object of the previous revision.
+func (a *applier) prepareMerge(previous *resource.Info, target *unstructured.Unstructured) error {
+	// Of a custom resource, Helm would patch only what differs between the revisions, whatever has become of it since.
+	if a.overwrite || kubeobj.Custom(target) {
+		found, err := live(previous)
+		switch {
+		case err != nil:
+			return err
+		case found != nil && a.overwrite:
+			previous.Object = drift.HandMade(found, object(previous), target)
+		case found != nil:
+			previous.Object = drift.Rendered(found, object(previous), target)
+		}
+	}
+	handOverReplicas(object(previous), target)
+	return nil
+}
+
+// deleteOwn deletes those of the objects that still belong to the release, and are not marked to be kept.
+func (a *applier) deleteOwn(infos helmkube.ResourceList) error {
+	var group errgroup.Group
+	for _, info := range infos {
+		group.Go(func() error {
+			found, err := live(info)
+			if found == nil || !a.store.Owns(found) || kubeobj.IsKept(found) {
+				return err
+			}
+			_, err = resource.NewHelper(info.Client, info.Mapping).
+				DeleteWithOptions(info.Namespace, info.Name, new(kube.Only(found)))
+			return kube.IgnoreNotFound(err)
+		})
+	}
+	return group.Wait()
 }
 
 // handOverReplicas keeps the present number of instances when an autoscaler takes it over. Removing the field would
@@ -67,13 +133,13 @@ func handOverReplicas(previous, next *unstructured.Unstructured) {
 }
 
 func (a *applier) DeleteWithPropagationPolicy(
-	all helmkube.ResourceList, policy metav1.DeletionPropagation,
+	all helmkube.ResourceList, _ metav1.DeletionPropagation,
 ) (*helmkube.Result, []error) {
 	toDelete := all.Filter(func(info *resource.Info) bool { return a.spare == nil || !a.spare(object(info)) })
-	if len(toDelete) == 0 {
-		return &helmkube.Result{}, nil
+	if err := a.deleteOwn(toDelete); err != nil {
+		return nil, []error{err}
 	}
-	return a.Client.DeleteWithPropagationPolicy(toDelete, policy)
+	return &helmkube.Result{}, nil
 }
 
 // An Adjuster changes what a chart has rendered, before it is applied and stored.

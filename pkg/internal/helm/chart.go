@@ -29,6 +29,8 @@ const ChartLimit = 900 << 10
 type Chart struct {
 	stored  *chart.Chart
 	archive []byte
+	// served is what the cluster has told about itself. A chart is loaded for one command, on one cluster.
+	served *chartutil.Capabilities
 }
 
 // Embedded loads one of our own charts, from a folder and any further files.
@@ -155,6 +157,9 @@ func (c *Chart) capabilities(cluster *kube.Cluster) (*chartutil.Capabilities, er
 	if c.archive == nil || cluster == nil {
 		return capabilities, nil
 	}
+	if c.served != nil {
+		return c.served, nil
+	}
 	discovery, err := cluster.ToDiscoveryClient()
 	if err != nil {
 		return nil, err
@@ -167,6 +172,9 @@ func (c *Chart) capabilities(cluster *kube.Cluster) (*chartutil.Capabilities, er
 		Version: version.GitVersion, Major: version.Major, Minor: version.Minor,
 	}
 	capabilities.APIVersions, err = action.GetVersionSet(discovery)
+	if err == nil {
+		c.served = capabilities
+	}
 	return capabilities, err
 }
 
@@ -175,7 +183,7 @@ type Rendering struct {
 	Objects, Hooks []*unstructured.Unstructured
 }
 
-// Render runs a chart's templates and writes nothing. The cluster only says which APIs there are, and may be nil.
+// Render runs a chart's templates and writes nothing. They may look things up in the cluster, unless that is nil.
 func (change Change) Render(cluster *kube.Cluster, release, namespace string) (Rendering, error) {
 	c := change.Chart
 	capabilities, err := c.capabilities(cluster)
@@ -190,7 +198,12 @@ func (change Change) Render(cluster *kube.Cluster, release, namespace string) (R
 	if err != nil {
 		return Rendering{}, err
 	}
-	install := action.NewInstall(&action.Configuration{Log: func(string, ...any) {}})
+	config := &action.Configuration{Log: func(string, ...any) {}}
+	install := action.NewInstall(config)
+	if cluster != nil && c.archive != nil {
+		config.RESTClientGetter, install.DryRunOption = cluster, "server"
+	}
+	install.IsUpgrade = change.IsUpgrade
 	install.ReleaseName = release
 	install.Namespace = namespace
 	install.DryRun = true
@@ -204,12 +217,9 @@ func (change Change) Render(cluster *kube.Cluster, release, namespace string) (R
 			Advise("Check the chart values, or show this to whoever publishes the chart.")
 	}
 	var result Rendering
-	for _, hook := range rendered.Hooks {
-		objects, err := kubeobj.Parse(hook.Manifest)
-		if err != nil {
-			return Rendering{}, err
-		}
-		result.Hooks = append(result.Hooks, objects...)
+	result.Hooks, err = parseHooks(rendered)
+	if err != nil {
+		return Rendering{}, err
 	}
 	result.Objects, err = kubeobj.Parse(rendered.Manifest)
 	return result, err

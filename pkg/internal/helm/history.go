@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -81,6 +82,35 @@ func (h History) Head() Revision {
 		return Revision{}
 	}
 	return h[len(h)-1]
+}
+
+// Own returns the newest revision that was not made by hand, or else the newest.
+func (h History) Own() Revision {
+	for _, revision := range slices.Backward(h) {
+		if _, err := Read[struct{}](revision); !errors.Is(err, ErrNoRecord) {
+			return revision
+		}
+	}
+	return h.Head()
+}
+
+// LastSettled returns the newest revision that is settled, or the zero one.
+func (h History) LastSettled() Revision {
+	settled, _ := h.Infos().LastSettled()
+	return h.Find(settled.Number)
+}
+
+// NeedsInstall reports whether the next revision is an installation, and not an upgrade. That is so again if the hooks
+// of the first have never run to their end, since an upgrade runs others.
+func (h History) NeedsInstall() bool {
+	if !h.Exists() {
+		return true
+	}
+	if slices.ContainsFunc(h, func(r Revision) bool { return !r.Partial }) {
+		return false
+	}
+	hooks, _ := h.Head().Hooks() // the upgrade reports a damaged revision
+	return len(hooks) > 0
 }
 
 // Exists reports whether there is a release.

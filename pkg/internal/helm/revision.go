@@ -3,9 +3,11 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -30,6 +32,8 @@ const (
 	outcomeLabel = "epinio.io/outcome"
 	// savedLabel is "true" on a revision that changed no object.
 	savedLabel = "epinio.io/saved"
+	// partialLabel is "true" on a failed revision that Helm did not get to the end of.
+	partialLabel = "epinio.io/partial"
 )
 
 // A Kind is what a release holds.
@@ -49,6 +53,7 @@ type Revision struct {
 	// Subject is the app's or service's name.
 	Subject string
 
+	kind   Kind
 	secret *corev1.Secret
 	cached *decoded
 }
@@ -71,6 +76,8 @@ func infoFrom(labels map[string]string, number int, status string) revisions.Inf
 	return revisions.Info{
 		Number: number, Status: revisions.Status(status),
 		Outcome: revisions.Outcome(labels[outcomeLabel]), Saved: labels[savedLabel] == "true",
+		// A later revision by another tool inherits the label.
+		Partial: labels[partialLabel] == "true" && labels[outcomeLabel] == string(revisions.Failed),
 	}
 }
 
@@ -79,14 +86,15 @@ func fromSecret(secret *corev1.Secret) Revision {
 	return Revision{
 		Info:    infoFrom(secret.Labels, number, secret.Labels["status"]),
 		Release: secret.Labels["name"], Namespace: secret.Namespace, Subject: secret.Labels[subjectLabel],
-		secret: secret, cached: &decoded{},
+		kind: Kind(secret.Labels[kindLabel]), secret: secret, cached: &decoded{},
 	}
 }
 
 func fromHelm(r *helmrelease.Release) Revision {
 	return Revision{
 		Info:    infoFrom(r.Labels, r.Version, r.Info.Status.String()),
-		Release: r.Name, Namespace: r.Namespace, Subject: r.Labels[subjectLabel], cached: &decoded{release: r},
+		Release: r.Name, Namespace: r.Namespace, Subject: r.Labels[subjectLabel],
+		kind: Kind(r.Labels[kindLabel]), cached: &decoded{release: r},
 	}
 }
 
@@ -161,11 +169,12 @@ func Read[V any](r Revision) (Content[V], error) {
 	if err != nil {
 		return Content[V]{}, err
 	}
+	if stored.Info == nil {
+		return Content[V]{}, r.NoRecord()
+	}
 	var start struct{ Record format.Header }
-	if err := json.Unmarshal(stored.Config, &start); err != nil || start.Record.Format < 1 || stored.Info == nil {
-		return Content[V]{}, fault.Failed.
-			Errorf("revision %d of the release %s has no record of ours", r.Number, r.Release).
-			Advise("If it was upgraded with other values by hand, undo that: helm rollback %s", r.Release)
+	if err := json.Unmarshal(stored.Config, &start); err != nil || start.Record.Format < 1 {
+		return Content[V]{Changed: stored.Info.LastDeployed.Time}, r.NoRecord()
 	}
 	if err := start.Record.CheckReadable("the release " + r.Release); err != nil {
 		return Content[V]{}, err
@@ -180,8 +189,43 @@ func Read[V any](r Revision) (Content[V], error) {
 	return content, nil
 }
 
+// ErrNoRecord is the cause of the error for a revision that was made by hand, with other values than ours.
+var ErrNoRecord = errors.New("has no record of ours")
+
+// NoRecord returns that error.
+func (r Revision) NoRecord() error {
+	cure := map[Kind]string{App: "app sync " + r.Subject, Service: "service update " + r.Subject}[r.kind]
+	return fault.Failed.Errorf("revision %d of the release %s %w", r.Number, r.Release, ErrNoRecord).
+		Advise("It was upgraded by hand. To put our last revision back: kubectl epinio %s", cmp.Or(cure, "platform install"))
+}
+
+// Hooks returns the objects that Helm makes at certain moments of the revision's life.
+func (r Revision) Hooks() ([]*unstructured.Unstructured, error) {
+	release, err := r.decode()
+	if err != nil {
+		return nil, err
+	}
+	return parseHooks(release)
+}
+
+func parseHooks(release *helmrelease.Release) ([]*unstructured.Unstructured, error) {
+	var all []*unstructured.Unstructured
+	for _, hook := range release.Hooks {
+		objects, err := kubeobj.Parse(hook.Manifest)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
 // Objects returns what the revision rendered, without hooks. They are shared, and must not be modified.
+// The zero revision has none.
 func (r Revision) Objects() ([]*unstructured.Unstructured, error) {
+	if r.Number == 0 {
+		return nil, nil
+	}
 	release, err := r.decode()
 	if err != nil {
 		return nil, err

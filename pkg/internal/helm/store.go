@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/action"
@@ -20,6 +22,8 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
@@ -42,7 +46,7 @@ func (s Store) configuration(ctx context.Context) (*action.Configuration, error)
 	client := helmkube.New(cluster)
 	client.Namespace = cluster.Namespace
 	return &action.Configuration{
-		RESTClientGetter: cluster, KubeClient: &applier{Client: client},
+		RESTClientGetter: cluster, KubeClient: &applier{Client: client, store: s},
 		Releases: storage.Init(driver.NewSecrets(cluster.CoreV1().Secrets(cluster.Namespace))),
 		Log:      func(string, ...any) {},
 	}, nil
@@ -58,6 +62,10 @@ type Change struct {
 	Outcome revisions.Outcome
 	// Overwrite also undoes what was changed by hand.
 	Overwrite bool
+	// IsUpgrade is what Render tells the templates. Apply knows by itself.
+	IsUpgrade bool
+	// HoldRoutes leaves the routes that serve as they are, until SwitchRoutes.
+	HoldRoutes bool
 	// Adopt takes over objects that exist already, whoever made them.
 	Adopt  bool
 	Adjust Adjuster
@@ -96,11 +104,15 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	labels := map[string]string{
 		kindLabel: string(s.Kind), subjectLabel: s.Subject,
 		outcomeLabel: string(cmp.Or(change.Outcome, revisions.Unverified)), savedLabel: "false",
+		partialLabel: "false",
 	}
+	client := config.KubeClient.(*applier)
+	client.overwrite, client.holdRoutes, client.adjust = change.Overwrite, change.HoldRoutes, change.Adjust
 	// The API server validates what it is sent, so Helm need not download every schema to do it first.
 	var release *helmrelease.Release
-	if len(after) == 0 {
+	if after.NeedsInstall() {
 		install := action.NewInstall(config)
+		install.Replace = after.Exists()
 		install.ReleaseName = s.Name
 		install.Namespace = s.Cluster.Namespace
 		install.Labels = labels
@@ -110,7 +122,6 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 		install.PostRenderer, install.TakeOwnership = change.Adjust, change.Adopt
 		release, err = install.Run(chart, values)
 	} else {
-		config.KubeClient.(*applier).overwrite = change.Overwrite
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace = s.Cluster.Namespace
 		upgrade.Labels = labels
@@ -175,9 +186,21 @@ func (s Store) MarkVerified(ctx context.Context, revision Revision) (Revision, e
 	})
 }
 
-// MarkFailed records that a revision did not work, and why.
+// MarkRejected records that a revision is about to be undone, and why.
+func (s Store) MarkRejected(ctx context.Context, revision Revision, reason string) (Revision, error) {
+	return s.update(ctx, revision, func(release *helmrelease.Release) {
+		release.Labels[outcomeLabel] = string(revisions.Rejected)
+		release.Info.Description = reason
+	})
+}
+
+// MarkFailed records that a revision did not work, and why. One that was rejected keeps its reason.
 func (s Store) MarkFailed(ctx context.Context, revision Revision, reason string) (Revision, error) {
 	return s.update(ctx, revision, func(release *helmrelease.Release) {
+		if revision.Outcome == revisions.Rejected {
+			reason = release.Info.Description
+		}
+		release.Labels[partialLabel] = strconv.FormatBool(!revision.Applied())
 		release.Labels[outcomeLabel] = string(revisions.Failed)
 		release.SetStatus(helmrelease.StatusFailed, reason)
 	})
@@ -196,34 +219,30 @@ func (s Store) update(ctx context.Context, revision Revision, change func(*helmr
 	return fromHelm(release), config.Releases.Update(release)
 }
 
-// Restore applies an earlier revision's objects again, as a new revision with the same values and outcome.
-func (s Store) Restore(ctx context.Context, earlier Revision) error {
-	config, err := s.configuration(ctx)
-	if err != nil {
-		return err
-	}
-	rollback := action.NewRollback(config)
-	rollback.Version, rollback.Timeout = earlier.Number, hookTimeout
-	return rollback.Run(s.Name)
-}
-
 // DeleteRevision removes one revision from the history, and touches no object.
 func (s Store) DeleteRevision(ctx context.Context, number int) error {
 	name := fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, s.Name, number)
 	return kube.IgnoreNotFound(s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
+// A Removal says what an uninstall leaves.
+type Removal struct {
+	// Spare, if set, names objects that stay.
+	Spare func(*unstructured.Unstructured) bool
+	// SkipHooks is for when data is kept, since the chart's hooks may be there to clean that up.
+	SkipHooks bool
+}
+
 // Uninstall deletes the release's objects, and then all that is stored about it.
-// If any are to be spared, the chart's hooks do not run either: they may be there to clean up those very objects.
-func (s Store) Uninstall(ctx context.Context, spare func(*unstructured.Unstructured) bool) error {
+func (s Store) Uninstall(ctx context.Context, removal Removal) error {
 	config, err := s.configuration(ctx)
 	if err != nil {
 		return err
 	}
-	config.KubeClient.(*applier).spare = spare
+	config.KubeClient.(*applier).spare = removal.Spare
 	uninstall := action.NewUninstall(config)
 	uninstall.IgnoreNotFound = true
-	uninstall.DisableHooks = spare != nil
+	uninstall.DisableHooks = removal.SkipHooks
 	uninstall.Timeout = hookTimeout
 	uninstall.DeletionPropagation = "background"
 	_, err = uninstall.Run(s.Name)
@@ -239,14 +258,54 @@ func (s Store) Preinstall(ctx context.Context, object *unstructured.Unstructured
 	if err != nil {
 		return err
 	}
-	object = object.DeepCopy()
-	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
-	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{
-		"meta.helm.sh/release-name": s.Name, "meta.helm.sh/release-namespace": s.Cluster.Namespace,
-	}))
-	_, err = client.Create(ctx, object, metav1.CreateOptions{})
+	_, err = client.Create(ctx, s.marked(object), metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
+	return err
+}
+
+// marked returns a copy of an object with the marks that Helm gives those of the release.
+func (s Store) marked(object *unstructured.Unstructured) *unstructured.Unstructured {
+	object = object.DeepCopy()
+	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{names.ManagedByLabel: "Helm"}))
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{
+		names.ReleaseAnnotation: s.Name, "meta.helm.sh/release-namespace": s.Cluster.Namespace,
+	}))
+	return object
+}
+
+// Owns reports whether a live object belongs to the release.
+func (s Store) Owns(object metav1.Object) bool {
+	return object.GetAnnotations()[names.ReleaseAnnotation] == s.Name
+}
+
+// SwitchRoutes finishes a change that was applied with HoldRoutes. It can be repeated.
+func (s Store) SwitchRoutes(ctx context.Context, previous, next []*unstructured.Unstructured) error {
+	old := kubeobj.OldRoutes(previous, next)
+	if len(old) == 0 {
+		return nil
+	}
+	var successors []*unstructured.Unstructured
+	for _, object := range old {
+		if successor := kubeobj.Find(next, object); successor != nil {
+			successors = append(successors, s.marked(successor))
+		}
+	}
+	config, err := s.configuration(ctx)
+	if err != nil {
+		return err
+	}
+	var lists [2]helmkube.ResourceList
+	for i, objects := range [][]*unstructured.Unstructured{old, successors} {
+		text, err := kubeobj.YAML(objects...)
+		if err == nil {
+			lists[i], err = config.KubeClient.Build(strings.NewReader(text), false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err = config.KubeClient.Update(lists[0], lists[1], false)
 	return err
 }

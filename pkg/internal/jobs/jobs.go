@@ -77,6 +77,7 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 		metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(j.UID)})
 
 	var pod *corev1.Pod
+	var quota readiness.QuotaWait
 	hints := readiness.NewHinter(j.spec.Report, func(ctx context.Context) string {
 		if pod == nil {
 			return "the Job " + j.Name + " has no pod yet"
@@ -87,8 +88,9 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 		hints.Tick(ctx)
 		found := pods()
 		if len(found) == 0 {
-			if err := readiness.FindRefusal(events(), []types.UID{j.UID}, time.Time{}, j.spec.Failure); err != nil {
-				return false, err
+			refusal := readiness.FindRefusal(events(), []types.UID{j.UID}, j.spec.Failure)
+			if pod == nil && quota.IsFinal(ctx, j.cluster, refusal) {
+				return false, refusal
 			}
 			gaveUp := slices.ContainsFunc(events(), func(e *corev1.Event) bool { return e.Reason == "BackoffLimitExceeded" })
 			if pod != nil || gaveUp {

@@ -6,7 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
 // NewClaim describes a volume for one node. The empty class is the cluster's default.
@@ -31,13 +34,16 @@ func (c *Cluster) EnsureClaim(
 	if err != nil {
 		return nil, err
 	}
+	if !labels.SelectorFromValidatedSet(wanted.Labels).Matches(labels.Set(found.Labels)) {
+		return nil, fault.InUse.Errorf("the volume claim %s belongs to something else, so it is left alone", found.Name).
+			Advise("Choose another name for the app, or see whose it is: kubectl describe pvc %s", found.Name)
+	}
 	class := wanted.Spec.StorageClassName
 	useless := found.Spec.VolumeName == "" && class != nil && *class != ptr.Deref(found.Spec.StorageClassName, "")
 	if !useless && found.DeletionTimestamp == nil {
 		return found, nil
 	}
-	onlyThatOne := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &found.UID}}
-	if err := IgnoreNotFound(claims.Delete(ctx, found.Name, onlyThatOne)); err != nil {
+	if err := IgnoreNotFound(claims.Delete(ctx, found.Name, Only(found))); err != nil {
 		return nil, err
 	}
 	if err := AwaitGone(ctx, claims, Named(found.Name)); err != nil {

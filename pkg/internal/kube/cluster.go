@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -33,12 +35,14 @@ type Cluster struct {
 }
 
 // InProcess is a kubeconfig whose cluster lives in this process, as in tests.
-// Its REST config leads to the API server, and these two methods to what that cannot.
+// Its REST config leads to the API server, and these methods to what that cannot.
 type InProcess interface {
 	// Stream takes the place of a WebSocket to a pod's exec or attach.
 	Stream(ctx context.Context, url *url.URL, streams Streams) error
 	// Registries takes the place of the network, for requests to registries.
 	Registries() http.RoundTripper
+	// Ingress takes the place of the network, for requests to apps' URLs.
+	Ingress() http.RoundTripper
 }
 
 // SamePlace reports whether another connection has the same context, server and namespace.
@@ -52,6 +56,29 @@ func (c *Cluster) RegistryTransport() http.RoundTripper {
 		return inProcess.Registries()
 	}
 	return nil
+}
+
+// IngressTransport is nil, unless apps' URLs are not reached over the network.
+func (c *Cluster) IngressTransport() http.RoundTripper {
+	if inProcess, ok := c.source.(InProcess); ok {
+		return inProcess.Ingress()
+	}
+	return nil
+}
+
+// KnownNamespaces lists those that the kubeconfig's contexts name on this cluster.
+func (c *Cluster) KnownNamespaces() []string {
+	config, err := c.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return nil
+	}
+	var namespaces []string
+	for _, context := range config.Contexts {
+		if cluster := config.Clusters[context.Cluster]; cluster != nil && cluster.Server == c.config.Host {
+			namespaces = append(namespaces, cmp.Or(context.Namespace, metav1.NamespaceDefault))
+		}
+	}
+	return namespaces
 }
 
 // Connect reads the kubeconfig. It makes no request.
@@ -69,6 +96,7 @@ func Connect(source genericclioptions.RESTClientGetter, report progress.Reporter
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // the API server has its own flow control, and ours would only add waiting
 	config.WarningHandler = &warnings{report: report}
+	config.Wrap((&outage{report: report}).watch)
 	cluster := Cluster{Context: contextName(source, config), Namespace: namespace, source: source}
 	return cluster.using(config)
 }

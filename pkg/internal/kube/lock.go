@@ -21,8 +21,6 @@ const (
 	// A holder stops writing well before others may take over, so that its requests in flight have landed.
 	writeFor    = 11 * time.Second
 	expireAfter = 15 * time.Second
-	// A Lease that looks this old is taken at once. A younger one is watched, as its holder's clock may differ.
-	clockSkew = 2 * time.Minute
 )
 
 // A LockRequest describes the lock that is wanted.
@@ -37,6 +35,8 @@ type LockRequest struct {
 type Lock struct {
 	// Cluster refuses to write once the Lease may have passed to someone else.
 	Cluster *Cluster
+	// Waited is true if someone else had the Lease first.
+	Waited bool
 
 	leases   leases.LeaseInterface
 	lease    *coordinationv1.Lease
@@ -50,7 +50,7 @@ func (c *Cluster) Lock(
 	ctx context.Context, request LockRequest, report progress.Reporter,
 ) (context.Context, *Lock, error) {
 	lock := &Lock{leases: c.CoordinationV1().Leases(c.Namespace)}
-	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep or cut off for too long",
+	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep, cut off or logged out",
 		request.Subject).
 		Advise("Run the command again.")
 	var err error
@@ -105,6 +105,7 @@ func (l *Lock) acquire(ctx context.Context, request LockRequest, report progress
 			return nil
 		}
 		if apierrors.IsAlreadyExists(err) {
+			l.Waited = true
 			err = wait.untilGone(ctx, l.leases)
 		}
 		if err != nil {

@@ -16,9 +16,9 @@ import (
 )
 
 // AwaitUnlocked waits until a Lease is gone, without taking it. It removes one that is no longer renewed.
-func (c *Cluster) AwaitUnlocked(ctx context.Context, lease string) error {
-	wait := lockWait{request: LockRequest{Lease: lease}}
-	return wait.untilGone(ctx, c.CoordinationV1().Leases(c.Namespace))
+func (c *Cluster) AwaitUnlocked(ctx context.Context, request LockRequest, report progress.Reporter) error {
+	wait := lockWait{request: request, report: report}
+	return wait.explain(wait.untilGone(ctx, c.CoordinationV1().Leases(c.Namespace)))
 }
 
 // AwaitTurn waits as long as Lock would, and writes nothing.
@@ -68,8 +68,8 @@ func (w *lockWait) untilExpired(ctx context.Context, client leases.LeaseInterfac
 		if lease.ResourceVersion != version {
 			version, since = lease.ResourceVersion, time.Now()
 		}
-		looksRecent := lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < clockSkew
-		if looksRecent && time.Since(since) < expireAfter {
+		// The times in a Lease are by its holder's clock, so only watching it shows that it is no longer renewed.
+		if time.Since(since) < expireAfter {
 			w.heldBy(ptr.Deref(lease.Spec.HolderIdentity, "someone"))
 			return false, nil
 		}

@@ -42,7 +42,9 @@ func (c *Cluster) Log(ctx context.Context, of Container, options LogOptions, emi
 		request.SinceSeconds = new(int64(max(options.Since.Seconds(), 1)))
 	}
 	var seen bookmark
+	var backoff Backoff
 	for {
+		before := seen
 		stream, err := c.CoreV1().Pods(c.Namespace).GetLogs(of.Pod, request).Stream(ctx)
 		if err == nil {
 			err = seen.read(stream, emit)
@@ -53,11 +55,15 @@ func (c *Cluster) Log(ctx context.Context, of Container, options LogOptions, emi
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case err == nil && !request.Follow, err != nil && (!options.Follow || !Transient(err)):
+		case err == nil && !request.Follow, err != nil && !options.Follow:
 			return err
+		case seen != before: // it has worked for a while
+			err = nil
 		}
 		// The end of a stream is not the end of the container. If that has come, one last read gets the rest.
-		Pause(ctx, 200*time.Millisecond)
+		if err := backoff.Wait(ctx, err); err != nil {
+			return err
+		}
 		request.Follow, request.Previous = c.runState(ctx, of, options.Run)
 		if !seen.time.IsZero() {
 			request.SinceSeconds = nil

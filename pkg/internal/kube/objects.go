@@ -27,6 +27,13 @@ func Cascade() metav1.DeleteOptions {
 	return metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 }
 
+// Only makes a deletion fail on another object that has taken the name since this one was read.
+func Only(object metav1.Object) metav1.DeleteOptions {
+	options := Cascade()
+	options.Preconditions = &metav1.Preconditions{UID: new(object.GetUID())}
+	return options
+}
+
 // Named selects one object in a list or watch.
 func Named(name string) metav1.ListOptions {
 	return metav1.ListOptions{FieldSelector: "metadata.name=" + name}
@@ -51,6 +58,21 @@ func Ensure[T metav1.Object](ctx context.Context, client Creator[T], object T) (
 	return found, err
 }
 
+// An Updater is a client for one kind of object.
+type Updater[T any] interface {
+	Create(context.Context, T, metav1.CreateOptions) (T, error)
+	Update(context.Context, T, metav1.UpdateOptions) (T, error)
+}
+
+// Put replaces an object, or creates it if there is none.
+func Put[T metav1.Object](ctx context.Context, client Updater[T], object T) error {
+	_, err := client.Update(ctx, object, metav1.UpdateOptions{})
+	if apierrors.IsNotFound(err) {
+		_, err = client.Create(ctx, object, metav1.CreateOptions{})
+	}
+	return err
+}
+
 // Resource returns the client for an object's kind and namespace.
 func (c *Cluster) Resource(object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
 	mapper, err := c.ToRESTMapper()
@@ -68,11 +90,24 @@ func (c *Cluster) Resource(object *unstructured.Unstructured) (dynamic.ResourceI
 	return c.Dynamic.Resource(mapping.Resource).Namespace(cmp.Or(object.GetNamespace(), c.Namespace)), nil
 }
 
+// Live returns an object of any kind as the cluster has it, or nil if it is not there.
+func (c *Cluster) Live(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	client, err := c.Resource(object)
+	if err != nil {
+		return nil, err
+	}
+	live, err := client.Get(ctx, object.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return nil, IgnoreNotFound(err)
+	}
+	return live, nil
+}
+
 // Delete removes an object of any kind. One that is not there is no error.
 func (c *Cluster) Delete(ctx context.Context, object *unstructured.Unstructured) error {
 	client, err := c.Resource(object)
 	if err != nil {
 		return err
 	}
-	return IgnoreNotFound(client.Delete(ctx, object.GetName(), metav1.DeleteOptions{}))
+	return IgnoreNotFound(client.Delete(ctx, object.GetName(), Cascade()))
 }

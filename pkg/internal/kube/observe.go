@@ -84,6 +84,11 @@ func (o *Observer) update(change func()) {
 	o.mu.Lock()
 	change()
 	o.mu.Unlock()
+	o.Wake()
+}
+
+// Wake has the waiter look again.
+func (o *Observer) Wake() {
 	select {
 	case o.changed <- struct{}{}:
 	default:
@@ -100,15 +105,15 @@ type mirror[T metav1.Object, L runtime.Object] struct {
 // run lists and watches. However a watch ends (cut, expired or timed out), a new list catches up.
 func (m *mirror[T, L]) run() {
 	ctx := m.observer.ctx
+	var backoff Backoff
 	for ctx.Err() == nil {
 		version, err := m.list(ctx)
 		if err == nil {
 			err = m.watch(ctx, version)
 		}
-		if err != nil && !Transient(err) {
+		if err := backoff.Wait(ctx, err); err != nil {
 			m.observer.stop(err)
 		}
-		Pause(ctx, 250*time.Millisecond)
 	}
 }
 

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,4 +132,23 @@ func (c *Cluster) Forward(ctx context.Context, f Forward) error {
 	}
 	f.Ready(ports)
 	return <-ended
+}
+
+// Tunnel forwards a free port of the loopback to a pod's, until the context ends. It returns the local address.
+func (c *Cluster) Tunnel(ctx context.Context, pod, port string) (string, error) {
+	ready, ended := make(chan string, 1), make(chan error, 1)
+	go func() {
+		ended <- c.Forward(ctx, Forward{
+			Pod: pod, Addresses: []string{"127.0.0.1"}, Ports: []string{":" + port},
+			Ready: func(ports []Port) { ready <- fmt.Sprint("127.0.0.1:", ports[0].Local) },
+		})
+	}()
+	select {
+	case local := <-ready:
+		return local, nil
+	case err := <-ended:
+		return "", cmp.Or(err, ctx.Err())
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
 }

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 // Parse reads a stream of YAML documents.
@@ -41,7 +43,7 @@ func Parse(manifest string) ([]*unstructured.Unstructured, error) {
 func YAML(objects ...*unstructured.Unstructured) (string, error) {
 	var stream strings.Builder
 	for _, object := range objects {
-		text, err := sigsyaml.Marshal(object.Object)
+		text, err := yamltext.Marshal(object.Object)
 		if err != nil {
 			return "", err
 		}
@@ -54,6 +56,34 @@ func YAML(objects ...*unstructured.Unstructured) (string, error) {
 // Same reports whether two objects are versions of one.
 func Same(a, b *unstructured.Unstructured) bool {
 	return a.GetName() == b.GetName() && a.GroupVersionKind().GroupKind() == b.GroupVersionKind().GroupKind()
+}
+
+// Find returns the version of an object that a list has, or nil.
+func Find(list []*unstructured.Unstructured, object *unstructured.Unstructured) *unstructured.Unstructured {
+	for _, candidate := range list {
+		if Same(candidate, object) {
+			return candidate
+		}
+	}
+	return nil
+}
+
+// Title is an object's kind and name, for messages.
+func Title(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + object.GetName()
+}
+
+// IsHook reports whether Helm makes an object at certain moments, and not as a part of the release.
+func IsHook(object metav1.Object) bool { return object.GetAnnotations()["helm.sh/hook"] != "" }
+
+// IsClaim reports whether an object is a volume claim. No update and no rollback ever deletes one.
+func IsClaim(object *unstructured.Unstructured) bool {
+	return object.GetKind() == "PersistentVolumeClaim"
+}
+
+// IsKept reports whether a chart asks that an object outlive its release.
+func IsKept(object metav1.Object) bool {
+	return object.GetAnnotations()["helm.sh/resource-policy"] == "keep"
 }
 
 // builtinGroups are the API groups that Kubernetes comes with. A test compares them with client-go's.

@@ -8,8 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -44,6 +48,7 @@ type Configuration struct {
 	AppChart        string            `yaml:"appchart,omitempty"`
 	Settings        map[string]string `yaml:"settings,omitempty"`
 	Ignore          []string          `yaml:"ignore,omitempty"`
+	Probation       string            `yaml:"probation,omitempty"`
 	appspec.Runtime `yaml:",inline"`
 
 	// Grouped is written by upstream and read by nobody.
@@ -114,6 +119,32 @@ func Load(path string, report progress.Reporter) (Manifest, error) {
 	return m, err
 }
 
+// Recognize reports whether a YAML file is a manifest: it has only a manifest's keys at the top. Unless its name says
+// so as well, it must also have variables, since an app's own settings may have a name and a configuration too.
+func Recognize(path string, named bool) bool {
+	text, err := textfile.Read(path)
+	if err != nil || !named && !strings.Contains(text, "environment") {
+		return false
+	}
+	document, err := parseYAML(path, text)
+	if err != nil || document == nil || document.Content[0].Kind != yaml.MappingNode {
+		return named
+	}
+	known := fields(reflect.TypeFor[Manifest]())
+	hasOthers, hasVariables := false, false
+	for _, pair := range pairs(document.Content[0]) {
+		key, value := pair[0].Value, pair[1]
+		hasOthers = hasOthers || known[key] == nil && value.Anchor == "" && !strings.HasPrefix(key, "x-")
+		if key == "configuration" && value.Kind == yaml.MappingNode {
+			hasVariables = slices.ContainsFunc(pairs(value), func(p [2]*yaml.Node) bool { return p[0].Value == "environment" })
+		}
+	}
+	if named {
+		return hasVariables || !hasOthers
+	}
+	return hasVariables && !hasOthers
+}
+
 // upstreamServiceSecret matches the generated names that upstream lists among an app's configurations.
 var upstreamServiceSecret = regexp.MustCompile(`^x[0-9a-f]{28}-`)
 
@@ -162,6 +193,7 @@ func (m Manifest) Change() appspec.Change {
 	if m.Path != "" {
 		change.Declared = &appspec.Declared{
 			Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings,
+			Probation: c.Probation,
 		}
 	}
 	return change
@@ -189,6 +221,7 @@ func Describe(record appspec.Record, place appspec.Place, folder string) Manifes
 			Instances: &spec.Instances, Services: spec.Services,
 			Environment: spec.Environment, Routes: new(spec.RoutesAt(place)),
 			AppChart: record.Chart.Name, Settings: spec.Settings, Ignore: spec.Ignore, Runtime: spec.Runtime,
+			Probation: spec.Probation,
 		},
 		Origin: Origin{
 			Container: spec.Origin.Container, Git: Git{URL: spec.Origin.Git.URL, Revision: spec.Origin.Git.Revision},

@@ -61,7 +61,7 @@ func TestBadManifestsNameLineAndCause(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"configuration:\n\tinstances: 1":                   "line 2: the line is indented with a tab",
-		"name: a\nname: b":                                 `line 2: mapping key "name" already defined`,
+		"name: a\nname: b":                                 `line 2: the key "name" is already defined at line 1`,
 		"configuration:\n  instances: two":                 "line 2: configuration.instances must be a whole number",
 		"configuration:\n  environment: [A=hush]":          "line 2: configuration.environment must be keys with values",
 		"configuration:\n  environment:\n    A: {hush: 1}": "line 3: configuration.environment.A must be one value",
@@ -76,7 +76,7 @@ func TestBadManifestsNameLineAndCause(t *testing.T) {
 		strings.Repeat("a: 1\n", 10_001):                   "more keys than the limit",
 		"just words":                                       "line 1: the file must be keys with values",
 		"a: &a [*a]":                                       "contains itself",
-		bomb:                                               "excessive aliasing",
+		bomb:                                               "with its aliases written out, it is over the limit",
 		strings.Repeat("[", 20000):                         "exceeded max depth",
 		strings.Repeat("#", 1<<20+1):                       "limit of 1 MiB",
 	} {

@@ -40,7 +40,7 @@ func TestCatalogValuesAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"a:\n\tb: 1": "line 2: the line is indented with a tab", "a: 1\na: 2": `line 2: mapping key "a" already defined`,
+		"a:\n\tb: 1": "line 2: the line is indented with a tab", "a: 1\na: 2": `line 2: the key "a" is already defined`,
 		"a: 1\n---\nb: 2": "line 2: a second YAML document", "- a": "line 1: the file must be keys with values",
 	} {
 		if _, err := LoadValues(save(t, "values.yaml", text), nil); !fault.Is(err, fault.Invalid) ||

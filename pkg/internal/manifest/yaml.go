@@ -14,6 +14,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 // decodeYAML fills a struct from a user's YAML. Wherever text is expected, a value such as 1.10 or no stays as it was
@@ -65,17 +66,11 @@ func parseYAML(name, text string) (*yaml.Node, error) {
 	}
 }
 
-// The decoder compares each of a mapping's keys with every other.
-const mostKeys = 10_000
-
 func checkDocument(name, text string, document *yaml.Node) error {
-	for node := range descendants(document) {
-		if node.Kind == yaml.MappingNode && len(node.Content)/2 > mostKeys {
-			return fault.Invalid.Errorf("%s, line %d: there are more keys than the limit of %d", name, node.Line, mostKeys).
-				Advise("Check that it is the file you meant.")
-		}
+	if err := yamltext.Check(text); err != nil {
+		return fault.Invalid.Errorf("%s, %w", name, err).Advise("Correct that, or check that it is the file you meant.")
 	}
-	// Decoding once as it is finds duplicate keys, and aliases that loop or expand without bound.
+	// Decoding once as it is finds aliases that loop.
 	if err := document.Decode(new(any)); err != nil {
 		return syntaxError(name, text, err)
 	}

@@ -22,16 +22,24 @@ func All(values map[string]string) map[string]string {
 
 var (
 	// Charts keep much under "auth." that is no secret, such as the database's name.
-	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|auth($|[^.])|private|salt|dsn|cert`)
-	userInURL  = regexp.MustCompile(`://[^/\s]*@`)
+	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|auth($|[^.])|private|salt|dsn|cert|webhook`)
+	// secretPart is a secret within a value: in a query, a connection string or JSON, in a login that is in no URL,
+	// as Go's MySQL driver and Oracle's have it, or a private key.
+	secretPart = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|key|sig(nature)?|credentials?)"?\s*[=:]` +
+		`|^[^\s:/@]+[:/][^\s/]\S*@|PRIVATE KEY|^(bearer|basic) \S+$`)
+	secretInQuery = regexp.MustCompile(`(?i)([?&][\w-]*(?:password|pwd|secret|token|key|sig|signature)=)[^&\s"']+`)
+	userInURL     = regexp.MustCompile(`://[^/\s]*@`)
 	// Over HTTP, even a user's name alone may be a token.
 	login = regexp.MustCompile(`(https?://)[^/\s]*@|(://)[^/\s:]*:[^/\s]*@`)
 )
 
 // LooksSecret guesses by a value's name and shape, where hiding every value would defeat the purpose.
 func LooksSecret(name, value string) bool {
-	return secretName.MatchString(name) && value != "true" && value != "false" || userInURL.MatchString(value)
+	byName := secretName.MatchString(name) && value != "true" && value != "false"
+	return byName || userInURL.MatchString(value) || secretPart.MatchString(value) && !imageByDigest.MatchString(value)
 }
+
+var imageByDigest = regexp.MustCompile(`^[^\s@]+@sha256:[0-9a-f]{64}$`)
 
 // Likely hides the values that LooksSecret suspects.
 func Likely(values map[string]string) map[string]string {
@@ -52,8 +60,10 @@ func Quote(name, value string) string {
 	return strconv.Quote(value)
 }
 
-// Logins hides the user and password of any URL in a text.
-func Logins(text string) string { return login.ReplaceAllString(text, "$1$2"+Hidden+"@") }
+// Logins hides the user and password of any URL in a text, and the secrets in its query.
+func Logins(text string) string {
+	return secretInQuery.ReplaceAllString(login.ReplaceAllString(text, "$1$2"+Hidden+"@"), "${1}"+Hidden)
+}
 
 // Details hides all of a connection's details but those that cannot be secret.
 func Details(details map[string]string) map[string]string {

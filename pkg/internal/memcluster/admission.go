@@ -30,6 +30,8 @@ func (c *Client) allowed(verb, group, plural, namespace string) bool {
 		return true
 	case plural == "namespaces":
 		return verb == "get"
+	case verb == "list" && (plural == "ingresses" || plural == "httproutes") && namespace == "":
+		return Get[*rbacv1.ClusterRoleBinding](c.cluster, "", "epinio-routes") != nil
 	case namespace == "epinio":
 		return reads && (plural == "configmaps" || group == "application.epinio.io")
 	case namespace == "", namespace == metav1.NamespacePublic, group == rbacv1.GroupName:

@@ -131,7 +131,10 @@ func (c *Client) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 }
 
 // Registries implements kube.InProcess.
-func (c *Client) Registries() http.RoundTripper { return c.whileAlive(c.cluster.Registry.RoundTrip) }
+func (c *Client) Registries() http.RoundTripper { return c.whileAlive(c.cluster.serveRegistry) }
+
+// Ingress implements kube.InProcess.
+func (c *Client) Ingress() http.RoundTripper { return c.whileAlive(c.cluster.serveIngress) }
 
 // Stream implements kube.InProcess.
 func (c *Client) Stream(ctx context.Context, address *url.URL, streams remotecommand.StreamOptions) error {

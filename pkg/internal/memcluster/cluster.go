@@ -85,7 +85,7 @@ func (c *Cluster) Clone() *Cluster {
 }
 
 // Settle waits until every pod has got as far as it will.
-func (c *Cluster) Settle() { time.Sleep(2 * podStartTime) }
+func (c *Cluster) Settle() { time.Sleep(lateCrashTime + podStartTime) }
 
 // An Object is a typed or an unstructured one.
 type Object interface {
@@ -107,6 +107,13 @@ func (c *Cluster) Remove(object Object) {
 	defer c.mu.Unlock()
 	c.remove(object)
 	c.reconcile()
+}
+
+// Has reports whether a namespace has an object of that kind and name.
+func (c *Cluster) Has(namespace string, object Object) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.objects[key{c.resourceOf(object), namespace, object.GetName()}] != nil
 }
 
 // List returns copies of the objects of one type in a namespace, in order of name.

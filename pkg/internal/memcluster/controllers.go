@@ -84,12 +84,16 @@ func (c *Cluster) ensurePod(owner Object, name string, template corev1.PodTempla
 	pod.Spec.RestartPolicy = cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways)
 	pod.Status.Phase = corev1.PodPending
 	c.store(pod)
-	time.AfterFunc(podStartTime, func() {
+	c.reconcileAfter(podStartTime)
+	return ""
+}
+
+func (c *Cluster) reconcileAfter(delay time.Duration) {
+	time.AfterFunc(delay, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.reconcile()
 	})
-	return ""
 }
 
 // scale gives an owner the pods NAME-0 and so on, and counts those that are ready.
@@ -127,9 +131,11 @@ func (c *Cluster) syncDeployment(stored *appsv1.Deployment) {
 		set.Status.Conditions = []appsv1.ReplicaSetCondition{
 			{Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Message: refusal},
 		}
+	}
+	set.Status.AvailableReplicas = ready
+	if !reflect.DeepEqual(set.Status, current.Status) {
 		c.store(set)
 	}
-
 	status := appsv1.DeploymentStatus{
 		ObservedGeneration: stored.Generation,
 		Replicas:           wanted, UpdatedReplicas: wanted, ReadyReplicas: ready, AvailableReplicas: ready,
@@ -139,11 +145,15 @@ func (c *Cluster) syncDeployment(stored *appsv1.Deployment) {
 			c.remove(old)
 		}
 	}
-	if ready == wanted {
+	// That a rollout has ended is remembered until the next begins.
+	if ready == wanted || stored.Annotations[revisionKey] == hash && len(stored.Status.Conditions) > 0 {
 		status.Conditions = []appsv1.DeploymentCondition{
-			{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue},
 			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
 		}
+	}
+	if ready == wanted {
+		status.Conditions = append(status.Conditions,
+			appsv1.DeploymentCondition{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue})
 	}
 	if stored.Annotations[revisionKey] != hash || !reflect.DeepEqual(status, stored.Status) {
 		deployment := clone(stored)
@@ -153,7 +163,8 @@ func (c *Cluster) syncDeployment(stored *appsv1.Deployment) {
 	}
 }
 
-// syncStatefulSet replaces its pods at once. Their volume claims outlive them, and the set.
+// syncStatefulSet replaces its pods at once, but with the default policy never one that is not ready.
+// Their volume claims outlive them, and the set.
 func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 	hash, wanted := hashOf(stored.Spec.Template), ptr.Deref(stored.Spec.Replicas, 1)
 	for _, template := range stored.Spec.VolumeClaimTemplates {
@@ -167,15 +178,23 @@ func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 			}
 		}
 	}
+	updated := wanted
 	for _, pod := range controlledBy[*corev1.Pod](c, stored) {
-		if pod.Labels[appsv1.StatefulSetRevisionLabel] != hash {
+		switch {
+		case pod.Labels[appsv1.StatefulSetRevisionLabel] == hash:
+		case podstatus.Ready(pod), stored.Spec.PodManagementPolicy == appsv1.ParallelPodManagement:
 			c.remove(pod)
+		default:
+			updated--
 		}
 	}
 	ready, _ := c.scale(stored, wanted, stored.Spec.Template, labels.Set{appsv1.StatefulSetRevisionLabel: hash})
 	status := appsv1.StatefulSetStatus{
-		ObservedGeneration: stored.Generation, CurrentRevision: hash, UpdateRevision: hash,
-		Replicas: wanted, CurrentReplicas: wanted, UpdatedReplicas: wanted, ReadyReplicas: ready,
+		ObservedGeneration: stored.Generation, CurrentRevision: cmp.Or(stored.Status.CurrentRevision, hash), UpdateRevision: hash,
+		Replicas: wanted, CurrentReplicas: wanted, UpdatedReplicas: updated, ReadyReplicas: ready,
+	}
+	if ready == wanted && updated == wanted {
+		status.CurrentRevision = hash
 	}
 	if !reflect.DeepEqual(status, stored.Status) {
 		set := clone(stored)

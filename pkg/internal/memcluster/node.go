@@ -2,6 +2,7 @@ package memcluster
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,27 +12,42 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 // What makes pods misbehave.
 const (
 	// CrashVariable makes a server exit at once if it is set. So does a memory limit under 16Mi.
 	CrashVariable = "CRASH"
+	// CrashLaterVariable makes a server get ready, and exit two seconds later.
+	CrashLaterVariable = "CRASH_LATER"
 	// HangVariable makes a server run, and never get ready.
 	HangVariable = "HANG"
 	// FailingCommand, as the last word of a Job's command, makes it exit with 1. Any other command prints its words.
 	FailingCommand = "false"
+	// HangingCommand, in that place, makes it run for ever.
+	HangingCommand = "hang"
 	// BrokenFile, in the source, makes its build fail.
 	BrokenFile = "broken"
 )
 
-const podStartTime = time.Second
+const (
+	podStartTime  = time.Second
+	lateCrashTime = podStartTime + 2*time.Second
+)
 
 var leastMemory = resource.MustParse("16Mi")
 
 // syncPod is the kubelet. It starts a pod once its time has come, and its image and Secrets are there.
 func (c *Cluster) syncPod(stored *corev1.Pod) {
-	if stored.Status.Phase != corev1.PodPending || time.Since(stored.CreationTimestamp.Time) < podStartTime {
+	age := time.Since(stored.CreationTimestamp.Time)
+	if age >= lateCrashTime && podstatus.Ready(stored) && c.started[stored.UID][CrashLaterVariable] != "" {
+		pod := clone(stored)
+		c.print(pod, "crashing later, as told")
+		setCrashing(pod, corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1})
+		c.store(pod)
+	}
+	if stored.Status.Phase != corev1.PodPending || age < podStartTime {
 		return
 	}
 	pod := clone(stored)
@@ -45,6 +61,8 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 		setWaiting(pod, "CreateContainerConfigError", fmt.Sprintf("secret %q not found", missing))
 	case pod.Labels[names.ComponentLabel] == string(names.Staging):
 		c.startBuild(pod, variables)
+	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever && slices.Contains(container.Command, HangingCommand):
+		setRunning(pod, true)
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 		c.print(pod, strings.Join(container.Command, " "))
 		setExited(pod, exitCodeOf(container.Command))
@@ -56,6 +74,9 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 	default:
 		c.print(pod, "listening")
 		setRunning(pod, variables[HangVariable] == "")
+		if variables[CrashLaterVariable] != "" {
+			c.reconcileAfter(lateCrashTime - podStartTime)
+		}
 	}
 	c.store(pod)
 	if pod.Status.Phase != corev1.PodPending {
@@ -159,6 +180,17 @@ func setExited(pod *corev1.Pod, code int32) {
 	}
 	ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
 	setStatuses(pod, phase, corev1.ContainerStatus{State: ended})
+}
+
+// MakeUnready has a pod fail its health check from now on, after one restart.
+func (c *Cluster) MakeUnready(pod *corev1.Pod) {
+	pod = clone(pod)
+	setStatuses(pod, corev1.PodRunning, corev1.ContainerStatus{
+		State:                corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1}},
+		RestartCount:         1,
+	})
+	c.Put(pod)
 }
 
 // An Instance is a pod that takes traffic.

@@ -93,6 +93,11 @@ func (c *Cluster) remove(object Object) {
 	delete(c.logs, uid)
 	delete(c.started, uid)
 	delete(c.sources, uid)
+	if k.resource.plural == "persistentvolumeclaims" && k.name == "epinio-registry" {
+		for image := range c.built {
+			c.built[image] = c.built[image] && !strings.HasPrefix(image, k.namespace+"-")
+		}
+	}
 	for _, other := range c.objects {
 		owned := slices.ContainsFunc(other.object.GetOwnerReferences(), func(o metav1.OwnerReference) bool {
 			return o.UID == uid

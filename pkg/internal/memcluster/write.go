@@ -60,7 +60,22 @@ func (c *Cluster) create(r apiRequest) (*entry, error) {
 	if c.objects[c.keyOf(object)] != nil {
 		return nil, apierrors.NewAlreadyExists(r.resource.groupResource(), object.GetName())
 	}
+	if err := c.checkQuota(r); err != nil {
+		return nil, err
+	}
 	return c.admit(r, object, nil)
+}
+
+// checkQuota knows only quotas on the number of objects.
+func (c *Cluster) checkQuota(r apiRequest) error {
+	for _, quota := range all[*corev1.ResourceQuota](c, r.namespace) {
+		limit, limited := quota.Spec.Hard[corev1.ResourceName(r.plural)]
+		if limited && int64(len(c.entries(r.resource, r.namespace))) >= limit.Value() {
+			return apierrors.NewForbidden(r.resource.groupResource(), r.object.GetName(),
+				fmt.Errorf("exceeded quota: %s, requested: %s=1", quota.Name, r.plural))
+		}
+	}
+	return nil
 }
 
 func (c *Cluster) update(r apiRequest, current Object) (*entry, error) {

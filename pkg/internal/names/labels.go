@@ -1,6 +1,8 @@
 package names
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // The labels by which objects are found. Those under app.kubernetes.io are the ones that upstream's charts set too.
 const (
@@ -15,6 +17,12 @@ const (
 	StageLabel   = "epinio.io/stage-id"
 )
 
+// ReleaseAnnotation is Helm's mark on the objects of a release.
+const ReleaseAnnotation = "meta.helm.sh/release-name"
+
+// StandbyAnnotation is on a staging Job that waits for the next save, and is no build yet.
+const StandbyAnnotation = "epinio.io/standby"
+
 // A Component is the role of an object within an app.
 type Component string
 
@@ -25,6 +33,7 @@ const (
 	Staging     Component = "staging"
 	Probe       Component = "probe"
 	Command     Component = "command"
+	FailedLog   Component = "failed-log"
 )
 
 // Labels returns the labels for an object of this component.

@@ -75,6 +75,14 @@ func Route(app, host string) string { return hashed(cronJobLimit, Simplify(app),
 // Host is the first label of an app's default host.
 func Host(app, namespace string) string { return fit(labelLimit, app+"-"+namespace) }
 
+// DottedHost is like Host, with the namespace as a label of its own.
+func DottedHost(app, namespace string) string { return fit(labelLimit, app) + "." + namespace }
+
+// HashedHost is like Host, with a hash that tells a-b in c from a in b-c.
+func HashedHost(app, namespace string) string {
+	return hashed(labelLimit, Simplify(app+"-"+namespace), namespace+"/"+app)
+}
+
 // AppRelease names an app's Helm release.
 func AppRelease(app string) string { return fit(releaseLimit, "app-"+app) }
 

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/quantity"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
@@ -57,7 +57,7 @@ func (s Spec) check() (corev1.ResourceList, error) {
 	}
 	quota := corev1.ResourceList{}
 	for _, key := range slices.Sorted(maps.Keys(s.Quota)) {
-		amount, err := resource.ParseQuantity(s.Quota[key])
+		amount, err := quantity.Parse(s.Quota[key])
 		quota[corev1.ResourceName(key)] = amount
 		if err != nil {
 			problems.Addf("quota %s: %q is not an amount such as 4 or 8Gi", key, s.Quota[key])

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -46,20 +47,21 @@ func (c Command) Run(ctx context.Context, cluster *kube.Cluster, streams kube.St
 
 const releasePurpose = "release"
 
-// RunRelease runs an app's release command, and reports its output.
-func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster) error {
+// RunRelease runs an app's release command. It reports its output, and also passes that to keep.
+func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster, keep func(kube.Line)) error {
 	job, err := newJob(c.App, releasePurpose, c.Objects, c.Words)
 	if err != nil {
 		return err
 	}
 	// A migration whose client was killed may still be at work, and two must never run at once.
-	if err := awaitEarlierRelease(ctx, cluster, c.App, job.Spec.Template.Spec.Containers[0].Name); err != nil {
+	if err := c.awaitEarlierRelease(ctx, cluster, job.Spec.Template.Spec.Containers[0].Name); err != nil {
 		return err
 	}
 	var lastLines []string
 	spec := jobs.Spec{Job: job, What: "the command", Failure: fault.RolloutFailed, Report: c.Report}
 	err = run(ctx, cluster, spec, kube.Streams{}, func(line kube.Line) {
 		c.Report.Output(line.Text)
+		keep(line)
 		lastLines = append(lastLines[max(0, len(lastLines)-9):], line.Text)
 	})
 	if code, failed := errors.AsType[fault.Exit](err); failed {
@@ -69,16 +71,29 @@ func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster) error {
 	return err
 }
 
-func awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster, app, container string) error {
-	earlier := names.Command.Of(app)
+func (c Command) awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster, container string) error {
+	earlier := names.Command.Of(c.App)
 	earlier.LabelSelector += "," + names.ProcessLabel + "=" + releasePurpose
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
 	pods := kube.Observe[*corev1.Pod](observer, cluster.CoreV1().Pods(cluster.Namespace), earlier)
+
+	const advice = "See what it does: kubectl logs job/%s\nIf it hangs, end it: kubectl delete job %[1]s"
+	var job string
 	err := observer.Until(func() (bool, error) {
-		return !slices.ContainsFunc(pods(), func(pod *corev1.Pod) bool { return podstatus.Busy(pod, container) }), nil
+		busy := slices.DeleteFunc(pods(), func(pod *corev1.Pod) bool { return !podstatus.Busy(pod, container) })
+		if len(busy) > 0 && job == "" {
+			job = busy[0].Labels[batchv1.JobNameLabel]
+			c.Report.Notef("Waiting for the release command of an earlier push, whose client is gone.")
+			for line := range strings.SplitSeq(fmt.Sprintf(advice, job), "\n") {
+				c.Report.Notef("%s", line)
+			}
+		}
+		return len(busy) == 0, nil
 	})
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) && job != "" {
+		return fault.TimedOut.Errorf("the release command of an earlier push is still running").Advise(advice, job)
+	} else if err != nil {
 		return fmt.Errorf("waiting for an earlier release command to end: %w", err)
 	}
 	return cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier)

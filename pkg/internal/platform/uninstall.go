@@ -11,7 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
@@ -48,15 +50,13 @@ func (p *Platform) Uninstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kept := func(object *unstructured.Unstructured) bool {
-		return object.GetAnnotations()["helm.sh/resource-policy"] == "keep"
-	}
+	kept := func(object *unstructured.Unstructured) bool { return kubeobj.IsKept(object) }
 	history, err := p.release.Store.History(ctx)
 	if err != nil {
 		return err
 	}
 	if history.Exists() {
-		if err := p.release.Store.Uninstall(ctx, nil); err != nil {
+		if err := p.release.Store.Uninstall(ctx, helm.Removal{}); err != nil {
 			return err
 		}
 	}

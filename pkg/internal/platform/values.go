@@ -24,11 +24,12 @@ import (
 
 // values are the chart's.
 type values struct {
-	Record    format.Header                `json:"record"`
-	Namespace bool                         `json:"namespace"`
-	Kinds     []string                     `json:"kinds"`
-	Settings  map[string]string            `json:"settings"`
-	Catalog   []*unstructured.Unstructured `json:"catalog"`
+	Record     format.Header                `json:"record"`
+	Namespace  bool                         `json:"namespace"`
+	Kinds      []string                     `json:"kinds"`
+	ListRoutes bool                         `json:"listRoutes"`
+	Settings   map[string]string            `json:"settings"`
+	Catalog    []*unstructured.Unstructured `json:"catalog"`
 
 	// later are the entries whose kind does not exist yet.
 	later []*unstructured.Unstructured
@@ -50,6 +51,7 @@ func defaults(edit settings.Edit, current map[string]string) (values, error) {
 	if err != nil {
 		return v, err
 	}
+	v.ListRoutes = effective.CheckAllRoutes
 	v.later, err = catalog.Builtin()
 	v.later = slices.DeleteFunc(v.later, func(entry *unstructured.Unstructured) bool {
 		return entry.GetKind() == catalog.Services.Name && !effective.BuiltinCatalog

@@ -4,6 +4,7 @@ package progress
 import (
 	"cmp"
 	"fmt"
+	"sync"
 	"time"
 )
 
@@ -19,6 +20,7 @@ const (
 	End      Kind = "end"      // it has succeeded, after Elapsed
 	Transfer Kind = "transfer" // Done of Total bytes are sent
 	Output   Kind = "output"   // a line that a build or a command printed
+	URL      Kind = "url"      // an address at which an app now takes traffic
 )
 
 // An Event is one piece of news. Text may hold others' words, control characters included.
@@ -112,6 +114,29 @@ func (r Reporter) ForService(namespace, name string) Reporter {
 	return func(event Event) {
 		event.Namespace = cmp.Or(event.Namespace, namespace)
 		event.Service = cmp.Or(event.Service, name)
+		r.Send(event)
+	}
+}
+
+// Rewording returns a Reporter that edits our own words, and leaves others' as they are.
+func (r Reporter) Rewording(edit func(string) string) Reporter {
+	return func(event Event) {
+		if event.Kind == Note || event.Kind == Warning || event.Kind == Hint {
+			event.Text = edit(event.Text)
+		}
+		r.Send(event)
+	}
+}
+
+// Once returns a Reporter that does not repeat a note.
+func (r Reporter) Once() Reporter {
+	var said sync.Map
+	return func(event Event) {
+		if event.Kind == Note {
+			if _, repeated := said.LoadOrStore(event, true); repeated {
+				return
+			}
+		}
 		r.Send(event)
 	}
 }

@@ -1,7 +1,6 @@
 package readiness
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -46,31 +45,29 @@ func StartFailure(pod *corev1.Pod, kind fault.Kind, expected func(corev1.Contain
 	return nil
 }
 
-// crash returns the evidence that a container has died instead of becoming ready.
-func crash(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, tolerated int32) *fault.Error {
-	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		death := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-		succeeded := death != nil && death.ExitCode == 0 &&
-			(i < len(pod.Status.InitContainerStatuses) || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways)
-		if death == nil || status.Ready || succeeded || status.RestartCount < tolerated {
-			continue
-		}
-		lines := cluster.LastLines(ctx, kube.Container{Pod: pod.Name, Name: status.Name}, status.State.Terminated == nil)
-		if len(lines) == 0 && status.State.Terminated != nil { // it has been restarted meanwhile
-			lines = cluster.LastLines(ctx, kube.Container{Pod: pod.Name, Name: status.Name}, true)
-		}
-		what := "container " + status.Name
-		switch {
-		case death.Reason == "OOMKilled":
-			return fault.RolloutFailed.Errorf("%s ran out of memory at start", what).Showing(lines...).
-				Advise("Raise configuration.memory in epinio.yml.")
-		case podstatus.FailedToStart(death):
-			return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(death.Message).Advise("Check its command.")
-		}
-		return fault.RolloutFailed.Errorf("%s crashed at start, with exit code %d", what, death.ExitCode).Showing(lines...).
-			Advise("%s", crashAdvice(death.ExitCode, strings.ToLower(strings.Join(lines, "\n"))))
+// A death is the end of a container that was meant to run.
+type death struct {
+	container kube.Container
+	end       *corev1.ContainerStateTerminated
+	restarted bool
+}
+
+// explain returns the error for it. When is a few words such as "at start".
+func (d death) explain(ctx context.Context, cluster *kube.Cluster, when string) error {
+	lines := cluster.LastLines(ctx, d.container, d.restarted)
+	if len(lines) == 0 && !d.restarted { // it has been restarted meanwhile
+		lines = cluster.LastLines(ctx, d.container, true)
 	}
-	return nil
+	what := "container " + d.container.Name
+	switch {
+	case d.end.Reason == "OOMKilled":
+		return fault.RolloutFailed.Errorf("%s ran out of memory %s", what, when).Showing(lines...).
+			Advise("Raise configuration.memory in epinio.yml.")
+	case podstatus.FailedToStart(d.end):
+		return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(d.end.Message).Advise("Check its command.")
+	}
+	return fault.RolloutFailed.Errorf("%s crashed %s, with exit code %d", what, when, d.end.ExitCode).Showing(lines...).
+		Advise("%s", crashAdvice(d.end.ExitCode, strings.ToLower(strings.Join(lines, "\n"))))
 }
 
 func crashAdvice(code int32, log string) string {

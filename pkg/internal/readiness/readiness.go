@@ -3,6 +3,7 @@
 package readiness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,8 +22,10 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
 // A Wait describes one rollout.
@@ -34,29 +37,99 @@ type Wait struct {
 	Secrets []string
 	// Restarts is how often a container may die before that counts as a failure.
 	Restarts int32
+	// JustApplied means that whatever has gone wrong so far did so before the change, and does not count against it.
+	JustApplied bool
 }
 
 // Await returns when every object is ready, and its Services lead to its new pods alone.
 func Await(ctx context.Context, cluster *kube.Cluster, wait Wait, report progress.Reporter) error {
-	w, err := watch(ctx, cluster, wait)
+	w, err := Watch(ctx, cluster, wait)
 	if err != nil {
 		return err
 	}
-	defer w.observer.Close()
+	defer w.Close()
+	return w.Await(ctx, report)
+}
+
+// Await is the package's Await, for a caller that goes on watching.
+func (w *Watcher) Await(ctx context.Context, report progress.Reporter) error {
 	hints := NewHinter(report, w.explain)
 	return hints.ExplainTimeout(ctx, w.observer.Until(func() (bool, error) {
 		hints.Tick(ctx)
 		return w.judge(ctx)
-	}), wait.What)
+	}), w.What)
+}
+
+// Hold watches what has become ready until over ends, and returns the first crash among the given workloads.
+func (w *Watcher) Hold(ctx context.Context, workloads []*unstructured.Unstructured, over context.Context) error {
+	defer context.AfterFunc(over, w.observer.Wake)()
+	ready := time.Now()
+	return w.observer.Until(func() (bool, error) {
+		when := fmt.Sprintf("%v after it became ready", max(time.Since(ready).Round(time.Second), time.Second))
+		for _, s := range w.among(workloads) {
+			for _, pod := range s.look().pods {
+				if died := w.past.newDeath(pod, w.Restarts, true); died != nil {
+					return false, died.explain(ctx, w.cluster, when)
+				}
+			}
+		}
+		return over.Err() != nil, nil
+	})
+}
+
+func (w *Watcher) among(objects []*unstructured.Unstructured) []*workload {
+	return slices.DeleteFunc(slices.Clone(w.workloads), func(s *workload) bool {
+		return kubeobj.Find(objects, s.rendered) == nil
+	})
+}
+
+// Close ends the watches.
+func (w *Watcher) Close() { w.observer.Close() }
+
+// Pods returns those of the present templates, as they were last seen.
+func (w *Watcher) Pods() []*corev1.Pod {
+	var pods []*corev1.Pod
+	for _, s := range w.workloads {
+		pods = append(pods, s.look().pods...)
+	}
+	return pods
+}
+
+// Served says whether the given workloads have ever taken traffic with their present templates.
+// If some are behind a Service, those decide.
+func (w *Watcher) Served(workloads []*unstructured.Unstructured) revisions.Evidence {
+	deciding := w.among(workloads)
+	if slices.ContainsFunc(deciding, w.takesRequests) {
+		deciding = slices.DeleteFunc(deciding, func(s *workload) bool { return !w.takesRequests(s) })
+	}
+	evidence := revisions.HasServed
+	for _, s := range deciding {
+		evidence = min(evidence, s.served())
+	}
+	return evidence
+}
+
+func (w *Watcher) takesRequests(s *workload) bool {
+	for text := range w.endpoints {
+		if selector, _ := labels.Parse(text); selector.Matches(s.podLabels) {
+			return true
+		}
+	}
+	return false
+}
+
+// Listed returns once the Watcher has seen every object.
+func (w *Watcher) Listed() error {
+	return w.observer.Until(func() (bool, error) { return true, nil })
 }
 
 // Check looks once. It returns what is not ready, or nothing if all is.
 func Check(ctx context.Context, cluster *kube.Cluster, wait Wait) (string, error) {
-	w, err := watch(ctx, cluster, wait)
+	w, err := Watch(ctx, cluster, wait)
 	if err != nil {
 		return "", err
 	}
-	defer w.observer.Close()
+	defer w.Close()
 	err = w.observer.Until(func() (bool, error) {
 		_, err := w.judge(ctx)
 		return true, err
@@ -67,11 +140,14 @@ func Check(ctx context.Context, cluster *kube.Cluster, wait Wait) (string, error
 	return w.pending, err
 }
 
-type watcher struct {
+// A Watcher follows the objects of one rollout.
+type Watcher struct {
 	Wait
 	cluster  *kube.Cluster
 	observer *kube.Observer
-	began    time.Time
+	quota    QuotaWait
+	// past is nil until the first look.
+	past *past
 
 	workloads []*workload
 	secrets   []func() []*corev1.Secret
@@ -82,9 +158,10 @@ type watcher struct {
 	pods    []*corev1.Pod // the new ones, at that time
 }
 
-func watch(ctx context.Context, cluster *kube.Cluster, wait Wait) (*watcher, error) {
-	w := &watcher{
-		Wait: wait, cluster: cluster, observer: kube.NewObserver(ctx), began: time.Now(),
+// Watch returns a Watcher that must be closed.
+func Watch(ctx context.Context, cluster *kube.Cluster, wait Wait) (*Watcher, error) {
+	w := &Watcher{
+		Wait: wait, cluster: cluster, observer: kube.NewObserver(ctx),
 		endpoints: map[string]func() []*discoveryv1.EndpointSlice{},
 	}
 	w.events = kube.Observe[*corev1.Event](w.observer, cluster.CoreV1().Events(cluster.Namespace), warningEvents())
@@ -108,7 +185,7 @@ func watch(ctx context.Context, cluster *kube.Cluster, wait Wait) (*watcher, err
 }
 
 // watchEndpoints keys a Service's slices by its selector, which is all that judging them needs.
-func (w *watcher) watchEndpoints(service *unstructured.Unstructured) {
+func (w *Watcher) watchEndpoints(service *unstructured.Unstructured) {
 	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
 	if len(selector) > 0 {
 		w.endpoints[labels.Set(selector).String()] = kube.Observe[*discoveryv1.EndpointSlice](w.observer,
@@ -117,8 +194,12 @@ func (w *watcher) watchEndpoints(service *unstructured.Unstructured) {
 	}
 }
 
-func (w *watcher) judge(ctx context.Context) (bool, error) {
+func (w *Watcher) judge(ctx context.Context) (bool, error) {
+	if w.past == nil {
+		w.past = w.recordPast()
+	}
 	var waiting []string
+	var refusal *fault.Error
 	w.pods = nil
 	for _, s := range w.workloads {
 		state := s.look()
@@ -133,6 +214,12 @@ func (w *watcher) judge(ctx context.Context) (bool, error) {
 		if err := w.evidence(ctx, state); err != nil {
 			return false, err
 		}
+		refusal = cmp.Or(refusal, state.refusal, w.refusalOf(state))
+	}
+	if w.quota.IsFinal(ctx, w.cluster, refusal) {
+		return false, refusal
+	} else if refusal != nil {
+		waiting = append(waiting, refusal.Evidence...)
 	}
 	for i, secret := range w.secrets {
 		if len(secret()) == 0 {
@@ -146,25 +233,32 @@ func (w *watcher) judge(ctx context.Context) (bool, error) {
 	return len(waiting) == 0, nil
 }
 
-func (w *watcher) evidence(ctx context.Context, state state) error {
+func (w *Watcher) evidence(ctx context.Context, state state) error {
 	for _, pod := range state.pods {
 		evicted := podstatus.Finished(pod) // its controller replaces it
 		if err := StartFailure(pod, fault.RolloutFailed, nil); err != nil && !evicted {
 			return err
 		}
-		if err := crash(ctx, w.cluster, pod, w.Restarts); err != nil && pod.Status.Reason == "" {
-			return err
+		if died := w.past.newDeath(pod, w.Restarts, false); died != nil {
+			return died.explain(ctx, w.cluster, "at start")
 		}
-	}
-	// An old event may be about an earlier attempt. The margin is for the clocks' difference.
-	if err := FindRefusal(w.events(), state.creators, w.began.Add(-5*time.Second), fault.RolloutFailed); err != nil {
-		return err
 	}
 	return nil
 }
 
+// refusalOf is for controllers that tell of a refusal only in an event, which stays when the refusal has passed.
+func (w *Watcher) refusalOf(state state) *fault.Error {
+	events := slices.DeleteFunc(w.events(), func(event *corev1.Event) bool {
+		overtaken := slices.ContainsFunc(state.pods, func(pod *corev1.Pod) bool {
+			return event.LastTimestamp.Before(&pod.CreationTimestamp)
+		})
+		return overtaken || w.past.events[event.UID] == event.ResourceVersion
+	})
+	return FindRefusal(events, state.creators, fault.RolloutFailed)
+}
+
 // routed reports whether each Service sends traffic to all of the new pods that it selects, and to no old one.
-func (w *watcher) routed() bool {
+func (w *Watcher) routed() bool {
 	for text, found := range w.endpoints {
 		selector, _ := labels.Parse(text)
 		var wanted, serving []types.UID
@@ -190,7 +284,7 @@ func (w *watcher) routed() bool {
 	return true
 }
 
-func (w *watcher) explain(ctx context.Context) string {
+func (w *Watcher) explain(ctx context.Context) string {
 	for _, pod := range w.pods {
 		if podstatus.Ready(pod) || podstatus.Finished(pod) {
 			continue

@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,14 +13,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 func warningEvents() metav1.ListOptions { return metav1.ListOptions{FieldSelector: "type=Warning"} }
 
 // FindRefusal returns the API server's reason for not letting one of these controllers create pods.
-func FindRefusal(events []*corev1.Event, owners []types.UID, since time.Time, kind fault.Kind) *fault.Error {
+func FindRefusal(events []*corev1.Event, owners []types.UID, kind fault.Kind) *fault.Error {
 	for _, event := range events {
-		relevant := slices.Contains(owners, event.InvolvedObject.UID) && !event.LastTimestamp.Time.Before(since)
+		relevant := slices.Contains(owners, event.InvolvedObject.UID)
 		if relevant && event.Reason == "FailedCreate" && !isTemporary(event.Message) {
 			return Refused(kind, "to create the pod", event.Message)
 		}
@@ -45,7 +49,43 @@ func IsRefusal(err error) bool {
 func Refused(kind fault.Kind, what, words string) *fault.Error {
 	err := kind.Errorf("the cluster refuses %s", what).Showing(words)
 	if strings.Contains(words, "quota") {
-		return err.Advise("Free some of the namespace's quota (kubectl describe quota), ask for less, or have it raised.")
+		return err.Advise("Free some of the namespace's quota, ask for less, or have it raised. See it: kubectl describe quota")
 	}
 	return err.Advise("Show this to whoever runs the cluster.")
+}
+
+// A QuotaWait tells a quota that is used up from one that a pod on its way out is about to free.
+// The zero value is ready for use.
+type QuotaWait struct{ first, looked, until time.Time }
+
+// quotaGrace is for the quota's controller to count anew, and the pod's to try again.
+const quotaGrace = 5 * time.Second
+
+// IsFinal reports whether a refusal, which may be nil, will last. Call it whenever the wait wakes.
+func (q *QuotaWait) IsFinal(ctx context.Context, cluster *kube.Cluster, refusal *fault.Error) bool {
+	if refusal == nil || !strings.Contains(strings.Join(refusal.Evidence, " "), "exceeded quota") {
+		*q = QuotaWait{}
+		return refusal != nil
+	}
+	now := time.Now()
+	if q.first.IsZero() {
+		q.first, q.until = now, now.Add(quotaGrace)
+	}
+	if now.Sub(q.looked) >= time.Second {
+		q.looked = now
+		pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, metav1.ListOptions{})
+		if err != nil || slices.ContainsFunc(pods.Items, isLeaving) {
+			q.until = now.Add(2*quotaGrace + now.Sub(q.first)) // controllers double their pauses
+		}
+	}
+	return now.After(q.until)
+}
+
+// isLeaving is true of a pod that is being deleted, and of a build that only has its cache left to save.
+func isLeaving(pod corev1.Pod) bool {
+	built := pod.Labels[names.ComponentLabel] == string(names.Staging) &&
+		slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+			return s.State.Terminated != nil
+		})
+	return !podstatus.Finished(&pod) && (pod.DeletionTimestamp != nil || built)
 }

@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
 // needsWaiting is true of workloads and custom resources. Routing and certificates are the platform's to deliver,
@@ -32,6 +34,7 @@ func needsWaiting(object *unstructured.Unstructured) bool {
 // A workload is one object that is waited for, with what it has made.
 type workload struct {
 	name        string
+	rendered    *unstructured.Unstructured
 	podLabels   labels.Set
 	live        func() []*unstructured.Unstructured
 	pods        func() []*corev1.Pod
@@ -44,7 +47,7 @@ func newWorkload(observer *kube.Observer, cluster *kube.Cluster, object *unstruc
 		return nil, err
 	}
 	s := &workload{
-		name: object.GetKind() + " " + object.GetName(),
+		name: kubeobj.Title(object), rendered: object,
 		live: kube.Observe[*unstructured.Unstructured](observer, client, kube.Named(object.GetName())),
 	}
 	if kubeobj.Custom(object) {
@@ -66,10 +69,12 @@ func newWorkload(observer *kube.Observer, cluster *kube.Cluster, object *unstruc
 
 // A state is what one look at a workload found.
 type state struct {
-	pending  string // empty if it is ready
-	failure  *fault.Error
-	pods     []*corev1.Pod // those of its present template
-	creators []types.UID   // the controllers that create those
+	pending   string // empty if it is ready
+	failure   *fault.Error
+	refusal   *fault.Error  // to create a pod
+	available bool          // is one of its present template
+	pods      []*corev1.Pod // those of its present template
+	creators  []types.UID   // the controllers that create those
 }
 
 func (s *workload) look() state {
@@ -110,10 +115,11 @@ func (s *workload) findPods(object *unstructured.Unstructured, now *state) {
 			return
 		}
 		creator = sets[i].UID
+		now.available = sets[i].Status.AvailableReplicas > 0
 		for _, condition := range sets[i].Status.Conditions {
 			failing := condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue
 			if failing && !isTemporary(condition.Message) {
-				now.failure = Refused(fault.RolloutFailed, "to create the pod", condition.Message)
+				now.refusal = Refused(fault.RolloutFailed, "to create the pod", condition.Message)
 			}
 		}
 	} else {
@@ -126,5 +132,39 @@ func (s *workload) findPods(object *unstructured.Unstructured, now *state) {
 		if owner != nil && owner.UID == creator && isCurrent && pod.DeletionTimestamp == nil {
 			now.pods = append(now.pods, pod)
 		}
+	}
+}
+
+func (s *workload) allPods() []*corev1.Pod {
+	if s.pods == nil {
+		return nil
+	}
+	return s.pods()
+}
+
+// served reads what controllers remember of a rollout that has ended, however its pods are doing now.
+func (s *workload) served() revisions.Evidence {
+	found, now := s.live(), s.look()
+	if len(found) == 0 {
+		return revisions.MayHaveServed
+	}
+	var status struct {
+		ObservedGeneration              int64
+		CurrentRevision, UpdateRevision string
+		Conditions                      []struct{ Reason string }
+	}
+	encoded, _ := json.Marshal(found[0].Object["status"])
+	_ = json.Unmarshal(encoded, &status) // a status of another shape tells nothing
+	completed := slices.Contains(status.Conditions, struct{ Reason string }{"NewReplicaSetAvailable"}) ||
+		status.ObservedGeneration > 1 && status.UpdateRevision != "" && status.CurrentRevision == status.UpdateRevision
+	switch {
+	case now.failure != nil:
+		return revisions.NeverServed
+	case now.pending == "", now.available, completed && status.ObservedGeneration >= found[0].GetGeneration():
+		return revisions.HasServed
+	case kubeobj.Custom(s.rendered):
+		return revisions.MayHaveServed
+	default:
+		return revisions.NeverServed
 	}
 }

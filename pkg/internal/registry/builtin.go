@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +12,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -42,24 +47,57 @@ type Builtin struct {
 
 // Start creates what is missing, and returns the address for nodes. It does not wait.
 func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
-	namespace := b.Cluster.Namespace
 	var err error
-	b.service, err = kube.Ensure(ctx, b.Cluster.CoreV1().Services(namespace), builtinService())
+	b.service, err = kube.Ensure(ctx, b.Cluster.CoreV1().Services(b.Cluster.Namespace), builtinService())
 	if err != nil {
 		return settings.Prefix{}, fault.Explain(fmt.Errorf("starting the built-in registry: %w", err)).Advise(useAnother)
 	}
-	deployments := b.Cluster.AppsV1().Deployments(namespace)
-	b.deployment, err = deployments.Get(ctx, builtinName, metav1.GetOptions{})
-	if err == nil || !kube.Unavailable(err) {
-		return nodeAddress(b.service), err
+	if err := checkOurs("Service", b.service); err != nil {
+		return settings.Prefix{}, err
 	}
-	secret, err := builtinSecret(b.service)
-	if err == nil {
-		_, err = kube.Ensure(ctx, b.Cluster.CoreV1().Secrets(namespace), secret)
-	}
+	newPassword, err := b.ensureSecret(ctx)
 	if err != nil {
 		return settings.Prefix{}, err
 	}
+	return nodeAddress(b.service), b.ensureDeployment(ctx, newPassword)
+}
+
+// checkOurs refuses an object that only has the registry's name.
+func checkOurs(kind string, object metav1.Object) error {
+	if labels.SelectorFromValidatedSet(builtinLabels()).Matches(labels.Set(object.GetLabels())) {
+		return nil
+	}
+	return fault.InUse.Errorf("the built-in registry needs the name of the %s %s, which belongs to something else", kind, builtinName).
+		Advise("Rename that, or use another registry: --registry HOST/PATH.")
+}
+
+func (b *Builtin) ensureSecret(ctx context.Context) (created bool, err error) {
+	wanted, err := builtinSecret(b.service)
+	if err != nil {
+		return false, err
+	}
+	found, err := kube.Ensure(ctx, b.Cluster.CoreV1().Secrets(b.Cluster.Namespace), wanted)
+	if err != nil {
+		return false, err
+	}
+	return bytes.Equal(found.Data["htpasswd"], wanted.Data["htpasswd"]), checkOurs("Secret", found)
+}
+
+func (b *Builtin) ensureDeployment(ctx context.Context, newPassword bool) error {
+	deployments := b.Cluster.AppsV1().Deployments(b.Cluster.Namespace)
+	found, err := deployments.Get(ctx, builtinName, metav1.GetOptions{})
+	if err == nil {
+		b.deployment = found
+		err = checkOurs("Deployment", found)
+		if err != nil || !newPassword && ptr.Deref(found.Spec.Replicas, 1) > 0 {
+			return err
+		}
+		err = deployments.Delete(ctx, builtinName, kube.Only(found)) // it is scaled down, or knows a lost password
+	}
+	if err != nil && !kube.Unavailable(err) {
+		return err
+	}
+
 	wanted := builtinDeployment(b.service, b.Settings, b.Policy)
 	b.isNew = !b.hasVolume(ctx)
 	if b.isNew {
@@ -70,11 +108,23 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	}
 	if b.Settings.Storage {
 		if _, err := b.Cluster.EnsureClaim(ctx, builtinClaim(b.service, b.Settings)); err != nil {
-			return settings.Prefix{}, err
+			return err
 		}
 	}
 	b.deployment, err = kube.Ensure(ctx, deployments, wanted)
-	return nodeAddress(b.service), err
+	return err
+}
+
+// builtinIsGone reports whether nodes can no longer pull an image from the built-in registry, whatever it holds.
+func builtinIsGone(ctx context.Context, cluster *kube.Cluster, image appspec.Image) bool {
+	service, serviceErr := cluster.CoreV1().Services(cluster.Namespace).Get(ctx, builtinName, metav1.GetOptions{})
+	deployment, deploymentErr := cluster.AppsV1().Deployments(cluster.Namespace).Get(ctx, builtinName, metav1.GetOptions{})
+	_, secretErr := cluster.CoreV1().Secrets(cluster.Namespace).Get(ctx, builtinName, metav1.GetOptions{})
+	if err := cmp.Or(serviceErr, deploymentErr, secretErr); err != nil {
+		return apierrors.IsNotFound(err)
+	}
+	return checkOurs("Service", service) != nil || ptr.Deref(deployment.Spec.Replicas, 1) == 0 ||
+		!strings.HasPrefix(image.Reference, nodeAddress(service).Host+"/")
 }
 
 const useAnother = "Use a registry that the nodes can reach: " +

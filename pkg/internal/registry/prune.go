@@ -11,11 +11,13 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
-	corev1 "k8s.io/api/core/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 )
 
 //go:embed prune.sh
@@ -23,6 +25,7 @@ var pruneScript string
 
 // Prune removes an app's images from the built-in registry, apart from the digests to keep, and frees their space.
 // The caller holds the app's lock. It does nothing where there is no such registry.
+// If a push is under way, the space is freed only the next time, and the error is ErrBusy.
 func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string) error {
 	container, running, err := builtinPod(ctx, cluster)
 	if !running {
@@ -36,22 +39,54 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 	}
 
 	// Garbage collection would delete the layers of a push that is under way. To rule that out, we take the Lease and
-	// then look for builds, while a build creates its pod and then looks for the Lease: one always sees the other.
-	// A collection that is skipped happens the next time.
+	// then look for builds, while a build creates or claims its Job and then looks for the Lease: one sees the other.
 	lock := cluster.TryLock(ctx, LockRequest("garbage collection"))
 	if lock == nil {
-		return nil
+		return ErrBusy
 	}
 	defer lock.Release(ctx)
-	builds, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, names.Staging.OfAll())
-	mayPush := func(pod corev1.Pod) bool { return !podstatus.Finished(&pod) && pod.Labels[names.AppLabel] != app }
-	if err != nil || slices.ContainsFunc(builds.Items, mayPush) {
+	if err := checkNoBuilds(ctx, cluster, app); err != nil {
 		return err
 	}
-	const collect = `[ ! -d "$1/docker/registry/v2/blobs" ] || registry garbage-collect "$2" >/dev/null`
+	// The registry's own collection leaves what interrupted pushes have uploaded.
+	const collect = `cd "$1/docker/registry/v2" 2>/dev/null || exit 0
+rm -rf repositories/*/_uploads
+[ ! -d blobs ] || registry garbage-collect "$2" >/dev/null`
 	_, err = cluster.Output(ctx, container, "/bin/sh", "-c", collect, "collect", builtinStorage, builtinConfig)
 	if err != nil {
 		return fmt.Errorf("collecting the built-in registry's garbage: %w", err)
+	}
+	return nil
+}
+
+// ErrBusy means that garbage collection had to be left for later.
+var ErrBusy = errors.New("another app is being pushed to the built-in registry")
+
+// IgnoreBusy is for those who prune in passing.
+func IgnoreBusy(err error) error {
+	if errors.Is(err, ErrBusy) {
+		return nil
+	}
+	return err
+}
+
+// checkNoBuilds returns ErrBusy if another app's build may be pushing. One that stands by for a watch is not.
+func checkNoBuilds(ctx context.Context, cluster *kube.Cluster, app string) error {
+	jobs, err := cluster.BatchV1().Jobs(cluster.Namespace).List(ctx, names.Staging.OfAll())
+	if err != nil {
+		return err
+	}
+	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, names.Staging.OfAll())
+	if err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		standsBy := slices.ContainsFunc(jobs.Items, func(job batchv1.Job) bool {
+			return metav1.IsControlledBy(&pod, &job) && job.Annotations[names.StandbyAnnotation] != ""
+		})
+		if !standsBy && !podstatus.Finished(&pod) && pod.Labels[names.AppLabel] != app {
+			return ErrBusy
+		}
 	}
 	return nil
 }
@@ -62,8 +97,8 @@ func LockRequest(holder string) kube.LockRequest {
 }
 
 // AwaitCollection is the builds' half of Prune. They call it when their pod exists, before they let it push.
-func AwaitCollection(ctx context.Context, cluster *kube.Cluster) error {
-	return cluster.AwaitUnlocked(ctx, builtinName)
+func AwaitCollection(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) error {
+	return cluster.AwaitUnlocked(ctx, LockRequest(""), report)
 }
 
 // DeleteRepository removes the image, and every other in its repository, which is one app's alone.

@@ -3,11 +3,17 @@ package registry
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -33,7 +39,7 @@ func Reach(
 		return Remote{}, err
 	}
 	builtin := IsBuiltin(address, cluster.Namespace)
-	if builtin {
+	if builtin && cluster.RegistryTransport() == nil {
 		local, err := tunnel(ctx, cluster)
 		if err != nil {
 			return Remote{}, err
@@ -92,19 +98,7 @@ func tunnel(ctx context.Context, cluster *kube.Cluster) (string, error) {
 		return "", fault.Failed.Errorf("the built-in registry is not running").
 			Advise("See why: kubectl describe deployment %s", builtinName)
 	}
-	ready, ended := make(chan string, 1), make(chan error, 1)
-	go func() {
-		ended <- cluster.Forward(ctx, kube.Forward{
-			Pod: container.Pod, Addresses: []string{"127.0.0.1"}, Ports: []string{fmt.Sprint(":", builtinPort)},
-			Ready: func(ports []kube.Port) { ready <- fmt.Sprint("127.0.0.1:", ports[0].Local) },
-		})
-	}()
-	select {
-	case local := <-ready:
-		return local, nil
-	case err := <-ended:
-		return "", cmp.Or(err, ctx.Err())
-	}
+	return cluster.Tunnel(ctx, container.Pod, strconv.Itoa(builtinPort))
 }
 
 // Open reads an app's image from this machine. Its layers can be read for as long as the context lasts.
@@ -118,4 +112,27 @@ func Open(ctx context.Context, cluster *kube.Cluster, image appspec.Image) (v1.I
 		return nil, err
 	}
 	return found.Image()
+}
+
+// Lacks reports whether an image that was pushed for an app is known to be gone. It is quick, and in doubt says no:
+// nodes may reach a registry that this machine cannot.
+func Lacks(ctx context.Context, cluster *kube.Cluster, image appspec.Image, platform settings.Settings) bool {
+	if image.Pushed == "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var builtinGone bool
+	var both sync.WaitGroup
+	if IsBuiltin(image.Pushed, cluster.Namespace) {
+		both.Go(func() { builtinGone = builtinIsGone(ctx, cluster, image) })
+	}
+	found, err := Reach(ctx, cluster, image, platform)
+	if err == nil {
+		_, err = remote.Head(found.Reference, found.Options...)
+	}
+	both.Wait()
+	refusal, refused := errors.AsType[*transport.Error](err)
+	return builtinGone ||
+		refused && refusal.StatusCode == http.StatusNotFound && strings.Contains(refusal.Request.URL.Path, "/manifests/")
 }

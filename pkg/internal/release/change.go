@@ -47,6 +47,8 @@ type Change[P Plan] struct {
 	AlwaysReplan bool
 	// NoRepair is for a deletion or a comparison, which have no use for a settled release.
 	NoRepair bool
+	// NoWait is for a comparison, which looks at the release as it is even while someone changes it.
+	NoWait bool
 	// Doing and Done, if set, are reported before and after the steps as a whole.
 	Doing, Done string
 }
@@ -72,10 +74,14 @@ func Run[P Plan](ctx context.Context, r Release, history helm.History, c Change[
 		return Outcome[P]{}, err
 	case c.Skips != nil && c.Skips(first.Plan):
 		return first, nil
-	case c.DryRun && c.repairs(history):
-		return c.planAfterRepair(ctx, r)
-	case c.DryRun, len(first.Steps) == 0 && !c.repairs(history) && !c.AlwaysReplan:
-		return first, nil
+	case c.DryRun || len(first.Steps) == 0 && !c.AlwaysReplan:
+		// What was read counts only if nobody is at work. A deletion, for one, shows in the history only at its end.
+		if c.NoWait || !c.repairs(history) && !r.HasLease(ctx) {
+			return first, nil
+		}
+		if c.DryRun {
+			return c.planAfterRepair(ctx, r)
+		}
 	}
 	var outcome Outcome[P]
 	err = r.withLock(ctx, c.User, c.Action, func(ctx context.Context, w *Writer) (err error) {
@@ -135,7 +141,7 @@ func (c Change[P]) carryOut(ctx context.Context, w *Writer, first Outcome[P]) (O
 		}
 	}
 	outcome := first
-	if c.AlwaysReplan || len(repair) > 0 || !w.History.Head().Same(first.History.Head()) {
+	if c.AlwaysReplan || w.waited || len(repair) > 0 || !w.History.Head().Same(first.History.Head()) {
 		outcome, err = c.plan(ctx, State{Cluster: w.Cluster(), History: w.History, Repair: repair})
 		if err != nil {
 			return outcome, err

@@ -4,6 +4,7 @@ package release
 
 import (
 	"context"
+	"errors"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
@@ -46,15 +47,16 @@ func (r Release) CheckChangeable(history helm.History) error {
 	if !history.Exists() {
 		return nil
 	}
-	content, err := helm.Read[struct{}](history.Head())
-	if err != nil {
+	content, err := helm.Read[struct{}](history.Own())
+	if errors.Is(err, helm.ErrNoRecord) { // so there is nothing to lose
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return content.Header.CheckChangeable("the "+r.String(), r.Features)
 }
 
-// HasLease reports whether the release's Lease exists. Without a release, that is the trace of a deletion that was
-// killed before its end.
+// HasLease reports whether the release's Lease exists: someone is at work on it, or was killed before their end.
 func (r Release) HasLease(ctx context.Context) bool {
 	cluster := r.Store.Cluster
 	leases, err := cluster.CoordinationV1().Leases(cluster.Namespace).List(ctx, kube.Named(names.Lease(r.Store.Name)))

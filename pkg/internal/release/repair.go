@@ -1,13 +1,14 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
@@ -17,28 +18,44 @@ const repairWait = 8 * time.Second
 
 // undoFacts gathers all that revisions.Undo needs.
 func (r Release) undoFacts(history helm.History) (revisions.Facts, error) {
-	facts := revisions.Facts{Name: r.Store.Subject, History: history.Infos()}
-	settled, found := facts.History.LastSettled()
-	if !found {
-		return facts, nil
-	}
-	objects, err := history.Find(settled.Number).Objects()
-	facts.SettledHasObjects = len(objects) > 0
-	return facts, err
+	objects, err := history.LastSettled().Objects()
+	return revisions.Facts{Name: r.Store.Subject, History: history.Infos(), SettledHasObjects: len(objects) > 0}, err
 }
 
 // planRepair decides how to settle an abandoned revision. It only reads.
 func (r Release) planRepair(ctx context.Context, history helm.History) ([]step.Step, error) {
 	facts, err := r.undoFacts(history)
+	if head := history.Head(); err == nil && head.Applied() && head.Outcome == revisions.Unverified {
+		facts.Head, err = r.findEvidence(ctx, history)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if history.Head().Applied() {
-		waiting, cancel := context.WithTimeout(ctx, repairWait)
-		defer cancel()
-		facts.HeadRuns = r.Await(waiting, history.Head()) == nil
+	return revisions.Repair(facts), nil
+}
+
+// findEvidence looks at whether the newest revision has served, after giving it a little more time.
+func (r Release) findEvidence(ctx context.Context, history helm.History) (revisions.Evidence, error) {
+	previous, previousErr := history.LastSettled().Objects()
+	wait, err := r.wait(history.Head(), nil)
+	if err := cmp.Or(previousErr, err); err != nil {
+		return 0, err
 	}
-	return revisions.Repair(facts), context.Cause(ctx)
+	waiting, cancel := context.WithTimeout(ctx, repairWait)
+	defer cancel()
+	if r.Await(waiting, history.Head()) == nil {
+		return revisions.HasServed, nil
+	}
+	// That may have failed for a slow cluster, so this look has no limit of its own.
+	watcher, err := readiness.Watch(ctx, r.Store.Cluster, wait)
+	if err != nil {
+		return 0, err
+	}
+	defer watcher.Close()
+	if err := watcher.Listed(); err != nil {
+		return 0, err
+	}
+	return watcher.Served(kubeobj.Renewed(previous, wait.Objects)), nil
 }
 
 // historyAfter returns a history as the steps of a repair would leave it.
@@ -63,41 +80,14 @@ func (w *Writer) repair(ctx context.Context) ([]step.Step, error) {
 	if err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(steps, func(s step.Step) bool { return s.Kind == step.Restore }); i >= 0 {
+		w.Report.Notef("Its revision %d does not work, so revision %d is put back.", w.History.Head().Number, steps[i].Revision)
+	}
 	begun, err := w.settle(ctx, steps, "the command was cut short")
 	if err != nil {
 		return begun, explainRefusal(err)
 	}
 	return begun, nil
-}
-
-// undo takes back the change that has just failed, and adds to its error how things stand now.
-func (w *Writer) undo(ctx context.Context, cause error) error {
-	failure := fault.Explain(cause)
-	ctx, cancel := kube.CleanupContext(ctx)
-	defer cancel()
-	restored, err := w.undoHead(ctx, failure.Error())
-	switch {
-	case err != nil:
-		return failure.Advise("The change could not be undone now. The next command on %s will settle it.", w.Release)
-	case restored:
-		return failure.Advise("The change was undone: the previous version is still in place.")
-	default:
-		return failure
-	}
-}
-
-// undoHead reports whether it went back to a version that ran.
-func (w *Writer) undoHead(ctx context.Context, reason string) (restored bool, err error) {
-	if err := w.reload(ctx); err != nil { // Helm may have stored a revision before it failed
-		return false, err
-	}
-	facts, err := w.undoFacts(w.History)
-	if err != nil {
-		return false, err
-	}
-	steps := revisions.Undo(facts)
-	_, err = w.settle(ctx, steps, reason)
-	return step.Contains(steps, step.Restore) && facts.HasWorkingVersion(), err
 }
 
 // settle carries out the steps of a repair or an undo. The reason is stored with a revision that is marked as failed.
@@ -106,10 +96,13 @@ func (w *Writer) settle(ctx context.Context, steps []step.Step, reason string) (
 		revision := w.History.Find(s.Revision)
 		switch s.Kind {
 		case step.MarkVerified:
-			return w.replaceHead(w.Store.MarkVerified(ctx, revision))
+			return w.keep(ctx, revision)
 		case step.Restore:
-			return w.Store.Restore(ctx, revision)
+			return w.restore(ctx, revision, reason)
 		case step.MarkFailed:
+			if revision.Number == 0 { // there was no room to keep it
+				return nil
+			}
 			if _, err := w.Store.MarkFailed(ctx, revision, reason); err != nil {
 				return err
 			}
@@ -118,4 +111,38 @@ func (w *Writer) settle(ctx context.Context, steps []step.Step, reason string) (
 			return s.Unsupported()
 		}
 	})
+}
+
+// keep does what was left to do for an abandoned revision that has served.
+func (w *Writer) keep(ctx context.Context, head helm.Revision) error {
+	previous, previousErr := w.History.LastSettled().Objects()
+	next, nextErr := head.Objects()
+	if err := cmp.Or(previousErr, nextErr); err != nil {
+		return err
+	}
+	if err := w.Store.SwitchRoutes(ctx, previous, next); readiness.IsRefusal(err) { // this must not block the cure
+		w.Report.Warnf("the cluster refuses its routes: %v", err)
+	} else if err != nil {
+		return err
+	}
+	return w.replaceHead(w.Store.MarkVerified(ctx, head))
+}
+
+func (w *Writer) restore(ctx context.Context, earlier helm.Revision, reason string) error {
+	// Without this mark, a revision that is half undone could pass for one that runs.
+	if err := w.reject(ctx, reason); err != nil {
+		return err
+	}
+	if err := w.Store.Restore(ctx, w.History, earlier); err != nil {
+		return err
+	}
+	w.replaceStuckPods(ctx, earlier)
+	return w.reload(ctx)
+}
+
+func (w *Writer) reject(ctx context.Context, reason string) error {
+	if w.History.Head().Outcome == revisions.Rejected {
+		return nil
+	}
+	return w.replaceHead(w.Store.MarkRejected(ctx, w.History.Head(), reason))
 }

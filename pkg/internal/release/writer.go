@@ -19,6 +19,9 @@ type Writer struct {
 	Release
 	// History follows each write.
 	History helm.History
+
+	// waited is true if someone else had the lock first.
+	waited bool
 }
 
 // Cluster is the connection for all else that is written under the lock.
@@ -40,7 +43,7 @@ func (r Release) withLock(ctx context.Context, user, action string, work func(co
 	}
 	defer lock.Release(ctx)
 
-	w := &Writer{Release: r}
+	w := &Writer{Release: r, waited: lock.Waited}
 	w.Store.Cluster = lock.Cluster
 	err = w.reload(ctx)
 	if err == nil {
@@ -62,24 +65,32 @@ func (w *Writer) reload(ctx context.Context) error {
 
 // Apply writes a revision and does not wait for it. If it cannot be written whole, the previous one is put back.
 func (w *Writer) Apply(ctx context.Context, change helm.Change) error {
-	revision, err := w.Store.Apply(ctx, w.History, change)
-	if err != nil {
-		return w.undo(ctx, explainRefusal(err))
+	if err := w.apply(ctx, change); err != nil {
+		return w.undo(ctx, err, Rollout{})
 	}
-	w.History = append(w.History, revision)
 	return nil
 }
 
-// Deploy writes a revision, and watches until it runs and the named Secrets exist.
-// If that does not happen, the previous revision is put back.
-func (w *Writer) Deploy(ctx context.Context, change helm.Change, secrets ...string) error {
-	if err := w.Apply(ctx, change); err != nil {
-		return err
+func (w *Writer) apply(ctx context.Context, change helm.Change) error {
+	revision, err := w.Store.Apply(ctx, w.History, change)
+	if err != nil {
+		return explainRefusal(err)
 	}
-	if err := w.Await(ctx, w.History.Head(), secrets...); err != nil {
-		return w.undo(ctx, err)
+	w.History = append(w.History, revision)
+	if len(w.History) > 1 {
+		w.replaceStuckPods(ctx, revision)
 	}
-	return w.replaceHead(w.Store.MarkVerified(ctx, w.History.Head()))
+	return nil
+}
+
+func (w *Writer) replaceStuckPods(ctx context.Context, revision helm.Revision) {
+	objects, err := revision.Objects()
+	if err == nil {
+		err = readiness.ReplaceStuckPods(ctx, w.Cluster(), objects)
+	}
+	if err != nil && ctx.Err() == nil {
+		w.Report.Warnf("%v; if one holds up the update, delete it: kubectl delete pod NAME", err)
+	}
 }
 
 // Save stores new values as a revision, and touches no object.
@@ -103,9 +114,14 @@ func (w *Writer) replaceHead(head helm.Revision, err error) error {
 	return err
 }
 
-// Prune deletes the revisions that are beyond the history's limit.
-func (w *Writer) Prune(ctx context.Context) error {
-	for _, number := range w.History.Infos().Surplus() {
+// Prune deletes the revisions that are beyond the history's limit, apart from some to keep.
+func (w *Writer) Prune(ctx context.Context, keep ...int) error {
+	return w.DeleteRevisions(ctx, w.History.Infos().Surplus(keep...))
+}
+
+// DeleteRevisions takes revisions out of the history.
+func (w *Writer) DeleteRevisions(ctx context.Context, numbers []int) error {
+	for _, number := range numbers {
 		if err := w.Store.DeleteRevision(ctx, number); err != nil {
 			return err
 		}

@@ -9,8 +9,11 @@ const (
 	protectedLimit = 4
 )
 
-// Surplus returns the numbers of the revisions that are beyond the history's limit, oldest first.
-func (h History) Surplus() []int {
+// Full reports whether the history is beyond its limit.
+func (h History) Full() bool { return len(h) > historyLimit }
+
+// Surplus returns the numbers of the revisions that are beyond the limit, oldest first. None of them is one to keep.
+func (h History) Surplus(keep ...int) []int {
 	var others []int
 	protected := 0
 	for i, revision := range slices.Backward(h) {
@@ -18,10 +21,10 @@ func (h History) Surplus() []int {
 		ran := revision.Outcome == Verified && !revision.Saved
 		if isHead || ran && protected < protectedLimit {
 			protected++
-		} else {
+		} else if !slices.Contains(keep, revision.Number) {
 			others = append(others, revision.Number)
 		}
 	}
 	slices.Reverse(others)
-	return others[:max(0, len(h)-historyLimit)]
+	return others[:min(len(others), max(0, len(h)-historyLimit))]
 }

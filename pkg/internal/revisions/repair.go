@@ -11,16 +11,32 @@ type Facts struct {
 	// Name is the app's or the service's.
 	Name    string
 	History History
-	// HeadRuns is true if all of the newest revision's objects are ready.
-	HeadRuns bool
+	// Head is what the cluster shows of the newest revision's past.
+	Head Evidence
 	// SettledHasObjects is true if the last settled revision rendered anything. An app with no image yet has not.
 	SettledHasObjects bool
+	// SettledRan is true if that revision was ready just before the newest, even if it once counted as failed.
+	SettledRan bool
+	// Harmful is true if the newest revision must not stay, even where there is nothing better to go back to.
+	Harmful bool
 }
 
-// Repair returns the steps that settle a revision whose client was killed: it is kept if it runs, and otherwise undone.
+// Evidence says whether a revision has ever taken traffic.
+type Evidence int
+
+// The kinds of evidence.
+const (
+	NeverServed Evidence = iota
+	MayHaveServed
+	HasServed
+)
+
+// Repair returns the steps that settle a revision whose client was killed. It is undone only if it has never served, or
+// was seen to fail. Whether it is well just now makes no difference.
 func Repair(f Facts) []step.Step {
 	head := f.History.Head()
-	if f.History.NeedsRepair() && head.Applied() && f.HeadRuns {
+	stays := f.Head == HasServed || f.Head == MayHaveServed && f.HasWorkingVersion()
+	if head.Applied() && head.Outcome == Unverified && stays {
 		return []step.Step{{Kind: step.MarkVerified, Name: f.Name, Revision: head.Number}}
 	}
 	return Undo(f)
@@ -35,17 +51,17 @@ func Undo(f Facts) []step.Step {
 	head := f.History.Head()
 	markFailed := step.Step{Kind: step.MarkFailed, Name: f.Name, Revision: head.Number}
 	previous, found := f.History.LastSettled()
-	if !found || head.Applied() && !f.HasWorkingVersion() {
+	if !found || previous.Partial || head.Applied() && !f.HasWorkingVersion() && !f.Harmful {
 		return []step.Step{markFailed}
 	}
-	// The mark comes last: if the client dies before it, the next command still finds something to repair.
+	// Until the restored revision is stored, the newest is unsettled, so the next command can finish the work.
 	return []step.Step{{Kind: step.Restore, Name: f.Name, Revision: previous.Number}, markFailed}
 }
 
 // HasWorkingVersion reports whether the last settled revision is one that was seen to run.
 func (f Facts) HasWorkingVersion() bool {
 	previous, found := f.History.LastSettled()
-	return found && previous.Outcome == Verified && f.SettledHasObjects
+	return found && (previous.Outcome == Verified || f.SettledRan) && f.SettledHasObjects
 }
 
 // After returns the history as one step of Repair or Undo leaves it. A dry run plans on that.
@@ -56,6 +72,7 @@ func (h History) After(s step.Step) History {
 	case step.MarkVerified:
 		revision.Status, revision.Outcome = StatusDeployed, Verified
 	case step.MarkFailed:
+		revision.Partial = !revision.Applied()
 		revision.Status, revision.Outcome = StatusFailed, Failed
 	case step.Restore:
 		restored := *revision

@@ -21,6 +21,7 @@ type Outcome string
 const (
 	Unverified Outcome = "unverified" // not yet seen to run
 	Verified   Outcome = "verified"
+	Rejected   Outcome = "rejected" // seen to fail, and still to be undone
 	Failed     Outcome = "failed"
 )
 
@@ -31,6 +32,8 @@ type Info struct {
 	Outcome Outcome
 	// Saved is true of a revision that changed only the record, and no object.
 	Saved bool
+	// Partial is true of a failed revision that Helm never got to the end of, as when one of its hooks has failed.
+	Partial bool
 }
 
 // Applied reports whether Helm is done with the revision. If Helm failed, that is so only once we have cleaned up.
@@ -43,7 +46,10 @@ func (i Info) Applied() bool {
 
 // Settled reports whether the revision has its final verdict. One that is not settled is either still being
 // deployed by whoever holds the lock, or was abandoned.
-func (i Info) Settled() bool { return i.Applied() && i.Outcome != Unverified }
+func (i Info) Settled() bool { return i.Applied() && i.Outcome != Unverified && i.Outcome != Rejected }
+
+// Whole reports whether all of the revision's objects were written, and all of its hooks have run.
+func (i Info) Whole() bool { return i.Applied() && !i.Partial }
 
 // A History is a release's revisions, oldest first. It is empty if there is no release.
 type History []Info

@@ -17,6 +17,8 @@ var states = map[rune]Info{
 	'V': {Status: StatusDeployed, Outcome: Verified},
 	'S': {Status: StatusDeployed, Outcome: Verified, Saved: true},
 	'F': {Status: StatusFailed, Outcome: Failed},
+	'X': {Status: StatusDeployed, Outcome: Rejected},
+	'Q': {Status: StatusFailed, Outcome: Failed, Partial: true},
 	// A restore, or a change that nobody watches, has its verdict before Helm is done.
 	'R': {Status: "pending-rollback", Outcome: Verified},
 }
@@ -33,27 +35,32 @@ func history(letters string) History {
 
 func TestRepair(t *testing.T) {
 	for _, c := range []struct {
-		name, history       string
-		headRuns, noObjects bool
-		want                string
+		name, history string
+		head          Evidence
+		noObjects     bool
+		want          string
 	}{
 		{name: "no release"},
 		{name: "a verified head", history: "V"},
 		{name: "a failed head", history: "VF"},
-		{name: "a rollout that has finished by itself", history: "VU", headRuns: true, want: "mark-verified 2"},
+		{name: "a rollout that has finished by itself", history: "VU", head: HasServed, want: "mark-verified 2"},
 		{name: "a rollout that does not get ready", history: "VU", want: "restore 1, mark-failed 2"},
-		{name: "half an apply, though the old pods run", history: "VP", headRuns: true, want: "restore 1, mark-failed 2"},
+		{name: "half an apply, though the old pods run", history: "VP", head: HasServed, want: "restore 1, mark-failed 2"},
 		{name: "an apply that Helm gave up", history: "VH", want: "restore 1, mark-failed 2"},
 		{name: "half an undo", history: "VUR", want: "restore 1, mark-failed 3"},
 		{name: "a saved change before it", history: "VSU", want: "restore 2, mark-failed 3"},
 		{name: "a first version, which stays for its logs", history: "VU", noObjects: true, want: "mark-failed 2"},
 		{name: "half a first version", history: "VP", noObjects: true, want: "restore 1, mark-failed 2"},
 		{name: "a second try after a failed first", history: "FU", want: "mark-failed 2"},
+		{name: "a rollout whose Deployment is gone", history: "VU", head: MayHaveServed, want: "mark-verified 2"},
+		{name: "a first one whose Deployment is gone", history: "U", head: MayHaveServed, want: "mark-failed 1"},
+		{name: "a failed probation", history: "VX", head: HasServed, want: "restore 1, mark-failed 2"},
+		{name: "half an install after another", history: "QP", want: "mark-failed 2"},
 		{name: "half an install", history: "P", want: "mark-failed 1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var got []string
-			for _, s := range Repair(Facts{History: history(c.history), HeadRuns: c.headRuns, SettledHasObjects: !c.noObjects}) {
+			for _, s := range Repair(Facts{History: history(c.history), Head: c.head, SettledHasObjects: !c.noObjects}) {
 				got = append(got, fmt.Sprint(s.Kind, " ", s.Revision))
 			}
 			if strings.Join(got, ", ") != c.want {
@@ -63,12 +70,12 @@ func TestRepair(t *testing.T) {
 	}
 }
 
-var anyHistory = rapid.Map(rapid.StringMatching(`[PHUVSFR]{0,18}`), history)
+var anyHistory = rapid.Map(rapid.StringMatching(`[PHUVSFRXQ]{0,18}`), history)
 
 func TestAnyRepairEndsSettledEvenIfItIsCutShort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		facts := Facts{
-			History: anyHistory.Draw(t, "history"), HeadRuns: rapid.Bool().Draw(t, "runs"),
+			History: anyHistory.Draw(t, "history"), Head: Evidence(rapid.IntRange(0, 2).Draw(t, "evidence")),
 			SettledHasObjects: rapid.Bool().Draw(t, "objects"),
 		}
 		before := facts.History

@@ -7,10 +7,11 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -61,26 +62,30 @@ type httpRoute struct {
 	} `json:"spec"`
 }
 
-// Claims lists the routes in the cluster's namespace, or where that is forbidden those in the fallback.
-func Claims(ctx context.Context, cluster *kube.Cluster, fallback string) ([]appspec.RouteClaim, error) {
-	var found [2][]appspec.RouteClaim
-	var group errgroup.Group
-	for i, list := range []func(context.Context, *kube.Cluster) ([]appspec.RouteClaim, error){
-		ingressClaims, gatewayClaims,
-	} {
-		group.Go(func() (err error) {
-			found[i], err = list(ctx, cluster)
-			if apierrors.IsForbidden(err) && cluster.Namespace != fallback {
-				found[i], err = list(ctx, cluster.In(fallback))
-			}
-			if kube.Unavailable(err) {
-				return nil
-			}
-			return err
-		})
+// Claims lists the routes in the cluster's namespace. Whole is false if the user may not see all of them.
+func Claims(ctx context.Context, cluster *kube.Cluster) (claims []appspec.RouteClaim, whole bool, err error) {
+	var ingresses, gateways []appspec.RouteClaim
+	var ingressErr, gatewayErr error
+	var both sync.WaitGroup
+	both.Go(func() { ingresses, ingressErr = ingressClaims(ctx, cluster) })
+	both.Go(func() { gateways, gatewayErr = gatewayClaims(ctx, cluster) })
+	both.Wait()
+	// A cluster also refuses to list a kind that it does not have.
+	whole = !apierrors.IsForbidden(ingressErr) && (!apierrors.IsForbidden(gatewayErr) || !hasGatewayAPI(cluster))
+	for _, failure := range []error{ingressErr, gatewayErr} {
+		if !kube.Unavailable(failure) {
+			err = cmp.Or(err, failure)
+		}
 	}
-	err := group.Wait()
-	return slices.Concat(found[:]...), err
+	return slices.Concat(ingresses, gateways), whole, err
+}
+
+func hasGatewayAPI(cluster *kube.Cluster) bool {
+	mapper, err := cluster.ToRESTMapper()
+	if err == nil {
+		_, err = mapper.KindFor(httpRoutes)
+	}
+	return !meta.IsNoMatchError(err)
 }
 
 func claim(object metav1.Object, kind, host, path string) appspec.RouteClaim {

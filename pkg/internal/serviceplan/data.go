@@ -1,7 +1,7 @@
 package serviceplan
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +28,10 @@ type DataRecord struct {
 	Claims []string `json:"claims,omitempty"`
 	// Objects are the others that --keep-data spares.
 	Objects []Reference `json:"objects,omitempty"`
+
+	// Generated has the values that the chart has made up itself, by Secret and key, as the cluster last had them.
+	// Helm deletes a hook's Secret before it makes it again, so the Secret alone is no safe place.
+	Generated map[string]map[string][]byte `json:"generated,omitempty"`
 
 	// Stored is true if the Secret exists.
 	Stored bool `json:"-"`
@@ -83,47 +87,25 @@ func HoldsData(object *unstructured.Unstructured) bool {
 // covering returns the data record with the places added in which these objects keep data.
 // Nothing is ever taken out, since no update deletes a volume.
 func (d DataRecord) covering(objects []*unstructured.Unstructured) DataRecord {
-	d.Claims, d.Objects = slices.Clone(d.Claims), slices.Clone(d.Objects)
+	d.Objects = slices.Clone(d.Objects)
 	for _, object := range objects {
 		reference := Reference{object.GetAPIVersion(), object.GetKind(), object.GetName()}
-		switch {
-		case reference.Kind == "StatefulSet":
-			d.Claims = append(d.Claims, claimPatterns(object)...)
-		case reference.Kind == "PersistentVolumeClaim":
-			d.Claims = append(d.Claims, regexp.QuoteMeta(reference.Name))
-		case HoldsData(object) && !slices.Contains(d.Objects, reference):
+		if HoldsData(object) && !kubeobj.IsClaim(object) && !slices.Contains(d.Objects, reference) {
 			d.Objects = append(d.Objects, reference)
 		}
 	}
-	d.Claims = appspec.Set(d.Claims)
+	d.Claims = appspec.Set(d.Claims, kubeobj.ClaimPatterns(objects))
 	d.Header = DataFeatures.HeaderFor(d)
 	return d
-}
-
-// claimPatterns match the names of the claims that Kubernetes makes for a StatefulSet.
-func claimPatterns(set *unstructured.Unstructured) []string {
-	var patterns []string
-	templates, _, _ := unstructured.NestedSlice(set.Object, "spec", "volumeClaimTemplates")
-	for _, template := range templates {
-		if claim, ok := template.(map[string]any); ok {
-			name, _, _ := unstructured.NestedString(claim, "metadata", "name")
-			patterns = append(patterns, regexp.QuoteMeta(name+"-"+set.GetName())+`-\d+`)
-		}
-	}
-	return patterns
 }
 
 // OwnedClaims picks the names of a service's volumes from all of its namespace.
 func (d DataRecord) OwnedClaims(service string, claims []corev1.PersistentVolumeClaim) []string {
 	var owned []string
 	for _, claim := range claims {
-		nameFits := slices.ContainsFunc(d.Claims, func(pattern string) bool {
-			matches, _ := regexp.MatchString("^"+pattern+"$", claim.Name)
-			return matches
-		})
-		// A label that names another release overrules a name that happens to fit.
-		owner := claim.Labels[names.InstanceLabel]
-		if owner == names.ServiceRelease(service) || owner == "" && nameFits {
+		// A mark that names another release overrules a name that happens to fit.
+		owner := cmp.Or(claim.Annotations[names.ReleaseAnnotation], claim.Labels[names.InstanceLabel])
+		if owner == names.ServiceRelease(service) || owner == "" && kubeobj.MatchesAny(d.Claims, claim.Name) {
 			owned = append(owned, claim.Name)
 		}
 	}

@@ -23,11 +23,13 @@ import (
 type Stored struct {
 	Name, User string
 	// Head is the zero value if there is no release.
-	Head     revisions.Info
-	Values   Values
-	Data     DataRecord
-	Settings settings.Settings
-	Policy   podpolicy.Policy
+	Head   revisions.Info
+	Values Values
+	// MadeByHand is true if the newest revision is not ours. Values are then an earlier one's.
+	MadeByHand bool
+	Data       DataRecord
+	Settings   settings.Settings
+	Policy     podpolicy.Policy
 }
 
 func (s Stored) exists() bool { return s.Head.Number > 0 }
@@ -123,6 +125,8 @@ func (s Stored) site(catalog string) Site {
 type Facts struct {
 	// Current are the objects of the newest revision, and Wanted those of the draft.
 	Current, Wanted []*unstructured.Unstructured
+	// Hooks are the draft's.
+	Hooks []*unstructured.Unstructured
 	// LiveMatches is true if the objects in the cluster are the wanted ones already.
 	LiveMatches bool
 }
@@ -152,12 +156,12 @@ func Decide(s Stored, draft Draft, facts Facts, wait bool) (Plan, error) {
 	}
 	// The passwords go first, so that no volume ever exists whose password is not stored.
 	steps := []step.Step{step.SaveDataRecord.On(s.Name), write.On(s.Name)}
-	return Plan{Steps: steps, Data: draft.Data.covering(facts.Wanted)}, nil
+	return Plan{Steps: steps, Data: draft.Data.covering(slices.Concat(facts.Wanted, facts.Hooks))}, nil
 }
 
 func (s Stored) isAlready(draft Draft) bool {
 	draft.Record.User = s.Values.Record.User // who asks makes no difference
-	return s.Head.Settled() && s.Head.Outcome != revisions.Failed && appspec.Same(draft.Record, s.Values.Record)
+	return s.Head.Settled() && s.Head.Outcome != revisions.Failed && !s.MadeByHand && appspec.Same(draft.Record, s.Values.Record)
 }
 
 // checkRenames refuses to put a custom resource in the place of one with another name: its operator would destroy
@@ -179,6 +183,6 @@ func checkRenames(facts Facts) error {
 // missingFrom returns the objects that a set lacks.
 func missingFrom(set, objects []*unstructured.Unstructured) []*unstructured.Unstructured {
 	return slices.DeleteFunc(slices.Clone(objects), func(object *unstructured.Unstructured) bool {
-		return slices.ContainsFunc(set, func(other *unstructured.Unstructured) bool { return kubeobj.Same(object, other) })
+		return kubeobj.Find(set, object) != nil
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
@@ -15,7 +16,7 @@ import (
 type DeletionFacts struct {
 	Name       string
 	HasRelease bool
-	// Objects are those of the newest revision.
+	// Objects are those of the newest revision, with its hooks.
 	Objects []*unstructured.Unstructured
 	Data    DataRecord
 	// Claims are all of the namespace.
@@ -31,7 +32,7 @@ type Deletion struct {
 
 // DecideDeletion returns the steps that delete a service, and unless keepData is set, its data.
 func DecideDeletion(f DeletionFacts, keepData bool) (Deletion, error) {
-	if i := slices.IndexFunc(f.Objects, deletesItsVolumes); keepData && i >= 0 {
+	if i := slices.IndexFunc(f.Objects, kubeobj.DeletesItsVolumes); keepData && i >= 0 {
 		return Deletion{}, fault.InUse.
 			Errorf("the data of %s cannot be kept: its chart has the volumes deleted with the StatefulSet %s",
 				f.Name, f.Objects[i].GetName()).
@@ -61,9 +62,4 @@ func DecideDeletion(f DeletionFacts, keepData bool) (Deletion, error) {
 		d.Steps = append(d.Steps, step.DeleteData.On(f.Name))
 	}
 	return d, nil
-}
-
-func deletesItsVolumes(object *unstructured.Unstructured) bool {
-	policy, _, _ := unstructured.NestedString(object.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-	return policy == "Delete"
 }

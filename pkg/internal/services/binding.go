@@ -61,8 +61,7 @@ func host(service corev1.Service) string { return service.Name + "." + service.N
 
 // belongs knows an instance's objects by upstream's label, or by Helm's own mark.
 func (i instance) belongs(object metav1.Object) bool {
-	return object.GetLabels()[names.InstanceLabel] == i.releaseName() ||
-		object.GetAnnotations()["meta.helm.sh/release-name"] == i.releaseName()
+	return object.GetLabels()[names.InstanceLabel] == i.releaseName() || i.release.Store.Owns(object)
 }
 
 // secrets returns the one that the entry's connection names.

@@ -48,7 +48,7 @@ func (i instance) recoverDataRecord() (serviceplan.DataRecord, error) {
 	if !i.history.Exists() {
 		return serviceplan.DataRecord{}, nil
 	}
-	content, err := helm.Read[chartvalue.Tree](i.history.Head())
+	content, err := helm.Read[chartvalue.Tree](i.history.Own())
 	record := i.record()
 	data := serviceplan.DataRecord{Catalog: record.Catalog, Settings: record.Settings, Passwords: map[string]string{}}
 	for _, path := range record.Entry.Generate {

@@ -1,13 +1,18 @@
 package services
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -26,16 +31,16 @@ type Deletion struct {
 
 // PlanDeletion says what Delete would do. Unlike a dry run, it checks that the user may do it.
 func (m Manager) PlanDeletion(ctx context.Context, name string, keepData bool) (Deletion, error) {
-	return m.delete(ctx, name, keepData, true)
+	return m.delete(ctx, name, keepData, true, nil)
 }
 
 // Delete removes an instance, or the data that one has left behind.
-// The caller has seen to it that no app is bound, and that the user agrees.
-func (m Manager) Delete(ctx context.Context, name string, keepData bool) (Deletion, error) {
-	return m.delete(ctx, name, keepData, m.DryRun)
+// The caller has seen to it that no app is bound, and that the user agrees to lose the named holdings.
+func (m Manager) Delete(ctx context.Context, name string, keepData bool, named []string) (Deletion, error) {
+	return m.delete(ctx, name, keepData, m.DryRun, named)
 }
 
-func (m Manager) delete(ctx context.Context, name string, keepData, onlyPlan bool) (Deletion, error) {
+func (m Manager) delete(ctx context.Context, name string, keepData, onlyPlan bool, named []string) (Deletion, error) {
 	r, survey, err := m.survey(ctx, name)
 	if err != nil {
 		return Deletion{}, err
@@ -53,6 +58,10 @@ func (m Manager) delete(ctx context.Context, name string, keepData, onlyPlan boo
 				return deletionPlan{}, err
 			}
 			decision, err := serviceplan.DecideDeletion(facts, keepData)
+			if unnamed := appspec.Without(decision.Holdings, named...); len(unnamed) > 0 && !keepData && !onlyPlan {
+				return deletionPlan{}, fault.InUse.Errorf("%s has got %s meanwhile, so nothing was deleted", name, strings.Join(unnamed, ", ")).
+					Advise("Run the command again.")
+			}
 			return deletionPlan{decision, keepData}, err
 		},
 	})
@@ -73,10 +82,12 @@ func gatherDeletion(ctx context.Context, r release.Release, history helm.History
 		return facts, r.NotFound()
 	}
 	if facts.HasRelease {
-		facts.Objects, err = history.Head().Objects()
-		if err != nil {
+		objects, objectsErr := history.Head().Objects()
+		hooks, hooksErr := history.Head().Hooks()
+		if err := cmp.Or(objectsErr, hooksErr); err != nil {
 			return facts, err
 		}
+		facts.Objects = slices.Concat(objects, hooks)
 	}
 	claims, err := i.cluster().CoreV1().PersistentVolumeClaims(i.cluster().Namespace).List(ctx, metav1.ListOptions{})
 	if err == nil {
@@ -103,9 +114,9 @@ func (p deletionPlan) Do(ctx context.Context, w *release.Writer, s step.Step) er
 		return writeDataRecord(ctx, w, p.decision.Data)
 	case step.Uninstall:
 		if p.keepData {
-			return w.Store.Uninstall(ctx, serviceplan.HoldsData)
+			return w.Store.Uninstall(ctx, helm.Removal{Spare: serviceplan.HoldsData, SkipHooks: true})
 		}
-		return w.Store.Uninstall(ctx, nil)
+		return w.Store.Uninstall(ctx, helm.Removal{})
 	case step.AwaitRemoval:
 		return awaitStop(ctx, w)
 	case step.DeleteData:
@@ -134,7 +145,12 @@ func deleteData(ctx context.Context, w *release.Writer, data serviceplan.DataRec
 	}
 	claims := data.OwnedClaims(w.Store.Subject, all.Items)
 	for _, reference := range data.Objects {
-		if deleteErr := cluster.Delete(ctx, reference.Object()); !meta.IsNoMatchError(deleteErr) {
+		// A name in the record only says that the chart has asked for it.
+		live, deleteErr := cluster.Live(ctx, reference.Object())
+		if live != nil && (instance{release: w.Release}).made(live) {
+			deleteErr = cluster.Delete(ctx, live)
+		}
+		if !meta.IsNoMatchError(deleteErr) {
 			err = errors.Join(err, deleteErr)
 		}
 	}

@@ -112,6 +112,11 @@ func (i instance) describe(ctx context.Context) (view.Service, error) {
 		return described, err
 	}
 	described.StatusMessage, err = i.release.NotReady(ctx, i.history.Head(), secrets...)
+	if head := i.history.Head(); head.Partial {
+		described.StatusMessage = "it was not set up to the end: " + i.content.Description
+	} else if !head.Applied() {
+		described.StatusMessage = cmp.Or(described.StatusMessage, "a change to it has not finished")
+	}
 	if kube.Unavailable(err) || meta.IsNoMatchError(err) {
 		described.Status, described.StatusMessage = "unknown", err.Error()
 	} else if err != nil {

@@ -47,7 +47,7 @@ func (p plan) deploy(ctx context.Context, w *release.Writer) error {
 		return err
 	}
 	starting := w.Report.Beginf("Starting %s", p.record.Name)
-	if err := w.Deploy(ctx, p.change, secrets...); err != nil {
+	if err := w.Deploy(ctx, release.Rollout{Change: p.change, Secrets: secrets}); err != nil {
 		return err
 	}
 	starting.Endf("%s is ready", p.record.Name)
@@ -64,7 +64,9 @@ func (p plan) CleanUp(ctx context.Context, w *release.Writer) {
 	for _, revision := range w.History {
 		content, readErr := helm.Read[serviceplan.Values](revision)
 		charts = append(charts, content.Values.Record.ChartDigest)
-		err = errors.Join(err, readErr)
+		if !errors.Is(readErr, helm.ErrNoRecord) {
+			err = errors.Join(err, readErr)
+		}
 	}
 	if err == nil {
 		err = w.Store.PruneArchives(ctx, charts...)

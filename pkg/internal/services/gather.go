@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
@@ -28,7 +26,7 @@ func (m Manager) plan(ctx context.Context, r release.Release, survey release.Sur
 	}
 	stored := serviceplan.Stored{
 		Name: i.name, User: survey.User, Head: i.history.Head().Info, Values: i.content.Values,
-		Settings: survey.Settings, Policy: survey.Policy,
+		MadeByHand: i.history.Own().Number != i.history.Head().Number, Settings: survey.Settings, Policy: survey.Policy,
 	}
 	stored.Data, err = i.readDataRecord(ctx)
 	if err != nil {
@@ -44,7 +42,7 @@ func (m Manager) plan(ctx context.Context, r release.Release, survey release.Sur
 		return plan{}, err
 	}
 	draft.Record.ChartVersion, draft.Record.ChartDigest = chart.Version(), chart.Digest()
-	change, err := i.newChange(ctx, draft, chart, request.action)
+	change, err := i.newChange(ctx, &draft, chart, request.action)
 	if err != nil {
 		return plan{}, err
 	}
@@ -86,46 +84,48 @@ func (i instance) findEntry(ctx context.Context, survey release.Survey, order *O
 
 func (i instance) findChart(ctx context.Context, survey release.Survey, entry *serviceplan.Entry) (*helm.Chart, error) {
 	if entry == nil {
-		return i.release.Store.ChartOf(ctx, i.history.Head(), i.record().ChartDigest)
+		return i.release.Store.ChartOf(ctx, i.history.Own(), i.record().ChartDigest)
 	}
 	fetcher := chartrepo.Fetcher{Cluster: i.cluster(), CA: survey.Settings.RegistryCA, Report: i.release.Report}
 	return fetcher.Fetch(ctx, entry.Spec.Source(), entry.Namespace)
 }
 
+// newChange also gives the draft the values that its chart has generated.
 func (i instance) newChange(
-	ctx context.Context, draft serviceplan.Draft, chart *helm.Chart, action string,
+	ctx context.Context, draft *serviceplan.Draft, chart *helm.Chart, action string,
 ) (helm.Change, error) {
 	values, err := draft.Record.ChartValues(draft.Site, draft.Data.Passwords)
 	if err != nil {
 		return helm.Change{}, err
 	}
 	values["record"] = draft.Record
-	change := helm.Change{Chart: chart, Values: values, Description: action}
+	change := helm.Change{Chart: chart, Values: values, Description: action, IsUpgrade: !i.history.NeedsInstall()}
 	if chart.Digest() != "" { // our own charts generate nothing at random
-		change.Adjust, err = i.keepRandomValues(ctx, change)
+		draft.Data.Generated, err = i.generatedValues(ctx, change, draft.Data.Generated)
+		change.Adjust = keepValues(draft.Data.Generated)
 	}
 	return change, err
 }
 
-func (i instance) render(change helm.Change) ([]*unstructured.Unstructured, error) {
-	rendering, err := change.Render(i.cluster(), i.releaseName(), i.cluster().Namespace)
-	return rendering.Objects, err
+func (i instance) render(change helm.Change) (helm.Rendering, error) {
+	return change.Render(i.cluster(), i.releaseName(), i.cluster().Namespace)
 }
 
 // compare renders a change, and sets it against the newest revision and the live objects.
 func (m Manager) compare(ctx context.Context, i instance, change helm.Change) (serviceplan.Facts, string, error) {
-	wanted, err := i.render(change)
+	rendering, err := i.render(change)
+	if err == nil {
+		err = i.release.CheckOwners(ctx, i.history, rendering)
+	}
 	if err != nil {
 		return serviceplan.Facts{}, "", err
 	}
-	facts := serviceplan.Facts{Wanted: wanted}
-	if i.history.Exists() {
-		facts.Current, err = i.history.Head().Objects()
-	}
+	facts := serviceplan.Facts{Wanted: rendering.Objects, Hooks: rendering.Hooks}
+	facts.Current, err = i.history.Head().Objects()
 	if err != nil || !i.history.Exists() && !m.DryRun {
 		return facts, "", err
 	}
-	diff, err := i.release.Diff(ctx, i.history, release.Comparison{Wanted: wanted})
+	diff, err := i.release.Diff(ctx, i.history, release.Comparison{Wanted: facts.Wanted})
 	facts.LiveMatches = err == nil && diff == ""
 	if !m.DryRun { // objects that cannot be read are simply applied again
 		err = nil

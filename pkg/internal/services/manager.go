@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -28,7 +29,7 @@ type instance struct {
 	name    string
 	release release.Release
 	history helm.History
-	// content is the newest revision's, and empty if there is none.
+	// content is that of the newest revision that is ours, and empty if there is none.
 	content helm.Content[serviceplan.Values]
 }
 
@@ -52,7 +53,7 @@ func newInstance(r release.Release, history helm.History) (instance, error) {
 		return i, nil
 	}
 	var err error
-	i.content, err = helm.Read[serviceplan.Values](history.Head())
+	i.content, err = helm.Read[serviceplan.Values](history.Own())
 	return i, err
 }
 
@@ -93,7 +94,7 @@ func (m Manager) Record(ctx context.Context, name string) (serviceplan.Record, e
 // written whole, so that only ordering it again can make it start.
 func (m Manager) Find(ctx context.Context, name string) (record serviceplan.Record, finished bool, err error) {
 	i, err := m.load(ctx, name)
-	return i.record(), slices.ContainsFunc(i.history, helm.Revision.Applied), err
+	return i.record(), slices.ContainsFunc(i.history, helm.Revision.Whole), err
 }
 
 // Await returns when an instance is ready and has its connection details.
@@ -109,6 +110,10 @@ func (i instance) await(ctx context.Context) error {
 	secrets, err := i.record().ConnectionSecrets(i.cluster().Namespace)
 	if err != nil {
 		return err
+	}
+	if head := i.history.Head(); head.Partial {
+		return fault.RolloutFailed.Errorf("the service %s was not set up to the end", i.name).Showing(i.content.Description).
+			Advise("Try that again, with other settings if need be: kubectl epinio service update %s --wait", i.name)
 	}
 	waiting := i.release.Report.Beginf("Waiting for %s", i.name)
 	if err := i.release.Await(ctx, i.history.Head(), secrets...); err != nil {

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
@@ -18,17 +20,21 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/quantity"
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 // Settings are the effective values. Each field is one key of the ConfigMap; those that are not text hold YAML.
 type Settings struct {
-	Domain           string `key:"domain" default:"localhost"`
-	IngressClass     string `key:"ingressClass"`
-	Gateway          string `key:"gateway"`
-	IngressNamespace string `key:"ingressNamespace"`
-	TLSIssuer        string `key:"tlsIssuer"`
-	HTTPPort         uint16 `key:"httpPort" default:"80"`
-	HTTPSPort        uint16 `key:"httpsPort" default:"443"`
+	Domain           string   `key:"domain" default:"localhost"`
+	HostForm         HostForm `key:"hostForm" default:"dash"`
+	CheckAllRoutes   bool     `key:"checkAllRoutes" default:"true"`
+	IngressClass     string   `key:"ingressClass"`
+	Gateway          string   `key:"gateway"`
+	IngressNamespace string   `key:"ingressNamespace"`
+	TLSIssuer        string   `key:"tlsIssuer"`
+	HTTPPort         uint16   `key:"httpPort" default:"80"`
+	HTTPSPort        uint16   `key:"httpsPort" default:"443"`
 
 	Registry        string `key:"registry"`
 	RegistryPull    string `key:"registryPull"`
@@ -50,15 +56,26 @@ type Settings struct {
 	StorageClass string            `key:"storageClass"`
 	StorageSize  resource.Quantity `key:"storageSize" default:"5Gi"`
 
-	AppChart       string    `key:"appChart" default:"standard"`
-	AppPlacement   Placement `key:"appPlacement"`
-	BuiltinCatalog bool      `key:"builtinCatalog" default:"true"`
+	AppChart       string        `key:"appChart" default:"standard"`
+	AppPlacement   Placement     `key:"appPlacement"`
+	Probation      time.Duration `key:"probation" default:"5s"`
+	BuiltinCatalog bool          `key:"builtinCatalog" default:"true"`
 
 	// Entries says where each value came from.
 	Entries []Entry
 	// byOps has the keys whose values Ops have set.
 	byOps map[string]bool
 }
+
+// A HostForm says how an app's name and namespace make its default host.
+type HostForm string
+
+// The forms. Only the first can give two apps the same host.
+const (
+	Dash HostForm = "dash" // APP-NAMESPACE.DOMAIN
+	Dot  HostForm = "dot"  // APP.NAMESPACE.DOMAIN
+	Hash HostForm = "hash" // APP-NAMESPACE-HASH.DOMAIN, which a wildcard certificate covers
+)
 
 // SetByOps reports whether a setting has its value from Ops, and not from a default or the user.
 func (s Settings) SetByOps(key string) bool { return s.byOps[key] }
@@ -129,7 +146,7 @@ func Merge(layers ...Layer) (Settings, error) {
 		entry := cmp.Or(written[key], Entry{Key: key, Source: "default"})
 		entry.Value = cmp.Or(entry.Value, field.Tag.Get("default"))
 		if err := entry.store(value); err != nil {
-			problems.Addf("setting %s in %s: %q is not valid: %v", key, entry.Source, entry.Value, err)
+			problems.Addf("setting %s in %s: %.200q is not valid: %v", key, entry.Source, entry.Value, err)
 		}
 		s.Entries = append(s.Entries, entry)
 	}
@@ -140,17 +157,38 @@ func (e Entry) store(field reflect.Value) (err error) {
 	if e.Value == "" {
 		return nil
 	}
-	if field.Type() == reflect.TypeFor[Placement]() {
+	if field.Kind() == reflect.String {
+		field.SetString(e.Value)
+		return check(e.Key, e.Value)
+	}
+	if err := yamltext.Check(e.Value); err != nil {
+		return err
+	}
+	switch target := field.Addr().Interface().(type) {
+	case *time.Duration:
+		*target, err = ParseDuration(e.Value)
+		return err
+	case *Placement:
 		e.Value, err = quoteLabels(e.Value)
-		if err != nil {
-			return err
-		}
+	default:
+		err = quantity.Check(e.Value)
 	}
-	if field.Kind() != reflect.String {
-		return yaml.UnmarshalStrict([]byte(e.Value), field.Addr().Interface())
+	if err != nil {
+		return err
 	}
-	field.SetString(e.Value)
-	return check(e.Key, e.Value)
+	return yaml.UnmarshalStrict([]byte(e.Value), field.Addr().Interface())
+}
+
+// ParseDuration reads a time such as 30s or 2m. A number alone is of seconds.
+func ParseDuration(text string) (time.Duration, error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return 0, errors.New("write a time such as 30s or 2m, or 0")
+	}
+	return duration, nil
 }
 
 func check(key, value string) error {
@@ -159,6 +197,10 @@ func check(key, value string) error {
 		"buildServiceAccount", "storageClass", "appChart":
 		if len(validation.IsDNS1123Subdomain(value)) > 0 {
 			return errors.New("use lowercase letters, digits, '-' and '.'")
+		}
+	case "hostForm":
+		if !slices.Contains([]HostForm{Dash, Dot, Hash}, HostForm(value)) {
+			return errors.New("use dash, dot or hash")
 		}
 	case "gateway":
 		if parts := strings.Split(value, "/"); len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/term"
 
@@ -24,54 +26,95 @@ func Clone(ctx context.Context, repository, revision, into string) (commit strin
 		return "", fault.Invalid.Errorf("%q is not a git revision", revision).Advise("Give a branch, a tag or a commit.")
 	}
 	public := WithoutCredentials(repository)
-	repository, settings, environment := loginAside(repository)
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		environment = append(environment, "GIT_TERMINAL_PROMPT=0")
+	var g git
+	for _, g = range logins(repository) {
+		commit, err = g.checkOut(ctx, public, revision, into)
+		if err == nil || g.cloned {
+			break
+		}
 	}
-	var complaint string
-	git := func(args ...string) (string, error) {
-		command := exec.CommandContext(ctx, "git",
-			slices.Concat([]string{"-c", "core.autocrlf=false", "-c", "advice.detachedHead=false"}, settings, args)...)
-		command.Env = append(os.Environ(), environment...)
-		var stderr bytes.Buffer
-		command.Stderr = &stderr
-		output, err := command.Output()
-		complaint = strings.ReplaceAll(strings.TrimSpace(stderr.String()), repository, public)
-		return strings.TrimSpace(string(output)), err
+	switch {
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("fetching %s: %w", public, context.Cause(ctx))
+	case errors.Is(err, exec.ErrNotFound):
+		return "", fault.Invalid.Errorf("pushing from a repository needs git").Advise("Install git, or push a folder.")
+	case err != nil:
+		return "", fault.Invalid.Errorf("cannot fetch %s from %s", cmp.Or(revision, "HEAD"), public).
+			Showing(strings.Split(g.complaint, "\n")...).
+			Advise("Your own git and its credentials are used. Try: git ls-remote %s", public)
 	}
+	return commit, nil
+}
 
+// A git runs the user's own, with some more settings and variables.
+type git struct {
+	settings, environment []string
+
+	// complaint is what the last command printed to standard error.
+	complaint string
+	cloned    bool
+}
+
+func (g *git) run(ctx context.Context, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, "git", slices.Concat(g.settings, args)...)
+	command.Env = append(os.Environ(), g.environment...)
+	command.WaitDelay = time.Second // git's helpers outlive it, and keep its output open
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	output, err := command.Output()
+	g.complaint = strings.TrimSpace(stderr.String())
+	if errors.Is(err, exec.ErrWaitDelay) { // git has succeeded, and left a daemon such as its credential cache
+		err = nil
+	}
+	return strings.TrimSpace(string(output)), err
+}
+
+func (g *git) checkOut(ctx context.Context, repository, revision, into string) (string, error) {
+	g.settings = append(g.settings, "-c", "core.autocrlf=false", "-c", "advice.detachedHead=false")
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		g.environment = append(g.environment, "GIT_TERMINAL_PROMPT=0")
+	}
 	// A shallow clone serves a branch or a tag. A commit may be abbreviated, and then only the history can say which.
 	shallow := []string{"clone", "--quiet", "--no-checkout", "--depth=1"}
 	if revision != "" {
 		shallow = append(shallow, "--branch="+revision)
 	}
 	target := "HEAD"
-	_, err = git(append(shallow, "--", repository, into)...)
+	_, err := g.run(ctx, append(shallow, "--", repository, into)...)
 	if err != nil && revision != "" {
 		target = revision
-		_, err = git("clone", "--quiet", "--no-checkout", "--", repository, into)
+		_, err = g.run(ctx, "clone", "--quiet", "--no-checkout", "--", repository, into)
+	}
+	if err != nil {
+		return "", err
+	}
+	g.cloned = true
+	commit, err := g.run(ctx, "-C", into, "rev-parse", "--verify", "--quiet", target+"^{commit}")
+	g.complaint = cmp.Or(g.complaint, "there is no such branch, tag or commit")
+	if err == nil {
+		_, err = g.run(ctx, "-C", into, "checkout", "--quiet", "--force", commit)
 	}
 	if err == nil {
-		commit, err = git("-C", into, "rev-parse", "--verify", "--quiet", target+"^{commit}")
-		complaint = cmp.Or(complaint, "there is no such branch, tag or commit")
+		_, err = g.run(ctx, "-C", into, "submodule", "update", "--quiet", "--init", "--recursive")
 	}
-	if err == nil {
-		_, err = git("-C", into, "checkout", "--quiet", "--force", commit)
+	return commit, err
+}
+
+// Head returns the commit that is checked out in a folder, and whether the folder has changes on top of it.
+// The commit is empty if git cannot tell.
+func Head(ctx context.Context, folder string) (commit string, dirty bool) {
+	if _, inRepository := repositoryOf(folder); !inRepository {
+		return "", false
 	}
-	if err == nil {
-		_, err = git("-C", into, "submodule", "update", "--quiet", "--init", "--recursive")
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	g := git{settings: []string{"-C", folder, "--no-optional-locks"}}
+	commit, commitErr := g.run(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
+	changes, statusErr := g.run(ctx, "status", "--porcelain", "--untracked-files=normal", "--", ".")
+	if commitErr != nil || statusErr != nil {
+		return "", false
 	}
-	switch {
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	case errors.Is(err, exec.ErrNotFound):
-		return "", fault.Invalid.Errorf("pushing from a repository needs git").Advise("Install git, or push a folder.")
-	case err != nil:
-		return "", fault.Invalid.Errorf("cannot fetch %s from %s", cmp.Or(revision, "HEAD"), public).
-			Showing(strings.Split(complaint, "\n")...).
-			Advise("Your own git and its credentials are used. Try: git ls-remote %s", public)
-	}
-	return commit, nil
+	return commit, changes != ""
 }
 
 // withLogin takes an address apart by hand, since git accepts passwords that net/url refuses.
@@ -82,20 +125,29 @@ func WithoutCredentials(repository string) string {
 	return withLogin.ReplaceAllString(repository, "$1$4")
 }
 
-// loginAside moves a password from an address to git's environment, where a list of processes does not show it.
-func loginAside(repository string) (address string, settings, environment []string) {
+// logins returns the ways to log in that an address stands for, to be tried in turn.
+// Each has the login in git's environment, where a list of processes does not show it.
+func logins(repository string) []git {
 	parts := withLogin.FindStringSubmatch(repository)
-	if parts == nil || parts[3] == "" {
-		return repository, nil, nil
+	if parts == nil {
+		return []git{{}}
 	}
 	decoded := func(text string) string {
 		plain, _ := url.PathUnescape(text)
 		return cmp.Or(plain, text)
 	}
-	helper := "credential." + parts[1] + parts[4] + ".helper="
-	return WithoutCredentials(repository),
-		[]string{
-			"-c", helper, "-c", helper + `!printf 'username=%s\npassword=%s\n' "$EPINIO_GIT_USER" "$EPINIO_GIT_PASSWORD"; :`,
-		},
-		[]string{"EPINIO_GIT_USER=" + decoded(parts[2]), "EPINIO_GIT_PASSWORD=" + decoded(parts[3][1:])}
+	environment := []string{
+		"EPINIO_GIT_USER=" + decoded(parts[2]), "EPINIO_GIT_PASSWORD=" + decoded(strings.TrimPrefix(parts[3], ":")),
+	}
+	credential := "credential." + parts[1] + parts[4]
+	const helper = `!printf 'username=%s\npassword=%s\n' "$EPINIO_GIT_USER" "$EPINIO_GIT_PASSWORD"; :`
+	asGiven := git{
+		settings: []string{"-c", credential + ".helper=", "-c", credential + ".helper=" + helper}, environment: environment,
+	}
+	if parts[3] != "" {
+		return []git{asGiven}
+	}
+	// A name alone is either a token, or a user whose password git has to find or ask for.
+	asUser := git{settings: []string{"--config-env", credential + ".username=EPINIO_GIT_USER"}, environment: environment}
+	return []git{asGiven, asUser}
 }

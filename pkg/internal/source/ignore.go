@@ -108,15 +108,9 @@ func readLines(path string) ([]string, bool, error) {
 // inheritedGitPatterns returns the rules that reach a folder from further up in its repository.
 // A folder that is itself ignored, such as a build's output, inherits none: it was chosen on purpose.
 func inheritedGitPatterns(root string) (patterns, error) {
-	top := root
-	for {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			break
-		}
-		if filepath.Dir(top) == top {
-			return nil, nil
-		}
-		top = filepath.Dir(top)
+	top, inRepository := repositoryOf(root)
+	if !inRepository {
+		return nil, nil
 	}
 	way := filepath.ToSlash(strings.TrimPrefix(root[len(top):], string(filepath.Separator)))
 	steps := strings.FieldsFunc(way, func(r rune) bool { return r == '/' })
@@ -137,4 +131,16 @@ func inheritedGitPatterns(root string) (patterns, error) {
 		}
 	}
 	return inherited, nil
+}
+
+// repositoryOf returns the top folder of the git repository that a folder is in.
+func repositoryOf(folder string) (top string, found bool) {
+	for top = folder; ; top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top, true
+		}
+		if filepath.Dir(top) == top {
+			return "", false
+		}
+	}
 }

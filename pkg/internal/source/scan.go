@@ -32,6 +32,10 @@ type Rules struct {
 	Include, Exclude []string
 	// Manifests are absolute paths to leave out. They hold the environment, which does not belong in an image.
 	Manifests []string
+	// EnvFiles are absolute paths to leave out for the same reason, unless an ignore rule asks for them by name.
+	EnvFiles []string
+	// IsManifest, if set, reads a YAML file to tell whether it is another manifest. Named says that its name fits one.
+	IsManifest func(path string, named bool) bool
 }
 
 // A Tree is a folder as it was scanned.
@@ -62,6 +66,9 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	if _, err := s.walk(ctx, "", ignore, len(s.include) == 0); err != nil {
 		return nil, err
 	}
+	if err := s.leaveOutPrivate(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.hashFiles(ctx); err != nil {
 		return nil, err
 	}
@@ -82,24 +89,23 @@ type scanner struct {
 	report           progress.Reporter
 	readsGitignore   bool
 	include, exclude patterns
-	manifests        []string
-	files            []string
+	// ownRules are the lines of .epinioignore and of the manifest's list.
+	ownRules            []string
+	manifests, envFiles []string
+	// candidates are the files that may be private, whether or not a rule ignores them.
+	candidates []string
+	files      []string
 }
 
 func (s *scanner) rootPatterns() (patterns, error) {
 	if s.Rules.Everything {
 		return nil, nil
 	}
-	for _, manifest := range s.Rules.Manifests {
-		if folder, err := filepath.EvalSymlinks(filepath.Dir(manifest)); err == nil {
-			if relative, err := filepath.Rel(s.Root, filepath.Join(folder, filepath.Base(manifest))); err == nil {
-				s.manifests = append(s.manifests, filepath.ToSlash(relative))
-			}
-		}
-	}
+	s.manifests, s.envFiles = s.within(s.Rules.Manifests), s.within(s.Rules.EnvFiles)
 	lines, found, err := readLines(filepath.Join(s.Root, ".epinioignore"))
 	if err != nil || found || len(s.Rules.Ignore) > 0 || s.Rules.Tracked {
-		return epinioPatterns(slices.Concat(s.Rules.Ignore, lines)), err
+		s.ownRules = slices.Concat(s.Rules.Ignore, lines)
+		return epinioPatterns(s.ownRules), err
 	}
 	s.readsGitignore = true
 	return inheritedGitPatterns(s.Root)
@@ -126,6 +132,9 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 	for _, entry := range entries {
 		name := folder + entry.Name()
 		alwaysLeftOut := !s.Rules.Everything && slices.Contains(neverSent, entry.Name()) || slices.Contains(s.manifests, name)
+		if !alwaysLeftOut && !entry.IsDir() && s.mayBePrivate(name) {
+			s.candidates = append(s.candidates, name)
+		}
 		if alwaysLeftOut || ignore.match(name, entry.IsDir()) || s.exclude.match(name, entry.IsDir()) {
 			continue
 		}

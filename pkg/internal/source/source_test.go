@@ -212,21 +212,22 @@ func TestIgnoreFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestAGitPasswordIsInNoArgumentAndNoMessage(t *testing.T) {
+func TestAGitLoginIsInNoArgumentAndNoMessage(t *testing.T) {
 	for repository, want := range map[string]string{
 		"https://bob:pa^s%40s@host:8443/r": "EPINIO_GIT_PASSWORD=pa^s@s",
 		"HTTP://bob:100%@s@host:8443/r":    "EPINIO_GIT_PASSWORD=100%@s",
+		"https://bobs-token@host/r":        "EPINIO_GIT_USER=bobs-token",
 	} {
-		address, settings, environment := loginAside(repository)
-		if public := fmt.Sprint(address, settings, WithoutCredentials(repository)); strings.Contains(public, "@") ||
-			!slices.Contains(environment, want) {
-			t.Errorf("%s: got %s and %q", repository, public, environment)
+		for _, g := range logins(repository) {
+			public := fmt.Sprint(g.settings, WithoutCredentials(repository))
+			if strings.Contains(public, "@") || strings.Contains(public, "bob") || !slices.Contains(g.environment, want) {
+				t.Errorf("%s: got %s and %q", repository, public, g.environment)
+			}
 		}
 	}
 	for _, repository := range []string{"git@host:r", "ssh://git@host/r", "https://host/a@b", "../r"} {
-		if address, _, environment := loginAside(repository); address != repository ||
-			environment != nil || WithoutCredentials(repository) != repository {
-			t.Errorf("%s: got %s", repository, address)
+		if all := logins(repository); len(all) != 1 || all[0].environment != nil || WithoutCredentials(repository) != repository {
+			t.Errorf("%s: got %v", repository, all)
 		}
 	}
 }

@@ -170,6 +170,7 @@ func (b Build) Rebase(
 	}
 	rebased, err := run.follow(ctx)
 	rebased.Source, rebased.Inputs = b.Previous.Source, b.Previous.Inputs
+	rebased.Commit = b.Previous.Commit
 	return rebased, err
 }
 

@@ -32,6 +32,8 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 	case outOfMemory:
 		return failed("the build was killed because it ran out of memory").
 			Advise("Its limit is %s. Raise it with the setting buildResources.", b.Settings.BuildResources.Limits.Memory())
+	case slices.ContainsFunc(log, registryFull.MatchString):
+		return b.explainFullRegistry().Showing(log...)
 	case slices.ContainsFunc(log, noRoom.MatchString):
 		return diskFull(nil)
 	case outcome.Code == codeKilled:
@@ -85,6 +87,19 @@ func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.E
 	default:
 		return fault.BuildFailed.Errorf("the build failed in its %s phase", phase)
 	}
+}
+
+// registryFull is how the distribution project's registry passes on its disk's ENOSPC or EDQUOT.
+var registryFull = regexp.MustCompile(`Err:(28|122)\b|UNKNOWN: .*(no space left|quota exceeded)`)
+
+func (b Build) explainFullRegistry() *fault.Error {
+	if !b.Target.Builtin {
+		return fault.BuildFailed.Errorf("the registry %s is full", b.Target.Push.Host).Advise("Ask whoever runs it for room.")
+	}
+	return fault.BuildFailed.Errorf("the built-in registry is full").
+		Advise("Free what no revision needs: kubectl epinio app prune --all").
+		Advise("If that is not enough, give up older versions too: kubectl epinio app prune --all --keep 2").
+		Advise("Or use a larger registry, with --registry.")
 }
 
 // noRoom also has tar's words for a write that only partly fitted.

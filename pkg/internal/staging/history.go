@@ -50,7 +50,7 @@ func StatusOf(builds []batchv1.Job, built string) Status {
 
 func latest(builds []batchv1.Job) *batchv1.Job {
 	builds = slices.DeleteFunc(slices.Clone(builds), func(job batchv1.Job) bool {
-		return job.Annotations[standbyAnnotation] != ""
+		return job.Annotations[names.StandbyAnnotation] != ""
 	})
 	if len(builds) == 0 {
 		return nil
@@ -131,5 +131,9 @@ func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, sp
 // RemoveVolume deletes an app's stored source and its cache. The volume goes once no pod refers to it.
 func RemoveVolume(ctx context.Context, cluster *kube.Cluster, app string) error {
 	claims := cluster.CoreV1().PersistentVolumeClaims(cluster.Namespace)
-	return kube.IgnoreNotFound(claims.Delete(ctx, names.Volume(app), metav1.DeleteOptions{}))
+	claim, err := claims.Get(ctx, names.Volume(app), metav1.GetOptions{})
+	if err == nil && claim.Labels[names.AppLabel] == app {
+		err = claims.Delete(ctx, claim.Name, kube.Only(claim))
+	}
+	return kube.IgnoreNotFound(err)
 }

@@ -71,7 +71,10 @@ func (r *Run) awaitPod(ctx context.Context) error {
 	r.pod = pod.Name
 	r.injected = len(pod.Spec.Containers) > len(r.job.Spec.Template.Spec.Containers)
 	if r.Target.Builtin {
-		if err := registry.AwaitCollection(ctx, r.cluster); err != nil {
+		waiting, stop := context.WithCancel(ctx)
+		defer stop()
+		go r.keepAlive(waiting, r.cluster)
+		if err := registry.AwaitCollection(ctx, r.cluster, r.report); err != nil {
 			return err
 		}
 	}

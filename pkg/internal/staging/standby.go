@@ -12,37 +12,36 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
-// standbyAnnotation is on a Job that is no build yet.
-const standbyAnnotation = "epinio.io/standby"
-
 // Standby starts a Job ahead of its source. It needs no lock, as the Job leaves the volume alone until Finish.
 // The Job is kept waiting until ctx ends, and soon after that ends by itself.
 func (b Build) Standby(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (*Run, error) {
-	run, err := b.start(ctx, cluster, report, map[string]string{standbyAnnotation: "true"})
+	run, err := b.start(ctx, cluster, report, map[string]string{names.StandbyAnnotation: "true"})
 	if err != nil {
 		return nil, err
 	}
-	go func() {
-		for kube.Pause(ctx, keepAliveEvery); ctx.Err() == nil; kube.Pause(ctx, keepAliveEvery) {
-			if pod := run.waitingPod(ctx); pod != nil {
-				// If this fails, the Job ends, and the next build starts one of its own.
-				_, _ = cluster.Output(ctx, kube.Container{
-					Pod: pod.Name, Name: stagingjob.BuildContainer,
-				}, stagingjob.KeepAliveCommand()...)
-			}
-		}
-	}()
+	go run.keepAlive(ctx, cluster)
 	return run, nil
+}
+
+// keepAlive has the Job go on waiting for its source until ctx ends. If that fails, the Job ends, and says why.
+func (r *Run) keepAlive(ctx context.Context, cluster *kube.Cluster) {
+	for kube.Pause(ctx, keepAliveEvery); ctx.Err() == nil; kube.Pause(ctx, keepAliveEvery) {
+		if pod := r.waitingPod(ctx, cluster); pod != nil {
+			builder := kube.Container{Pod: pod.Name, Name: stagingjob.BuildContainer}
+			_, _ = cluster.Output(ctx, builder, stagingjob.KeepAliveCommand()...)
+		}
+	}
 }
 
 const keepAliveEvery = 20 * time.Second
 
-func (r *Run) waitingPod(ctx context.Context) *corev1.Pod {
-	pods, err := r.cluster.CoreV1().Pods(r.Namespace).List(ctx, jobs.Pods(r.job.Name))
+func (r *Run) waitingPod(ctx context.Context, cluster *kube.Cluster) *corev1.Pod {
+	pods, err := cluster.CoreV1().Pods(r.Namespace).List(ctx, jobs.Pods(r.job.Name))
 	if err != nil || len(pods.Items) == 0 || pods.Items[0].DeletionTimestamp != nil || r.job.Ended(&pods.Items[0]) {
 		return nil
 	}
@@ -50,14 +49,16 @@ func (r *Run) waitingPod(ctx context.Context) *corev1.Pod {
 }
 
 // Claim turns a standby into the build b, and reports whether it could: it has to be the very Job that b would start.
-func (r *Run) Claim(ctx context.Context, b Build) bool {
+// From then on it writes through the connection that holds the app's lock.
+func (r *Run) Claim(ctx context.Context, locked *kube.Cluster, b Build) bool {
 	have, want := r.spec(r.id), b.spec(r.id)
 	want.Token, want.Registry.Patience = have.Token, have.Registry.Patience
-	if !appspec.Same(have, want) || r.waitingPod(ctx) == nil {
+	if !appspec.Same(have, want) || r.waitingPod(ctx, locked) == nil {
 		return false
 	}
 	r.Builder, r.Target = b.Builder, b.Target
+	r.cluster = locked
 	_, err := r.cluster.BatchV1().Jobs(r.Namespace).Patch(ctx, r.job.Name, types.MergePatchType,
-		fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, standbyAnnotation), metav1.PatchOptions{})
+		fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, names.StandbyAnnotation), metav1.PatchOptions{})
 	return err == nil
 }

@@ -43,6 +43,14 @@ const (
 	RunRelease    Kind = "run-release-command"
 	DeleteImages  Kind = "delete-images"
 	DeleteSource  Kind = "delete-source"
+	// EndTaskRuns ends what an app's tasks are running. LimitTaskRuns lets that go on until the next run is due.
+	EndTaskRuns   Kind = "end-task-runs"
+	LimitTaskRuns Kind = "limit-task-runs"
+	// KeepVolumes and DeleteVolumes are for the volumes that an app's chart has made.
+	KeepVolumes    Kind = "keep-volumes"
+	DeleteVolumes  Kind = "delete-volumes"
+	DeleteRevision Kind = "delete-revision"
+	PruneImages    Kind = "prune-images"
 )
 
 // The steps for services and configurations, and for the apps that are bound to them.
@@ -68,7 +76,7 @@ type Step struct {
 	Kind Kind `json:"kind"`
 	// Name is the app, service or configuration that the step acts on.
 	Name string `json:"name"`
-	// Revision is the one that MarkVerified, Restore or MarkFailed is about.
+	// Revision is the one that MarkVerified, Restore, MarkFailed or DeleteRevision is about.
 	Revision int `json:"revision,omitempty"`
 	// IfNewImage means that the step does nothing if an earlier one makes the image that runs already.
 	// Builds are reproducible, so that cannot be known beforehand.

@@ -7,7 +7,7 @@ import (
 
 // sentences say what each kind of step does. NAME and REVISION stand for the step's own.
 var sentences = map[Kind]string{
-	MarkVerified: "keep the unfinished revision REVISION of NAME, since it runs",
+	MarkVerified: "keep the unfinished revision REVISION of NAME, since it has served",
 	Restore:      "put revision REVISION of NAME back",
 	MarkFailed:   "mark the unfinished revision REVISION of NAME as failed",
 
@@ -18,14 +18,20 @@ var sentences = map[Kind]string{
 	Uninstall:    "uninstall NAME",
 	AwaitRemoval: "wait until the pods of NAME are gone",
 
-	CreateApp:     "create the app NAME",
-	BuildImage:    "build the image of NAME",
-	RebaseImage:   "put the image of NAME on the newest base image",
-	CopyImage:     "copy the image of NAME to this namespace's registry",
-	EnsureAccount: "create the ServiceAccount that the chart of NAME expects, unless it exists",
-	RunRelease:    "run the release command of NAME",
-	DeleteImages:  "delete the images that were built for NAME",
-	DeleteSource:  "delete the source, cache, builds and variables of NAME",
+	CreateApp:      "create the app NAME",
+	BuildImage:     "build the image of NAME",
+	RebaseImage:    "put the image of NAME on the newest base image",
+	CopyImage:      "copy the image of NAME to this namespace's registry",
+	EnsureAccount:  "create the ServiceAccount that the chart of NAME expects, unless it exists",
+	RunRelease:     "run the release command of NAME",
+	DeleteImages:   "delete the images that were built for NAME",
+	DeleteSource:   "delete the source, cache, builds and variables of NAME",
+	EndTaskRuns:    "end the runs of the tasks of NAME that are under way",
+	LimitTaskRuns:  "have the runs of the tasks of NAME that are under way end when their next run is due",
+	KeepVolumes:    "keep the data volumes of NAME",
+	DeleteVolumes:  "delete the data volumes of NAME",
+	DeleteRevision: "delete revision REVISION of NAME",
+	PruneImages:    "remove the images that no revision of NAME needs from the built-in registry",
 
 	CreateService:       "create the service NAME",
 	AwaitService:        "wait until the service NAME is ready",

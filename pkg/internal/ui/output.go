@@ -14,9 +14,9 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/util/jsonpath"
-	"sigs.k8s.io/yaml"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
 // A Format is the value of the flag -o.
@@ -76,7 +76,7 @@ func (f *Format) Print(w io.Writer, value any, names ...string) error {
 	case "jsonpath":
 		return f.extract(w, text)
 	case "yaml":
-		text, err = yaml.JSONToYAML(text)
+		text, err = yamltext.FromJSON(text)
 		if err != nil {
 			return err
 		}
@@ -107,11 +107,16 @@ type Column[T any] struct {
 	Value func(T) string
 	// Wide columns are shown only with -o wide.
 	Wide bool
+	// Optional columns are left out if they are empty.
+	Optional bool
 }
 
 // Table writes rows as kubectl does.
 func Table[T any](w io.Writer, rows []T, wide bool, columns ...Column[T]) {
-	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return c.Wide && !wide })
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool {
+		hasValue := func(row T) bool { return c.Value(row) != "" }
+		return c.Wide && !wide || c.Optional && !slices.ContainsFunc(rows, hasValue)
+	})
 	lines := make([][]string, 1+len(rows))
 	for _, column := range columns {
 		lines[0] = append(lines[0], column.Title)

@@ -38,6 +38,8 @@ type App struct {
 	Release     string    `json:"release"`
 	Revision    int       `json:"revision,omitempty"`
 	Warnings    []Warning `json:"warnings,omitempty"`
+	// Ignored are the keys of the configuration that the app's chart does nothing with.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 // A State is how an app is doing.
@@ -62,6 +64,7 @@ type Configuration struct {
 	Routes         []string          `json:"routes"`
 	AppChart       string            `json:"appchart"`
 	Settings       map[string]string `json:"settings,omitempty"`
+	Probation      string            `json:"probation,omitempty"`
 	Runtime
 }
 
@@ -115,12 +118,17 @@ type Revision struct {
 	Time     time.Time `json:"time"`
 	User     string    `json:"user"`
 	Action   string    `json:"action"`
-	// Outcome is deployed, saved, failed or unfinished.
+	// Outcome is deployed, saved, failed or unfinished; or unknown, for a revision that was made by hand.
 	Outcome  string   `json:"outcome"`
 	Current  bool     `json:"current"`
 	ImageURL string   `json:"image_url"`
 	Changes  []string `json:"changes"`
-	Message  string   `json:"message,omitempty"`
+	// Message says why a failed revision failed, and Note is what the user said about it.
+	Message string `json:"message,omitempty"`
+	Note    string `json:"note,omitempty"`
+	// Commit is the one that the image was built from. Dirty means that there were changes on top of it.
+	Commit string `json:"commit,omitempty"`
+	Dirty  bool   `json:"dirty,omitempty"`
 }
 
 // A Variable is one of an app's environment.

@@ -9,6 +9,7 @@ const (
 	Saved     Effect = "saved" // stored, with nothing rolled out
 	Deployed  Effect = "deployed"
 	Deleted   Effect = "deleted"
+	Pruned    Effect = "pruned"
 	Planned   Effect = "planned" // a dry run
 )
 

@@ -3,8 +3,10 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +30,7 @@ type Facts struct {
 	// Web is nil unless the app's chart makes a Deployment by our name.
 	Web  *appsv1.Deployment
 	Pods []*corev1.Pod
+	Now  time.Time
 }
 
 // Describe says how an app is doing.
@@ -38,11 +41,11 @@ func Describe(f Facts) App {
 		Meta: f.Meta, Origin: describeOrigin(spec.Origin), Staging: Staging(spec.Staging), StagingStatus: f.Staging,
 		StageID: record.Image.StageID, ImageURL: record.Image.Reference,
 		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(),
-		Release: names.AppRelease(f.Meta.Name), Revision: f.Revision,
+		Release: names.AppRelease(f.Meta.Name), Revision: f.Revision, Ignored: record.Ignored,
 		Configuration: Configuration{
 			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: mask.All(spec.Environment),
 			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name),
-			Settings: spec.Settings, Runtime: describeRuntime(spec.Runtime),
+			Settings: spec.Settings, Probation: spec.Probation, Runtime: describeRuntime(spec.Runtime),
 			Routes: List(ptr.Deref(spec.Routes, appspec.Without([]string{record.DefaultRoute}, ""))),
 		},
 	}
@@ -152,6 +155,13 @@ func judge(f Facts, d *Deployment) (State, string) {
 		notes = append(notes, "a build is running")
 	case "failed":
 		notes = append(notes, "the last build failed")
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Replicas)) {
+		run := d.Replicas[name]
+		interval := f.Values.Record.Spec.Runtime.Tasks[run.Process].Interval(run.CreatedAt)
+		if interval > 0 && f.Now.Sub(run.CreatedAt) > interval {
+			notes = append(notes, "a run of the task "+run.Process+" holds up the next; a restart ends it")
+		}
 	}
 	if f.Values.Record.Waiting {
 		notes = append(notes, "saved changes await a restart")

@@ -53,6 +53,7 @@ func Connect() (*Cluster, error) {
 }
 
 // NewNamespace makes a restricted namespace in which the user dev has one role, and images go to the test registry.
+// To save time it has no probation; a test that is about that sets one.
 func (c *Cluster) NewNamespace(ctx context.Context, prefix, role string) (string, error) {
 	name := fmt.Sprintf("%.20s-%s", prefix, strings.ToLower(rand.Text()[:5]))
 	if _, err := c.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
@@ -67,7 +68,7 @@ func (c *Cluster) NewNamespace(ctx context.Context, prefix, role string) (string
 	}, metav1.CreateOptions{})
 	_, settingsErr := c.CoreV1().ConfigMaps(name).Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: "epinio-settings"},
-		Data:       map[string]string{"registry": os.Getenv("REGISTRY_IN_CLUSTER") + "/apps"},
+		Data:       map[string]string{"registry": os.Getenv("REGISTRY_IN_CLUSTER") + "/apps", "probation": "0"},
 	}, metav1.CreateOptions{})
 	return name, errors.Join(bindErr, settingsErr)
 }

@@ -31,7 +31,7 @@ func New(session *cmdutil.Session, chart *cobra.Command) *cobra.Command {
 		s.startCommand(), s.stopCommand(), s.scaleCommand(), s.restartCommand(), s.restageCommand(),
 		s.historyCommand(), s.rollbackCommand(), s.execCommand(), s.runCommand(), s.portForwardCommand(),
 		s.diffCommand(), s.syncCommand(), s.renderCommand(), s.exportCommand(), s.importCommand(),
-		s.promoteCommand(), chart, s.upgradeCommand(), s.rebaseCommand(), s.sbomCommand(), s.watchCommand(),
+		s.promoteCommand(), chart, s.upgradeCommand(), s.rebaseCommand(), s.pruneCommand(), s.sbomCommand(), s.watchCommand(),
 	), "apps")
 }
 
@@ -103,7 +103,9 @@ func (s commands) describeApp(a epinio.App) {
 	c := a.Configuration
 	var tasks []string
 	for _, name := range slices.Sorted(maps.Keys(c.Tasks)) {
-		tasks = append(tasks, name+" ("+c.Tasks[name].Schedule+")")
+		if !slices.Contains(a.Ignored, "tasks") {
+			tasks = append(tasks, name+" ("+c.Tasks[name].Schedule+")")
+		}
 	}
 	ui.Fields(s.Out,
 		"Name", a.Meta.Name,
@@ -120,6 +122,7 @@ func (s commands) describeApp(a epinio.App) {
 		"Last build", a.StagingStatus,
 		"Image", a.ImageURL,
 		"Chart", c.AppChart,
+		"Chart ignores", strings.Join(a.Ignored, ", "),
 		"Chart values", cmdutil.Lines(cmdutil.Assignments(c.Settings)),
 		"Variables", strings.Join(slices.Sorted(maps.Keys(c.Environment)), ", "),
 		"Configurations", strings.Join(c.Configurations, ", "),
@@ -174,12 +177,21 @@ func (s commands) historyCommand() *cobra.Command {
 				cmdutil.Column("ACTION", func(r epinio.Revision) string { return r.Action }),
 				cmdutil.Column("OUTCOME", func(r epinio.Revision) string { return r.Outcome }),
 				cmdutil.Column("CHANGES", func(r epinio.Revision) string { return strings.Join(r.Changes, ", ") }),
+				cmdutil.IfAny("COMMIT", shortCommit),
+				cmdutil.IfAny("NOTE", func(r epinio.Revision) string { return r.Note }),
 				cmdutil.Wide("IMAGE", func(r epinio.Revision) string { return r.ImageURL }),
 				cmdutil.Wide("MESSAGE", func(r epinio.Revision) string { return r.Message }),
 			)
 			return nil
 		}),
 	}))
+}
+
+func shortCommit(r epinio.Revision) string {
+	if r.Dirty {
+		return fmt.Sprintf("%.7s-dirty", r.Commit)
+	}
+	return fmt.Sprintf("%.7s", r.Commit)
 }
 
 func (s commands) manifestCommand() *cobra.Command {

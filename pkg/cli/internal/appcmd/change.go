@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // changing is onApp for a command that changes it.
-func (s commands) changing(cmd *cobra.Command) *cobra.Command { return s.WithDryRun(s.onApp(cmd)) }
+func (s commands) changing(cmd *cobra.Command) *cobra.Command { return s.WithRollout(s.onApp(cmd)) }
 
 func (s commands) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -121,36 +122,41 @@ func (s commands) restageCommand() *cobra.Command {
 }
 
 func (s commands) rollbackCommand() *cobra.Command {
-	return s.changing(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "rollback NAME [REVISION]",
 		Short: "Bring back an earlier image, environment and settings",
-		Long: `Bring back an earlier revision's image, environment and settings together.
-
-Without a revision, that is the last one that ran before the present one. The
-release command is not run, and data is not rolled back.`,
-		Example:           "  kubectl epinio app rollback shop\n  kubectl epinio app rollback shop 4",
+		Long: `Bring back an earlier revision's image, environment, scale and routes together.
+Without a revision, that is the previous version that served. It never stops or
+unbinds the app. The release command is not run, and data is not rolled back.`,
+		Example: "  kubectl epinio app rollback shop\n  kubectl epinio app rollback shop 4\n" +
+			"  kubectl epinio app rollback shop --image-only",
 		Args:              cmdutil.Arguments(1, 2),
 		ValidArgsFunction: s.Complete(s.AppNames, s.revisions),
-		RunE: s.Run(func(ctx context.Context, args []string) error {
-			revision, err := strconv.ParseUint(cmdutil.Arg(args, 1, "0"), 10, 31)
-			if err != nil {
-				return fault.Invalid.Errorf("%q is not a revision's number", args[1]).
-					Advise("See them: kubectl epinio app history %s", args[0])
-			}
-			return s.PrintAppResult(s.Client.Apps().Rollback(ctx, args[0], int(revision)))
-		}),
+	}
+	imageOnly := cmd.Flags().Bool("image-only", false, "keep the present variables, scale and routes")
+	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
+		revision, err := strconv.ParseUint(cmdutil.Arg(args, 1, "0"), 10, 31)
+		if err != nil {
+			return fault.Invalid.Errorf("%q is not a revision's number", args[1]).
+				Advise("See them: kubectl epinio app history %s", args[0])
+		}
+		options := epinio.RollbackOptions{Revision: int(revision), ImageOnly: *imageOnly}
+		return s.PrintAppResult(s.Client.Apps().Rollback(ctx, args[0], options))
 	})
+	return s.changing(cmd)
 }
 
 func (s commands) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "delete NAME...",
-		Short:             "Delete apps, with their source, cache and history",
-		Long:              "Delete apps, with their source, cache and history. Configurations and services stay.",
+		Use:   "delete NAME...",
+		Short: "Delete apps, with their source, cache and history",
+		Long: `Delete apps, with their source, cache and history. Configurations and services
+stay. A data volume that an app's chart has made goes only if you agree, or with --yes.`,
 		Example:           "  kubectl epinio app delete shop",
 		ValidArgsFunction: s.CompleteEach(s.AppNames),
 	}
 	images := cmd.Flags().Bool("delete-image", false, "also delete the app's images from your own registry")
+	keepData := cmd.Flags().Bool("keep-data", false, "keep the data volumes of the app's chart, and do not ask")
 	cmd.RunE = s.Run(func(ctx context.Context, names []string) error {
 		if *images {
 			const consequence = "deletes every image that was built for the app, even one that runs elsewhere"
@@ -159,10 +165,21 @@ func (s commands) deleteCommand() *cobra.Command {
 			}
 		}
 		return s.eachApp(ctx, names, func(name string) (epinio.Result, error) {
-			return s.Client.Apps().Delete(ctx, name, epinio.DeleteAppOptions{Images: *images})
+			options := epinio.DeleteAppOptions{Images: *images}
+			if !*keepData && s.CanConfirm() {
+				options.ConfirmData = func(volumes []string) (bool, error) { return true, s.confirmData(ctx, name, volumes) }
+			}
+			return s.Client.Apps().Delete(ctx, name, options)
 		})
 	})
 	return s.WithDryRun(s.WithYes(cmdutil.NamesOrAll(cmd, "delete every app of the namespace")))
+}
+
+func (s commands) confirmData(ctx context.Context, name string, volumes []string) error {
+	if err := s.Confirm(ctx, "destroys the data of "+name+" in the volume "+strings.Join(volumes, ", the volume ")); err != nil {
+		return fault.Explain(err).Advise("To delete the app and keep the data, pass --keep-data.")
+	}
+	return nil
 }
 
 // eachApp changes the named apps, or with no names all.

@@ -54,6 +54,14 @@ func addAppFlags(cmd *cobra.Command) *appFlags {
 
 // resolve returns what the flags ask for.
 func (f *appFlags) resolve() (epinio.AppOptions, error) {
+	options, err := f.resolveWithoutFiles()
+	if err == nil {
+		options.Environment, err = readEnvironment(f.envFiles, options.Environment)
+	}
+	return options, err
+}
+
+func (f *appFlags) resolveWithoutFiles() (epinio.AppOptions, error) {
 	options := f.options
 	if f.cmd.Flags().Changed("instances") {
 		options.Instances = &f.instances
@@ -65,12 +73,8 @@ func (f *appFlags) resolve() (epinio.AppOptions, error) {
 	if err != nil {
 		return options, err
 	}
-	variables, err := cmdutil.ParseAssignments("--env", f.env)
-	if err != nil {
-		return options, err
-	}
 	options.ChartValues = chartValues
-	options.Environment, err = readEnvironment(f.envFiles, variables)
+	options.Environment, err = cmdutil.ParseAssignments("--env", f.env)
 	return options, err
 }
 
@@ -96,13 +100,14 @@ func addPushFlags(cmd *cobra.Command) *pushFlags {
 
 // resolve returns what the flags ask for. An argument is the manifest.
 func (f *pushFlags) resolve(args []string) (epinio.PushOptions, error) {
-	app, err := f.app.resolve()
+	app, err := f.app.resolveWithoutFiles()
 	gitURL, gitRevision, _ := strings.Cut(f.git, ",")
 	return epinio.PushOptions{
 		Dir: ".", Manifest: cmdutil.Arg(args, 0, ""), Name: f.name,
 		Path: f.path, GitURL: gitURL, GitRevision: gitRevision, Image: f.image, ClearCache: f.clearCache,
 		Instances: app.Instances, Environment: app.Environment, ReplaceEnvironment: app.ReplaceEnvironment,
-		Routes: app.Routes, Configurations: app.Configurations, Chart: app.Chart, ChartValues: app.ChartValues,
+		EnvFiles: f.app.envFiles,
+		Routes:   app.Routes, Configurations: app.Configurations, Chart: app.Chart, ChartValues: app.ChartValues,
 		Builder: app.Builder, Registry: app.Registry, RegistrySecret: app.RegistrySecret, ResetStaging: app.ResetStaging,
 	}, err
 }

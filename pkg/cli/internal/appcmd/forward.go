@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -72,4 +75,19 @@ func browse(address string) error {
 		"darwin": "open", "windows": "explorer",
 	}[runtime.GOOS], "xdg-open")
 	return exec.Command(opener, address).Start()
+}
+
+// reachable doubts only hosts under localhost, which work when the cluster's ingress listens on this very machine.
+// Any other domain was chosen by someone who knows where it leads.
+func reachable(ctx context.Context, address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil || !strings.HasSuffix("."+parsed.Hostname(), ".localhost") {
+		return err == nil
+	}
+	dialer := net.Dialer{Timeout: time.Second}
+	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort("localhost", cmp.Or(parsed.Port(), parsed.Scheme)))
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
 }

@@ -2,6 +2,7 @@ package appcmd
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,7 @@ import (
 )
 
 func (s commands) upgradeCommand() *cobra.Command {
-	return s.WithDryRun(cmdutil.NamesOrAll(&cobra.Command{
+	return s.WithRollout(cmdutil.NamesOrAll(&cobra.Command{
 		Use:               "upgrade NAME...",
 		Short:             "Move apps to the present chart and settings, with no build",
 		Example:           "  kubectl epinio app upgrade --all",
@@ -23,7 +24,7 @@ func (s commands) upgradeCommand() *cobra.Command {
 }
 
 func (s commands) rebaseCommand() *cobra.Command {
-	return s.WithDryRun(cmdutil.NamesOrAll(&cobra.Command{
+	return s.WithRollout(cmdutil.NamesOrAll(&cobra.Command{
 		Use:               "rebase NAME...",
 		Short:             "Put apps on the patched base image, with no rebuild",
 		Example:           "  kubectl epinio app rebase --all",
@@ -34,6 +35,27 @@ func (s commands) rebaseCommand() *cobra.Command {
 			})
 		}),
 	}, "rebase every app of the namespace that was built from source"))
+}
+
+func (s commands) pruneCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "prune NAME...",
+		Short: "Free the space of old images in the built-in registry",
+		Long: `Free the space of the images that no revision needs in the built-in registry.
+With --keep it first deletes older revisions, which can then no longer be rolled back to.`,
+		Example:           "  kubectl epinio app prune --all\n  kubectl epinio app prune shop --keep 2",
+		ValidArgsFunction: s.CompleteEach(s.AppNames),
+	}
+	keep := cmd.Flags().Uint16("keep", 0, "keep the revisions of only this `number` of images, the last that served")
+	cmd.RunE = s.Run(func(ctx context.Context, names []string) error {
+		if cmd.Flags().Changed("keep") && *keep == 0 {
+			return cmdutil.UsageError(cmd, errors.New("--keep must be at least 1"))
+		}
+		return s.eachApp(ctx, names, func(name string) (epinio.Result, error) {
+			return s.Client.Apps().Prune(ctx, name, epinio.PruneOptions{Keep: int(*keep)})
+		})
+	})
+	return s.WithDryRun(cmdutil.NamesOrAll(cmd, "prune every app of the namespace"))
 }
 
 func (s commands) sbomCommand() *cobra.Command {

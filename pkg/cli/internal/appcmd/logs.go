@@ -15,8 +15,8 @@ func (s commands) logsCommand() *cobra.Command {
 	var options epinio.LogOptions
 	cmd := &cobra.Command{
 		Use:     "logs NAME",
-		Short:   "Print the logs of all instances, or of the last build",
-		Example: "  kubectl epinio app logs shop -f\n  kubectl epinio app logs shop --staging",
+		Short:   "Print the logs of all instances, a build, or a failed version",
+		Example: "  kubectl epinio app logs shop -f\n  kubectl epinio app logs shop --staging\n  kubectl epinio app logs shop --failed",
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep printing, also for instances that start later")
@@ -24,6 +24,7 @@ func (s commands) logsCommand() *cobra.Command {
 	flags.DurationVar(&options.Since, "since", 0, "leave out lines older than this, such as 10m")
 	tail := flags.Int64("tail", -1, "print only this many of each instance's last `lines`")
 	flags.BoolVar(&options.Build, "staging", false, "print the log of the last build")
+	flags.BoolVar(&options.Failed, "failed", false, "print the log of the last version or release command that failed")
 	timestamps := flags.Bool("timestamps", false, "start each line with its time")
 	cmd.RunE = s.Stream(func(ctx context.Context, args []string) error {
 		if options.Previous && (options.Follow || options.Build) {

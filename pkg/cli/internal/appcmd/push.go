@@ -1,12 +1,8 @@
 package appcmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net"
-	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,7 +21,8 @@ func (s commands) pushCommand() *cobra.Command {
 		Long: `Build source code, run it, and print its URL.
 
 The manifest is ./epinio.yml if there is one, and flags override it. Only changed
-files are uploaded. If the build or the start fails, the previous version stays.`,
+files are uploaded. If the build or the start fails, or the new version crashes
+during its probation, the previous version stays.`,
 		Example: `  # Push this folder, under its own name
   kubectl epinio push
 
@@ -52,10 +49,11 @@ files are uploaded. If the build or the start fails, the previous version stays.
 			return s.hintAtName(options, s.push(ctx, options))
 		}
 	})
-	return s.WithDryRun(s.WithOutput(cmd))
+	return s.WithRollout(s.WithOutput(cmd))
 }
 
 func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
+	s.PrintsURLs = s.Output.ForPeople()
 	pushed, err := s.Client.Apps().Push(ctx, options)
 	if err != nil {
 		return err
@@ -66,24 +64,20 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 	if pushed.InternalURL != "" {
 		s.Report().Notef("Other apps of the namespace reach it at %s", pushed.InternalURL)
 	}
-	switch open := "kubectl epinio app open " + pushed.Name + s.NamespaceFlag(); {
-	case len(pushed.URLs) == 0:
-		s.Report().Notef("It has no route. To see it all the same: %s", open)
-	case !slices.ContainsFunc(pushed.URLs, func(address string) bool { return reachable(ctx, address) }):
-		s.Report().Notef(
-			"Its URL cannot be reached from this machine, as no ingress listens on localhost. To see the app: %s", open)
+	if len(pushed.URLs) == 0 {
+		s.Report().Notef("It has no route. To see it all the same: kubectl epinio app open %s", pushed.Name)
 	}
-	if !s.Output.ForPeople() {
-		described, err := s.Client.Apps().Show(ctx, pushed.Name)
-		if err != nil {
-			return err
-		}
-		return s.Output.Print(s.Out, described, pushed.Name)
+	if s.Output.ForPeople() {
+		return nil
 	}
-	for _, address := range pushed.URLs {
-		s.PrintLine("%s", address)
+	// The probation may have used up the time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	described, err := s.Client.Apps().Show(ctx, pushed.Name)
+	if err != nil {
+		return err
 	}
-	return nil
+	return s.Output.Print(s.Out, described, pushed.Name)
 }
 
 // watchCommand is upstream's name for it.
@@ -109,29 +103,12 @@ func (s commands) watch(ctx context.Context, options epinio.PushOptions) error {
 		Log:     func(line epinio.LogLine) { s.Report().Output("[" + line.Instance + "] " + line.Text) },
 		Pushed: func(result epinio.Result, err error) {
 			if err != nil {
-				s.Progress.Error(err)
+				s.ShowError(err)
 			}
-			for _, address := range result.URLs {
-				s.PrintLine("%s", address)
-			}
+			s.PrintURLs(result)
 			s.Report().Notef("Watching for changes. Press Ctrl-C to stop.")
 		},
 	})
-}
-
-// reachable doubts only hosts under localhost, which work when the cluster's ingress listens on this very machine.
-// Any other domain was chosen by someone who knows where it leads.
-func reachable(ctx context.Context, address string) bool {
-	parsed, err := url.Parse(address)
-	if err != nil || !strings.HasSuffix("."+parsed.Hostname(), ".localhost") {
-		return err == nil
-	}
-	dialer := net.Dialer{Timeout: time.Second}
-	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort("localhost", cmp.Or(parsed.Port(), parsed.Scheme)))
-	if err == nil {
-		connection.Close()
-	}
-	return err == nil
 }
 
 // hintAtName helps a script written for upstream, where -n names the app.

@@ -143,17 +143,15 @@ func (s commands) importCommand() *cobra.Command {
 		}
 		return s.printResultAndURLs(s.Client.Apps().Import(ctx, args[0], *name, options))
 	})
-	return s.WithDryRun(cmd)
+	return s.WithRollout(cmd)
 }
 
 func (s commands) printResultAndURLs(result epinio.Result, err error) error {
-	if err := s.PrintAppResult(result, err); err != nil {
-		return err
+	err = s.PrintAppResult(result, err)
+	if err == nil && !result.Moved { // which has printed them
+		s.PrintURLs(result)
 	}
-	for _, address := range result.URLs {
-		s.PrintLine("%s", address)
-	}
-	return nil
+	return err
 }
 
 func (s commands) promoteCommand() *cobra.Command {

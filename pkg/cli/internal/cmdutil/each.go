@@ -20,7 +20,7 @@ func (s *Session) Each(ctx context.Context, names []string, all Lister, do func(
 	for _, name := range names {
 		if err := do(name); err != nil {
 			if failure != nil {
-				s.Progress.Error(failure)
+				s.ShowError(failure)
 			}
 			failure = err
 			if len(names) > 1 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
@@ -30,6 +31,18 @@ func (s *Session) AsList(cmd *cobra.Command) *cobra.Command {
 func (s *Session) WithDryRun(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&s.DryRun, "dry-run", false, "show what would change, and write nothing")
 	return cmd
+}
+
+// WithRollout adds the flags of a command that may deploy an app: --dry-run, --message and --probation.
+func (s *Session) WithRollout(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVarP(&s.Message, "message", "m", "", "a `text` to keep with the revision, for the app's history")
+	cmd.Flags().Func("probation", "how long to watch a new version for a crash: a `time`, or 0 (default: 5s, or as set)",
+		func(text string) error {
+			probation, err := epinio.ParseProbation(text)
+			s.Probation = &probation
+			return err
+		})
+	return s.WithDryRun(cmd)
 }
 
 // WithYes adds --yes.

@@ -58,6 +58,11 @@ func Wide[T any](title string, value func(T) string) ui.Column[T] {
 	return ui.Column[T]{Title: title, Value: value, Wide: true}
 }
 
+// IfAny returns a column that is shown only if it has a value in some row.
+func IfAny[T any](title string, value func(T) string) ui.Column[T] {
+	return ui.Column[T]{Title: title, Value: value, Optional: true}
+}
+
 // Commas joins items for a cell of a table.
 func Commas(items []string) string { return strings.Join(items, ",") }
 
@@ -80,14 +85,6 @@ func (s *Session) Done(name, participle string) {
 	} else {
 		s.PrintLine("%s is %s", name, participle)
 	}
-}
-
-// NamespaceFlag repeats -n in a command that we suggest.
-func (s *Session) NamespaceFlag() string {
-	if *s.Kubeconfig.Namespace == "" {
-		return ""
-	}
-	return " -n " + *s.Kubeconfig.Namespace
 }
 
 // NonNil returns a list that is printed as [] and never as null.

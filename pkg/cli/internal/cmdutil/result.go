@@ -19,8 +19,13 @@ func (s *Session) PrintAppResult(result epinio.Result, err error) error {
 		s.PrintLine("%s is unchanged", name)
 	case result.Effect == epinio.Deployed:
 		s.PrintLine("%s is updated", name)
+		if result.Moved {
+			s.PrintURLs(result)
+		}
 	case result.Effect == epinio.Deleted:
 		s.PrintLine("%s is deleted", name)
+	case result.Effect == epinio.Pruned:
+		s.PrintLine("%s is pruned", name)
 	case result.Waiting:
 		s.PrintLine("%s is saved; that takes effect at its next restart or change", name)
 	case !result.Deployed:
@@ -29,6 +34,13 @@ func (s *Session) PrintAppResult(result epinio.Result, err error) error {
 		s.PrintLine("%s is saved", name)
 	}
 	return nil
+}
+
+// PrintURLs prints an app's, one on a line.
+func (s *Session) PrintURLs(result epinio.Result) {
+	for _, address := range result.URLs {
+		s.PrintLine("%s", address)
+	}
 }
 
 // A DryRunReport is what a dry run of a change to an app prints with -o.

@@ -28,6 +28,10 @@ type Session struct {
 	DryRun        bool
 	Yes           bool
 	ShowSecrets   bool
+	Message       string
+	Probation     *time.Duration
+	// PrintsURLs has an app's URLs printed as soon as they answer.
+	PrintsURLs bool
 
 	// Client is set by the time a command's body runs. It follows -A, --dry-run and --show-secrets.
 	Client *epinio.Client
@@ -90,12 +94,35 @@ func (s *Session) connect() error {
 	if s.ShowSecrets {
 		client = client.ShowSecrets()
 	}
-	s.Client = client
+	if s.Probation != nil {
+		client = client.WithProbation(*s.Probation)
+	}
+	s.Client = client.WithMessage(s.Message)
 	return nil
 }
 
 // Report shows events on standard error.
-func (s *Session) Report() progress.Reporter { return s.Progress.Report }
+func (s *Session) Report() progress.Reporter {
+	show := func(event epinio.Event) {
+		if event.Kind == epinio.EventURL && s.PrintsURLs {
+			s.PrintLine("%s", event.Text)
+		}
+		s.Progress.Report(event)
+	}
+	return progress.Reporter(show).Rewording(s.scope().Apply)
+}
+
+// scope has the flags that were given to choose a place and a user. Those with a secret are left out.
+func (s *Session) scope() fault.Scope {
+	k := s.Kubeconfig
+	return fault.Scope{
+		{"-n", *k.Namespace}, {"--context", *k.Context}, {"--kubeconfig", *k.KubeConfig},
+		{"--cluster", *k.ClusterName}, {"--server", *k.APIServer}, {"--user", *k.AuthInfoName}, {"--as", *k.Impersonate},
+	}
+}
+
+// ShowError shows a failure that does not end the command.
+func (s *Session) ShowError(err error) { s.Progress.Error(s.scope().Explain(err)) }
 
 // A Failure is what a command prints in place of its result, for a script that asked for JSON or YAML.
 type Failure struct {
@@ -110,6 +137,7 @@ type Failure struct {
 
 // Fail shows an error.
 func (s *Session) Fail(err error) {
+	err = s.scope().Explain(err)
 	s.Progress.Error(err)
 	if s.Output.Structured() {
 		var failure Failure
@@ -119,6 +147,9 @@ func (s *Session) Fail(err error) {
 		_ = s.Output.Print(s.Out, failure)
 	}
 }
+
+// CanConfirm reports whether Confirm can get an answer.
+func (s *Session) CanConfirm() bool { return s.Yes || ui.IsTerminal(s.In) }
 
 // Confirm asks before something is destroyed. With --yes, or in a dry run, it only says what that is.
 func (s *Session) Confirm(ctx context.Context, consequence string) error {

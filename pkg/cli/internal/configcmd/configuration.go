@@ -24,7 +24,7 @@ type commands struct{ *cmdutil.Session }
 func New(session *cmdutil.Session) *cobra.Command {
 	s := commands{session}
 	return cmdutil.Alias(cmdutil.Group("configuration", "Keep sets of values, and bind apps to them",
-		s.createCommand(), s.updateCommand(),
+		s.createCommand(), s.updateCommand(), s.rollbackCommand(),
 		s.listCommand(), s.showCommand(),
 		s.bindCommand(), s.unbindCommand(), s.deleteCommand(),
 	), "configurations", "config")
@@ -114,7 +114,27 @@ func (s commands) updateCommand() *cobra.Command {
 		}
 		return err
 	})
-	return s.WithDryRun(cmd)
+	return s.WithRollout(cmd)
+}
+
+func (s commands) rollbackCommand() *cobra.Command {
+	var options epinio.UpdateOptions
+	cmd := &cobra.Command{
+		Use:               "rollback NAME",
+		Short:             "Bring back the values from before the last update",
+		Args:              cmdutil.Arguments(1, 1),
+		Example:           "  kubectl epinio configuration rollback mail",
+		ValidArgsFunction: s.Complete(s.ConfigurationNames),
+		RunE: s.Run(func(ctx context.Context, args []string) error {
+			result, err := s.Client.Configurations().Rollback(ctx, args[0], options)
+			if err == nil {
+				s.PrintResult(result, "rolled back")
+			}
+			return err
+		}),
+	}
+	cmdutil.AddNoRestart(cmd, &options.NoRestart)
+	return s.WithRollout(cmd)
 }
 
 func (s commands) listCommand() *cobra.Command {
@@ -167,7 +187,7 @@ func (s commands) showCommand() *cobra.Command {
 }
 
 func (s commands) bindCommand() *cobra.Command {
-	return s.WithDryRun(&cobra.Command{
+	return s.WithRollout(&cobra.Command{
 		Use:               "bind NAME APP",
 		Short:             "Give an app a configuration, as files and variables",
 		Example:           "  kubectl epinio configuration bind mail shop",
@@ -180,7 +200,7 @@ func (s commands) bindCommand() *cobra.Command {
 }
 
 func (s commands) unbindCommand() *cobra.Command {
-	return s.WithDryRun(&cobra.Command{
+	return s.WithRollout(&cobra.Command{
 		Use:               "unbind NAME APP",
 		Short:             "Take a configuration from an app",
 		Example:           "  kubectl epinio configuration unbind mail shop",
@@ -209,5 +229,5 @@ func (s commands) deleteCommand() *cobra.Command {
 			return err
 		})
 	})
-	return s.WithDryRun(cmdutil.NamesOrAll(cmd, "delete every configuration of the namespace"))
+	return s.WithRollout(cmdutil.NamesOrAll(cmd, "delete every configuration of the namespace"))
 }

@@ -194,8 +194,7 @@ func (s *commands) platformSetCommand() *cobra.Command {
 			return err
 		}
 		s.PrintLine("The settings of %s are updated", s.cluster.Namespace)
-		s.Report().Notef("Each app gets them with its next change. For all at once: kubectl epinio app upgrade --all%s",
-			s.NamespaceFlag())
+		s.Report().Notef("Each app gets them with its next push. For all at once: kubectl epinio app upgrade --all")
 		return nil
 	})
 	return cmd

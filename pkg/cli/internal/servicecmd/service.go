@@ -47,8 +47,7 @@ func (s commands) createCommand() *cobra.Command {
 		}
 		s.PrintResult(result, "created")
 		if result.Effect == epinio.Deployed && !*wait {
-			s.Report().Notef("It is starting. Binding waits until it is ready: kubectl epinio service bind %s APP%s",
-				args[1], s.NamespaceFlag())
+			s.Report().Notef("It is starting. Binding waits until it is ready: kubectl epinio service bind %s APP", args[1])
 		}
 		return nil
 	})
@@ -85,7 +84,7 @@ func (s commands) updateCommand() *cobra.Command {
 }
 
 func (s commands) bindCommand() *cobra.Command {
-	return s.WithDryRun(&cobra.Command{
+	return s.WithRollout(&cobra.Command{
 		Use:               "bind SERVICE APP | bind APP SERVICE SERVICE...",
 		Short:             "Give an app a service's details, as files and variables",
 		Example:           "  kubectl epinio service bind db shop\n  kubectl epinio service bind shop db cache",
@@ -106,7 +105,7 @@ func (s commands) bindCommand() *cobra.Command {
 }
 
 func (s commands) unbindCommand() *cobra.Command {
-	return s.WithDryRun(&cobra.Command{
+	return s.WithRollout(&cobra.Command{
 		Use:               "unbind SERVICE APP",
 		Short:             "Take a service from an app",
 		Example:           "  kubectl epinio service unbind db shop",

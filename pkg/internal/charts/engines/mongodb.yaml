@@ -7,5 +7,6 @@ scheme: mongodb
 path: /app?authSource=admin
 details: {type: mongodb, username: app, database: app, authentication-database: admin}
 secretEnv: {MONGO_INITDB_ROOT_USERNAME: username, MONGO_INITDB_ROOT_PASSWORD: password}
+start: exec docker-entrypoint.sh mongod
 dataPath: /data/db
 scratchPaths: [/data/configdb]

@@ -6,6 +6,20 @@ scheme: postgresql
 path: /app
 details: {type: postgresql, username: app, database: app}
 secretEnv: {POSTGRES_USER: username, POSTGRES_PASSWORD: password, POSTGRES_DB: database}
+# Left to itself, initdb asks for no password on the loopback, which is where a forwarded port arrives.
+env: {POSTGRES_INITDB_ARGS: --auth-host=scram-sha-256}
+# Data that was set up that way is mended, and finished if its set-up was cut short.
+start: |
+  rules=$PGDATA/pg_hba.conf
+  trusted='^(host.*(127\.0\.0\.1/32|::1/128)\s+)trust\s*$'
+  if grep -Eqs "$trusted" "$rules"; then
+    chmod 700 "$PGDATA"
+    echo "CREATE DATABASE $POSTGRES_DB" | postgres --single postgres >/dev/null 2>&1 || true
+    grep '^host' "$rules" | grep -Eqv '127\.0\.0\.1/32|::1/128' || echo 'host all all all scram-sha-256' >>"$rules"
+    sed -Ei "s#$trusted#\1scram-sha-256#" "$rules"
+  fi
+  exec docker-entrypoint.sh postgres
+login: PGPASSWORD=$POSTGRES_PASSWORD psql -h "$HOSTNAME" -U "$POSTGRES_USER" -d "$POSTGRES_DB" -c 'SELECT 1'
 probe: [pg_isready, --host, 127.0.0.1, --username, app, --quiet]
 dataPath: /var/lib/postgresql
 scratchPaths: [/var/run/postgresql]

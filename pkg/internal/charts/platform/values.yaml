@@ -2,6 +2,8 @@
 namespace: true
 # The kinds whose definitions are ours to install.
 kinds: [AppChart, BuilderImage, Service]
+# Whether every user may list the routes of all namespaces.
+listRoutes: true
 settings: {}
 # Catalog entries, whole.
 catalog: []

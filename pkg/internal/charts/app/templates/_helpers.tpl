@@ -1,4 +1,13 @@
-{{- /* Users' text reaches YAML only through toJson or b64enc. */ -}}
+{{- /* Users' text reaches YAML only through app.json or b64enc, and checked names through toJson. */ -}}
+
+{{- /* app.json also escapes what JSON leaves as it is, and YAML refuses or takes for a line break. */ -}}
+{{- define "app.json" -}}
+{{- $json := toJson . }}
+{{- range regexFindAll `[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]` $json -1 | uniq }}
+{{- $json = replace . (printf "%+q" . | trimAll `"`) $json }}
+{{- end }}
+{{- $json }}
+{{- end }}
 
 {{- define "app.labels" -}}
 app.kubernetes.io/name: {{ toJson .Values.epinio.appName }}
@@ -69,7 +78,7 @@ spec:
     - name: {{ toJson $process.type }}
       image: {{ toJson $epinio.imageURL }}
       {{- with $process.command }}
-      command: {{ toJson . }}
+      command: {{ include "app.json" . }}
       {{- end }}
       resources: {{ toJson $process.resources }}
       securityContext:
@@ -96,7 +105,7 @@ spec:
         {{- if eq $workload.healthCheck "port" }}
         tcpSocket: {port: http}
         {{- else }}
-        httpGet: {port: http, path: {{ toJson $workload.healthCheck }}}
+        httpGet: {port: http, path: {{ include "app.json" $workload.healthCheck }}}
         {{- end }}
         periodSeconds: 1
         timeoutSeconds: 3

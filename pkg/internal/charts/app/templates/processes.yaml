@@ -32,7 +32,7 @@ kind: CronJob
 metadata:
   {{- include "app.metadata" (list $ .name) | nindent 2 }}
 spec:
-  schedule: {{ toJson .schedule }}
+  schedule: {{ include "app.json" .schedule }}
   suspend: {{ eq (int .replicas) 0 }}
   concurrencyPolicy: Forbid
   successfulJobsHistoryLimit: 1

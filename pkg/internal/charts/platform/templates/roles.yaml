@@ -39,6 +39,27 @@ metadata:
 rules:
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, patch, update, delete]}
 ---
+{{- if .Values.listRoutes }}
+# Every user may list routes, so that a push can refuse one that another namespace has.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: epinio-routes
+  {{- include "platform.owned" (dict "root" .) | nindent 2 }}
+rules:
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: epinio-routes
+  {{- include "platform.owned" (dict "root" .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: epinio-routes}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+{{- end }}
 # What the developer commands need with the built-in charts, and no more. docs/permissions.md says what each is for.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -50,7 +71,8 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [epinio-settings], verbs: [get]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [services, persistentvolumeclaims, serviceaccounts], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [""], resources: [pods, events], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [pods/exec, pods/attach, pods/portforward], verbs: [get, create]}
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list, watch, create, patch, delete]}

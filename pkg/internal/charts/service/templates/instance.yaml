@@ -70,6 +70,9 @@ spec:
       containers:
         - name: {{ .Chart.Name }}
           image: {{ printf "%s/%s" ($epinio.imageMirror | default "docker.io") .Values.image | toJson }}
+          {{- if .Values.start }}
+          command: [/bin/sh, -c, {{ include "service.start" . | toJson }}]
+          {{- end }}
           {{- with .Values.command }}
           command: {{ toJson . }}
           {{- end }}
@@ -87,7 +90,14 @@ spec:
             {{- end }}
           ports:
             - {name: tcp, containerPort: {{ int .Values.port }}}
-          # While they set themselves up, the images' servers do not listen on the pod's address.
+          {{- if .Values.start }}
+          startupProbe:
+            exec: {command: [bash, -c, {{ include "service.started" . | toJson }}]}
+            periodSeconds: 1
+            timeoutSeconds: 10
+            # A long recovery must never be killed.
+            failureThreshold: 1000000
+          {{- end }}
           readinessProbe:
             {{- with .Values.probe }}
             exec: {command: {{ toJson . }}}

@@ -1,0 +1,58 @@
+package apps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+)
+
+// A task never runs twice at once, so a run that hangs holds up all later ones.
+
+func activeRuns(ctx context.Context, w *release.Writer) ([]batchv1.Job, error) {
+	cluster := w.Cluster()
+	jobs, err := cluster.BatchV1().Jobs(cluster.Namespace).List(ctx, names.Everything(w.Store.Subject))
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(jobs.Items, func(job batchv1.Job) bool {
+		owner := metav1.GetControllerOf(&job)
+		return owner == nil || owner.Kind != "CronJob" || job.Status.Succeeded+job.Status.Failed > 0
+	}), nil
+}
+
+func taskOf(run batchv1.Job) string { return run.Spec.Template.Labels[names.ProcessLabel] }
+
+func endTaskRuns(ctx context.Context, w *release.Writer) error {
+	runs, err := activeRuns(ctx, w)
+	for _, run := range runs {
+		w.Report.Notef("Ending the run of the task %s.", taskOf(run))
+		err = errors.Join(err, kube.IgnoreNotFound(w.Cluster().BatchV1().Jobs(run.Namespace).Delete(ctx, run.Name, kube.Only(&run))))
+	}
+	return err
+}
+
+// limitTaskRuns gives each run of an earlier version a deadline: the time between two runs of its task.
+func limitTaskRuns(ctx context.Context, w *release.Writer, tasks map[string]appspec.Task) error {
+	runs, err := activeRuns(ctx, w)
+	for _, run := range runs {
+		interval := tasks[taskOf(run)].Interval(run.CreationTimestamp.Time)
+		if interval == 0 || run.Spec.ActiveDeadlineSeconds != nil {
+			continue
+		}
+		w.Report.Notef("A run of the task %s is under way. It is ended if it holds up the next.", taskOf(run))
+		patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, int64(interval.Seconds()))
+		_, patchErr := w.Cluster().BatchV1().Jobs(run.Namespace).Patch(ctx, run.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		err = errors.Join(err, kube.IgnoreNotFound(patchErr))
+	}
+	return err
+}
