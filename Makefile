@@ -35,7 +35,7 @@ test-tools:
 	RAPID_SEED=1 go test -tags tools ./pkg/internal/source ./pkg/internal/staging
 
 test-cluster: test-e2e
-	$(MAKE) test-faults FAULTS=6
+	$(MAKE) test-faults FAULTS=9
 
 # RUN=name runs only the transcripts that match.
 test-e2e: build cluster-up

@@ -174,7 +174,10 @@ func (t transition) rollbackGoesToWhatServed() error {
 }
 
 func (t transition) recentImagesAreWithinReach() error {
-	if t.is("app delete") {
+	mayPrune := slices.ContainsFunc(t.writes, func(w memcluster.Write) bool {
+		return w.Verb == "delete" && w.Resource == "secrets" || strings.HasPrefix(w.Name, "epinio-registry")
+	})
+	if t.is("app delete") || !mayPrune {
 		return nil
 	}
 	versions, err := appstore.Versions(t.after.history)

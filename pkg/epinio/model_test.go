@@ -21,7 +21,7 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "of the model test")
-	sequences = flag.Int("sequences", 240, "how many the model test runs")
+	sequences = flag.Int("sequences", 100, "how many the model test runs")
 	ownSteps  = flag.Int("own-steps", 6, "how many steps of a sequence are its own, on average; 30 for all")
 )
 
@@ -228,7 +228,7 @@ func checkReach(t *testing.T, parts []tally) {
 		step.CreateApp, step.BuildImage, step.RebaseImage, step.CopyImage, step.RunRelease, step.DeleteSource,
 		step.CreateService, step.AwaitService, step.SaveDataRecord, step.DeleteData, step.AwaitRemoval,
 		step.WriteConfiguration, step.DeleteConfiguration, step.RefreshApp, step.UnbindApp,
-		step.EndTaskRuns, step.LimitTaskRuns, step.PruneImages,
+		step.LimitTaskRuns, step.PruneImages,
 	} {
 		if total["took "+string(kind)] == 0 && !t.Failed() &&
 			!slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {

@@ -50,6 +50,7 @@ var commands = map[string]command{
 	"freeport":      freePort,
 	"git-server":    gitServer,
 	"file-server":   fileServer,
+	"silent-server": silentServer,
 	"chart-server":  chartServer,
 	"copy-image":    copyImage,
 	"foreign-image": foreignImage,

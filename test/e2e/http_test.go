@@ -148,6 +148,14 @@ func fileServer(ts *testscript.TestScript, _ bool, args []string) {
 	serve(ts, args[0], http.FileServer(http.Dir(ts.MkAbs(args[1]))))
 }
 
+// silent-server VARIABLE takes connections on the loopback, and never answers.
+func silentServer(ts *testscript.TestScript, _ bool, args []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Defer(func() { listener.Close() })
+	ts.Setenv(args[0], listener.Addr().String())
+}
+
 func serveWithLogin(ts *testscript.TestScript, variable, user, password string, handler http.Handler) {
 	serve(ts, variable, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if givenUser, givenPassword, _ := r.BasicAuth(); givenUser != user || givenPassword != password {

@@ -19,13 +19,14 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/test/internal/testbed"
 )
 
 var (
-	count = flag.Int("faults", 6, "how many faults to inject")
+	count = flag.Int("faults", 9, "how many faults to inject")
 	seed  = flag.Uint64("seed", 1, "decides the faults and their moments")
 )
 
@@ -38,6 +39,8 @@ type team struct {
 	proxied  string // a kubeconfig
 	serving  string
 	previous struct{ revision, text string }
+	// production is a second namespace, to promote to.
+	production string
 	// afterwards is a further check that the present fault wants.
 	afterwards func()
 }
@@ -74,6 +77,8 @@ type result struct {
 	command, fault, outcome string
 	// waited is how long the same command, run again, was held up by what the first had left.
 	waited time.Duration
+	// different is true if another command came in between.
+	different bool
 }
 
 // tooLate is the outcome of a fault that found its command ended. It does not count.
@@ -90,6 +95,7 @@ func (t *tally) add(r result) {
 	if r.outcome != tooLate {
 		t.counts[r.command]++
 		t.counts[r.fault]++
+		t.counts[fmt.Sprint("a different command next: ", r.different)]++
 	}
 }
 
@@ -103,7 +109,7 @@ func TestFaults(t *testing.T) {
 	t.Cleanup(func() {
 		t.Logf("survived: %v; the longest wait: %v", tally.counts, tally.longestWait.Round(time.Second))
 	})
-	teams := min(8, (*count+5)/6)
+	teams := min(8, (*count+len(cycle)-1)/len(cycle))
 	var all sync.WaitGroup
 	for n := range teams {
 		all.Go(func() {
@@ -139,70 +145,52 @@ func newTeam(t *testing.T, cluster *testbed.Cluster, random *rand.Rand) *team {
 	team.proxied = filepath.Join(team.Folder, "proxied")
 	team.must(errors.Join(
 		cluster.WriteKubeconfig(team.proxied, "dev", team.Namespace, team.proxy.Redirect),
-		cluster.CoreV1().ConfigMaps(team.Namespace).Delete(t.Context(), "epinio-settings", metav1.DeleteOptions{}),
 		team.Write("site/index.html", team.serving)))
+	// No registry is set. The probation is short, and long enough to be struck.
+	_, err = cluster.CoreV1().ConfigMaps(team.Namespace).Update(t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "epinio-settings"}, Data: map[string]string{"probation": "1s"},
+	}, metav1.UpdateOptions{})
+	team.must(err)
+	team.production, err = cluster.NewNamespace(t.Context(), "production", "edit")
+	team.must(err)
+	t.Cleanup(func() { cluster.DeleteNamespace(team.production) })
 	team.epinio("service", "create", "valkey", "store")
-	team.epinio("push", "-p", "site", "-e", "KEPT=yes")
+	team.epinio("configuration", "create", "mail", "ROUND=first")
+	team.epinio("push", "-p", "site", "-e", "KEPT=yes", "-b", "mail")
 	team.epinio("service", "create", "valkey", "store", "--wait")
 	team.valkey("set row kept")
 	return team
 }
 
-// next returns the nth command of the team's cycle, and about how long it takes.
-func (t *team) next(n int) (name string, args []string, window time.Duration) {
-	switch n % 6 {
-	case 0:
-		t.previous.revision = t.epinio("app", "show", "site", "-o", "jsonpath={.revision}")
-		t.previous.text = t.serving
-		t.serving = fmt.Sprint("round ", n)
-		t.must(t.Write("site/index.html", t.serving))
-		return "push", []string{"push", "-p", "site"}, 6 * time.Second
-	case 1:
-		t.serving = t.previous.text
-		return "rollback", []string{"app", "rollback", "site", t.previous.revision}, 2 * time.Second
-	case 2:
-		return "service update", []string{
-			"service", "update", "store", "--wait", "--set", fmt.Sprintf("memory=%dMi", 100+n),
-		}, 3 * time.Second
-	case 3:
-		return "service delete", []string{"service", "delete", "store", "--keep-data"}, time.Second
-	case 4:
-		return "service create", []string{"service", "create", "valkey", "store", "--wait"}, 2 * time.Second
-	default:
-		t.must(t.Write("fresh/index.html", "fresh"))
-		return "first push", []string{"push", "-p", "fresh"}, 10 * time.Second
-	}
-}
-
-// round strikes the next command once, runs it again, and checks the namespace.
+// round strikes the next command once, in half of all cases runs a different one, runs the first again, and checks the
+// namespace.
 func (t *team) round(n int) result {
 	before := t.serving
-	name, args, window := t.next(n)
+	c := cycle[n%len(cycle)](t, n)
 	// Half of the pushes get one of the faults that can strike nothing else.
-	forPushes := args[0] == "push" && t.random.IntN(2) == 0
+	forPushes := c.args[0] == "push" && t.random.IntN(2) == 0
 	possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.onlyPushes != forPushes })
-	chosen, moment := possible[t.random.IntN(len(possible))], time.Duration(t.random.Int64N(int64(window)))
+	chosen, moment := possible[t.random.IntN(len(possible))], time.Duration(t.random.Int64N(int64(c.window)))
 	t.afterwards = func() {}
-	r := result{command: name, fault: chosen.name, outcome: t.strike(args, chosen, moment)}
+	r := result{command: c.name, fault: chosen.name, outcome: t.strike(c.args, chosen, moment)}
 	t.must(t.Serves("site", testbed.HangLimit, before, t.serving))
 
-	r.waited = t.again(args)
+	if r.different = t.random.IntN(2) == 0; r.different {
+		r.waited = c.different()
+	}
+	if c.isDone == nil || !c.isDone() {
+		r.waited = max(r.waited, t.again(c.args))
+	}
 	if r.waited > 30*time.Second {
-		t.t.Fatalf("%s was held up for %v", name, r.waited)
+		t.t.Fatalf("%s was held up for %v", c.name, r.waited)
 	}
 	t.must(t.Serves("site", testbed.HangLimit, t.serving))
 	t.wantVariable("KEPT", "yes")
 	t.afterwards()
-	if name != "service delete" {
-		if got := t.valkey("get row"); got != "kept" {
-			t.t.Fatalf("the stored row is now %q", got)
-		}
-	}
-	if name == "first push" {
-		t.must(t.Serves("fresh", testbed.HangLimit, "fresh"))
-		t.epinio("app", "delete", "fresh")
-	}
-	t.must(testbed.Retry(testbed.HangLimit, 500*time.Millisecond, t.findOrphans))
+	c.check()
+	t.must(testbed.Retry(testbed.HangLimit, 500*time.Millisecond, func() error {
+		return errors.Join(t.findOrphans(t.Namespace), t.findOrphans(t.production))
+	}))
 	return r
 }
 
@@ -259,12 +247,12 @@ func (t *team) strike(args []string, chosen fault, moment time.Duration) (outcom
 	return "did not end the command"
 }
 
-func (t *team) findOrphans() error {
-	output, err := t.Run(t.t.Context(), "kubectl", "get", "leases,jobs,secrets", "-o",
+func (t *team) findOrphans(namespace string) error {
+	output, err := t.Run(t.t.Context(), "kubectl", "get", "leases,jobs,secrets", "-n", namespace, "-o",
 		`jsonpath={range .items[*]}{.kind} {.metadata.name} {.status.active} `+
 			`{.metadata.labels.status} {.metadata.labels.epinio\.io/outcome}{"\n"}{end}`)
-	if orphan := regexp.MustCompile(`Lease .*|Job \S+ 1.*|.*(pending|uninstalling|unverified).*`).
-		FindString(output); orphan != "" || strings.Count(output, "Job ") > 1 {
+	orphan := regexp.MustCompile(`Lease .*|Job \S+ 1.*|.*(pending|uninstalling|unverified|rejected).*`).FindString(output)
+	if orphan != "" || strings.Count(output, "Job site") > 1 || strings.Count(output, "Job fresh") > 1 {
 		return fmt.Errorf("something was left behind: %s\n%s", orphan, output)
 	}
 	return err

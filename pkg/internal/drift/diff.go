@@ -95,9 +95,8 @@ func canonical(value any, parent string) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			amount, err := quantity.Parse(fmt.Sprint(item))
-			if err == nil && (parent == "requests" || parent == "limits") {
-				item = amount.String()
+			if parent == "requests" || parent == "limits" {
+				item = canonicalAmount(item)
 			}
 			value[key] = canonical(item, key)
 			if value[key] == nil {
@@ -115,6 +114,13 @@ func canonical(value any, parent string) any {
 			return nil
 		}
 		slices.SortStableFunc(value, func(a, b any) int { return strings.Compare(nameOf(a), nameOf(b)) })
+	}
+	return value
+}
+
+func canonicalAmount(value any) any {
+	if amount, err := quantity.Parse(fmt.Sprint(value)); err == nil {
+		return amount.String()
 	}
 	return value
 }

@@ -87,7 +87,7 @@ func (h History) Head() Revision {
 // Own returns the newest revision that was not made by hand, or else the newest.
 func (h History) Own() Revision {
 	for _, revision := range slices.Backward(h) {
-		if _, err := Read[struct{}](revision); !errors.Is(err, ErrNoRecord) {
+		if _, err := revision.header(); !errors.Is(err, ErrNoRecord) {
 			return revision
 		}
 	}

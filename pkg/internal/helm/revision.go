@@ -63,6 +63,7 @@ type decoded struct {
 	mu      sync.Mutex
 	release *helmrelease.Release
 	summary *summary
+	header  format.Header
 	objects []*unstructured.Unstructured
 }
 
@@ -137,9 +138,12 @@ func (r Revision) decode() (*helmrelease.Release, error) {
 func (r Revision) summary() (summary, error) {
 	r.cached.mu.Lock()
 	defer r.cached.mu.Unlock()
-	if release := r.cached.release; release != nil {
+	if release := r.cached.release; release != nil && r.cached.summary == nil {
 		config, err := json.Marshal(release.Config)
-		return summary{release.Info, config}, err
+		if err != nil {
+			return summary{}, err
+		}
+		r.cached.summary = &summary{release.Info, config}
 	}
 	if r.cached.summary == nil {
 		var stored summary
@@ -163,6 +167,23 @@ type Content[V any] struct {
 // Restores reports whether the revision was made by going back to an earlier one.
 func (c Content[V]) Restores() bool { return strings.HasPrefix(c.Description, "Rollback to ") }
 
+func (r Revision) header() (format.Header, error) {
+	stored, err := r.summary()
+	if err != nil {
+		return format.Header{}, err
+	}
+	r.cached.mu.Lock()
+	defer r.cached.mu.Unlock()
+	if r.cached.header.Format < 1 {
+		var start struct{ Record format.Header }
+		if err := json.Unmarshal(stored.Config, &start); err != nil || start.Record.Format < 1 {
+			return format.Header{}, r.NoRecord()
+		}
+		r.cached.header = start.Record
+	}
+	return r.cached.header, nil
+}
+
 // Read returns a revision's content. It refuses a record whose format is too new to be read.
 func Read[V any](r Revision) (Content[V], error) {
 	stored, err := r.summary()
@@ -172,15 +193,15 @@ func Read[V any](r Revision) (Content[V], error) {
 	if stored.Info == nil {
 		return Content[V]{}, r.NoRecord()
 	}
-	var start struct{ Record format.Header }
-	if err := json.Unmarshal(stored.Config, &start); err != nil || start.Record.Format < 1 {
-		return Content[V]{Changed: stored.Info.LastDeployed.Time}, r.NoRecord()
+	header, err := r.header()
+	if err != nil {
+		return Content[V]{Changed: stored.Info.LastDeployed.Time}, err
 	}
-	if err := start.Record.CheckReadable("the release " + r.Release); err != nil {
+	if err := header.CheckReadable("the release " + r.Release); err != nil {
 		return Content[V]{}, err
 	}
 	content := Content[V]{
-		Header: start.Record, Description: stored.Info.Description,
+		Header: header, Description: stored.Info.Description,
 		Created: stored.Info.FirstDeployed.Time, Changed: stored.Info.LastDeployed.Time,
 	}
 	if err := json.Unmarshal(stored.Config, &content.Values); err != nil {

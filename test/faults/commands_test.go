@@ -1,0 +1,198 @@
+//go:build cluster
+
+package faults
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/epinio/kubectl-epinio/test/internal/testbed"
+)
+
+// A command is one that is struck.
+type command struct {
+	name string
+	args []string
+	// window is about how long it takes.
+	window time.Duration
+	// different runs another command on the same thing, and returns how long that waited for the lock.
+	different func() time.Duration
+	// isDone, if set, reports whether the command has nothing left to do, so that it would be refused.
+	isDone func() bool
+	// check is for when the command has succeeded.
+	check func()
+}
+
+// cycle has a team's commands, in order. Each is given the number of the round.
+var cycle = []func(*team, int) command{
+	(*team).push, (*team).rollback, (*team).updateConfiguration, (*team).promote,
+	(*team).updateService, (*team).deleteService, (*team).createService, (*team).firstPush, (*team).deleteApp,
+}
+
+// setVariable is a change that must leave alone the version that serves.
+func (t *team) setVariable(app string, more ...string) time.Duration {
+	return t.again(append([]string{"app", "env", "set", app, fmt.Sprint("OTHER=", t.random.Uint32())}, more...))
+}
+
+// changeSite also wants that a version which the struck command has got to serve stays.
+func (t *team) changeSite() time.Duration {
+	// A Deployment that is not at rest may be on its way to either version.
+	_, rolling := t.Run(t.t.Context(), "kubectl", "rollout", "status", "deployment/site", "--timeout=1s")
+	image := func() string {
+		output, err := t.Run(t.t.Context(), "kubectl", "get", "deployment/site", "-o", "jsonpath={..image}")
+		t.must(err)
+		return output
+	}
+	before := image()
+	// A revision that was half written, or is half undone, is undone for its own sake.
+	unfinished := regexp.MustCompile(`pending|failed unverified|rejected`).MatchString(fmt.Sprint(t.findOrphans(t.Namespace)))
+	waited := t.setVariable("site")
+	if rolling == nil && !unfinished && image() != before {
+		t.t.Fatalf("a change of a variable has replaced %s, which served", before)
+	}
+	return waited
+}
+
+func (t *team) wantRow() {
+	if got := t.valkey("get row"); got != "kept" {
+		t.t.Fatalf("the stored row is now %q", got)
+	}
+}
+
+func (t *team) exists(app string, more ...string) bool {
+	return slices.Contains(strings.Fields(t.epinio(append([]string{"app", "list", "-o", "name"}, more...)...)), app)
+}
+
+func (t *team) push(n int) command {
+	t.previous.revision = t.epinio("app", "show", "site", "-o", "jsonpath={.revision}")
+	t.previous.text, t.serving = t.serving, fmt.Sprint("round ", n)
+	t.must(t.Write("site/index.html", t.serving))
+	return command{
+		name: "push", args: []string{"push", "-p", "site"}, window: 7 * time.Second,
+		different: t.changeSite, check: t.wantRow,
+	}
+}
+
+func (t *team) rollback(int) command {
+	t.serving = t.previous.text
+	return command{
+		name: "rollback", args: []string{"app", "rollback", "site", t.previous.revision}, window: 3 * time.Second,
+		different: t.changeSite, check: t.wantRow,
+	}
+}
+
+func (t *team) updateConfiguration(n int) command {
+	value := strconv.Itoa(n)
+	return command{
+		name: "configuration update", args: []string{"configuration", "update", "mail", "--set", "ROUND=" + value},
+		window: 3 * time.Second, different: t.changeSite,
+		check: func() {
+			t.wantVariable("ROUND", value)
+			if result := t.epinio("app", "sync", "site", "--dry-run"); strings.Contains(result, "+++") {
+				t.t.Fatalf("the app does not run with the new value:\n%s", result)
+			}
+		},
+	}
+}
+
+func (t *team) promote(int) command {
+	return command{
+		name: "promote", args: []string{"app", "promote", "site", "--to-namespace", t.production}, window: 3 * time.Second,
+		different: func() time.Duration {
+			if !t.exists("site", "-n", t.production) {
+				return t.setVariable("site")
+			}
+			return t.setVariable("site", "-n", t.production)
+		},
+		check: func() {
+			there := *t.User
+			there.Namespace = t.production
+			t.must(there.Serves("site", testbed.HangLimit, t.serving))
+		},
+	}
+}
+
+func (t *team) updateService(n int) command {
+	update := func(memory int) []string {
+		return []string{"service", "update", "store", "--wait", "--set", fmt.Sprintf("memory=%dMi", memory)}
+	}
+	return command{
+		name: "service update", args: update(100 + n), window: 3 * time.Second,
+		different: func() time.Duration { return t.again(update(99)) }, check: t.wantRow,
+	}
+}
+
+var (
+	createStore = []string{"service", "create", "valkey", "store", "--wait"}
+	deleteStore = []string{"service", "delete", "store", "--keep-data"}
+)
+
+func (t *team) deleteService(int) command {
+	return command{
+		name: "service delete", args: deleteStore, window: time.Second,
+		different: func() time.Duration {
+			defer t.wantRow()
+			if !strings.Contains(t.epinio("service", "list"), "data-kept") {
+				return t.again([]string{"service", "update", "store", "--wait"})
+			}
+			return t.again(createStore)
+		},
+		check: func() {},
+	}
+}
+
+func (t *team) createService(int) command {
+	return command{
+		name: "service create", args: createStore, window: 2 * time.Second,
+		different: func() time.Duration { return t.again(deleteStore) }, check: t.wantRow,
+	}
+}
+
+var pushFresh = []string{"push", "-p", "fresh"}
+
+func (t *team) firstPush(int) command {
+	t.must(t.Write("fresh/index.html", "fresh"))
+	return command{
+		name: "first push", args: pushFresh, window: 10 * time.Second,
+		different: func() time.Duration {
+			if !t.exists("fresh") {
+				return t.again([]string{"app", "create", "fresh"})
+			}
+			return t.again([]string{"app", "delete", "fresh"})
+		},
+		check: func() { t.must(t.Serves("fresh", testbed.HangLimit, "fresh")) },
+	}
+}
+
+func (t *team) deleteApp(int) command {
+	leftovers := func() string {
+		output, err := t.Run(t.t.Context(), "kubectl", "get", "-o", "name",
+			"deployments,services,ingresses,pods,jobs,secrets,persistentvolumeclaims,leases")
+		t.must(err)
+		return strings.Join(regexp.MustCompile(`.*fresh.*`).FindAllString(output, -1), " ")
+	}
+	return command{
+		name: "app delete", args: []string{"app", "delete", "fresh"}, window: 4 * time.Second,
+		different: func() time.Duration {
+			waited := t.again(pushFresh)
+			t.must(t.Serves("fresh", testbed.HangLimit, "fresh"))
+			return waited
+		},
+		isDone: func() bool {
+			_, err := t.Epinio(t.t.Context(), "app", "delete", "fresh", "--dry-run")
+			return strings.Contains(fmt.Sprint(err), "there is no app")
+		},
+		check: func() {
+			t.must(testbed.Retry(testbed.HangLimit, 500*time.Millisecond, func() error {
+				if left := leftovers(); left != "" {
+					return fmt.Errorf("the app has left %s", left)
+				}
+				return nil
+			}))
+		},
+	}
+}
