@@ -36,7 +36,8 @@ func ExampleClient_DryRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := client.InNamespace("production").DryRun().Apps().Rollback(context.Background(), "shop", epinio.RollbackOptions{})
+	apps := client.InNamespace("production").DryRun().Apps()
+	result, err := apps.Rollback(context.Background(), "shop", epinio.RollbackOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -103,7 +103,9 @@ func modelCommands(t *testing.T) []command {
 		{"app rollback --image-only", 1, func(ctx ctx, c client) (result, error) {
 			return c.Apps().Rollback(ctx, "shop", epinio.RollbackOptions{ImageOnly: true})
 		}},
-		{"app prune", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Prune(ctx, "shop", epinio.PruneOptions{}) }},
+		{"app prune", 1, func(ctx ctx, c client) (result, error) {
+			return c.Apps().Prune(ctx, "shop", epinio.PruneOptions{})
+		}},
 		{"app restage", 1, func(ctx ctx, c client) (result, error) {
 			return c.Apps().Restage(ctx, "shop", epinio.RestageOptions{})
 		}},
@@ -216,7 +218,9 @@ var accidents = []accident{
 			}
 		}
 	}},
-	{"Ops change the domain", func(c *memcluster.Cluster) { setSetting(c, "domain", fmt.Sprint("d", time.Now().Unix(), ".test")) }},
+	{"Ops change the domain", func(c *memcluster.Cluster) {
+		setSetting(c, "domain", fmt.Sprint("d", time.Now().Unix(), ".test"))
+	}},
 	{"the run image is patched", func(c *memcluster.Cluster) { c.Registry.PatchRunImage(time.Now().String()) }},
 }
 
@@ -244,7 +248,9 @@ func othersObjects() []memcluster.Object {
 	return []memcluster.Object{
 		&corev1.Secret{ObjectMeta: named("svc-cache")},
 		&corev1.PersistentVolumeClaim{ObjectMeta: named("shop")},
-		&networkingv1.Ingress{ObjectMeta: named("others"), Spec: networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{rule}}},
+		&networkingv1.Ingress{
+			ObjectMeta: named("others"), Spec: networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{rule}},
+		},
 	}
 }
 

@@ -130,7 +130,7 @@ func (t transition) undoneMeansThatItIsBack() error {
 	if !strings.Contains(advice, "The change was undone") || !t.before.history.Head().Settled() {
 		return nil
 	}
-	if !t.after.isWell() && len(t.after.serving) > 0 || len(t.after.serving) > 0 && version(t.after.serving[0]) != version(t.before.serving[0]) {
+	if len(t.after.serving) > 0 && (!t.after.isWell() || version(t.after.serving[0]) != version(t.before.serving[0])) {
 		return fmt.Errorf("%v serves in place of %v", t.after.serving, t.before.serving)
 	}
 	for _, address := range t.before.values.Workload.URLs {
@@ -159,14 +159,16 @@ func (t transition) rollbackGoesToWhatServed() error {
 	was, is := t.before.serving[0], t.after.serving[0]
 	switch t.name {
 	case "app rollback --image-only":
-		if was.Image == is.Image || !appspec.Same(before.Environment, after.Environment) || before.Instances != after.Instances {
+		keptTheRest := appspec.Same(before.Environment, after.Environment) && before.Instances == after.Instances
+		if was.Image == is.Image || !keptTheRest {
 			return fmt.Errorf("it has gone from %v to %v", was, is)
 		}
 	case "app rollback":
 		if !slices.Contains(t.memory.versions, version(is)) {
 			return fmt.Errorf("%v has never served", is)
 		}
-		if t.result.Effect != epinio.Deployed && appspec.Same(before.Runtime, after.Runtime) && t.before.values.Record.Waiting {
+		runsOn := t.result.Effect != epinio.Deployed && appspec.Same(before.Runtime, after.Runtime)
+		if runsOn && t.before.values.Record.Waiting {
 			return errors.New("it has only dropped a saved change, and the same version runs on")
 		}
 	}

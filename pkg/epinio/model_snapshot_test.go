@@ -102,7 +102,8 @@ func (m *memory) notice(now snapshot) {
 func (m *memory) learn(t transition) {
 	for _, w := range t.writes {
 		job, isJob := w.Object.(*batchv1.Job)
-		if !isJob || w.Verb != "create" || job.Labels[names.ProcessLabel] != "release" || job.Namespace != memcluster.Namespace {
+		if !isJob || w.Verb != "create" || job.Labels[names.ProcessLabel] != "release" ||
+			job.Namespace != memcluster.Namespace {
 			continue
 		}
 		container := job.Spec.Template.Spec.Containers[0]

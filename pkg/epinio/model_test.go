@@ -145,7 +145,8 @@ func (m model) extend(s *sequence, reached tally) {
 	if err := cmp.Or(checkDryRun(dry, actual), t.check()); err != nil {
 		_, advice := epinio.Explain(cmp.Or(actual.err, errors.New("")))
 		m.t.Fatalf("with -seed=%d:\n  %s\n%v\ndry run: %v\n%v\nreal run: %v\n%s\n%v\nwrites: %v", *seed,
-			strings.Join(s.story, "\n  "), err, dry.err, dry.result.Steps, actual.err, advice, actual.result.Steps, actual.writes)
+			strings.Join(s.story, "\n  "), err, dry.err, dry.result.Steps,
+			actual.err, advice, actual.result.Steps, actual.writes)
 	}
 }
 

@@ -49,7 +49,8 @@ func (t *team) changeSite() time.Duration {
 	}
 	before := image()
 	// A revision that was half written, or is half undone, is undone for its own sake.
-	unfinished := regexp.MustCompile(`pending|failed unverified|rejected`).MatchString(fmt.Sprint(t.findOrphans(t.Namespace)))
+	left := fmt.Sprint(t.findOrphans(t.Namespace))
+	unfinished := regexp.MustCompile(`pending|failed unverified|rejected`).MatchString(left)
 	waited := t.setVariable("site")
 	if rolling == nil && !unfinished && image() != before {
 		t.t.Fatalf("a change of a variable has replaced %s, which served", before)

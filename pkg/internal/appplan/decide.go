@@ -41,7 +41,8 @@ func (d decision) checkImage() error {
 	if d.plan.record.Spec.Origin.Container != "" {
 		return lost.Advise("Promote or import it again.")
 	}
-	return lost.Advise("Push its source, or build the stored one: kubectl epinio app restage %s --latest-source", d.stored.Name)
+	return lost.Advise("Push its source, or build the stored one: kubectl epinio app restage %s --latest-source",
+		d.stored.Name)
 }
 
 // taskRuns keeps a run that hangs from outliving a stop, or holding up the runs of a new version.

@@ -117,7 +117,8 @@ func TestDecide(t *testing.T) {
 		return func(s *situation) { s.Services = map[string]Service{"db": service} }
 	}
 	other := appspec.Image{Reference: "other@sha256:2"}
-	withRelease := Push(appspec.Change{Declared: &appspec.Declared{Runtime: migrating.Values.Record.Spec.Runtime}}, code, nil)
+	declared := appspec.Declared{Runtime: migrating.Values.Record.Spec.Runtime}
+	withRelease := Push(appspec.Change{Declared: &declared}, code, nil)
 	scheduled := running(appspec.Declared{Runtime: appspec.Runtime{
 		Tasks: map[string]appspec.Task{"sync": {Schedule: "@daily", Command: appspec.Command{"sync"}}},
 	}})
@@ -192,7 +193,10 @@ func TestDecide(t *testing.T) {
 		{"a lost image, and no source", plain.with(imageLost), Start(),
 			"3: the image that shop is to run is no longer in its registry"},
 		{"a lost image does not keep an app from stopping", plain.with(imageLost), Stop(), "deploy"},
-		{"a changed domain does not concern a start", plain.with(func(s *situation) { s.Settings.Domain = "new" }), Start(), ""},
+		{
+			"a changed domain does not concern a start",
+			plain.with(func(s *situation) { s.Settings.Domain = "new" }), Start(), "",
+		},
 
 		{"a stop ends the runs of tasks", scheduled, Stop(), "deploy end-task-runs"},
 		{"a new version limits them", scheduled.with(image(needsBuild)), push, "build-image deploy limit-task-runs"},

@@ -63,8 +63,8 @@ func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
 }
 
 // TrialPlan refuses what Decide would, and returns a plan with no steps, whose values can be rendered before anything
-// is built. So a bad chart value or a missing permission shows at once. It needs no facts about the image or the chart's
-// objects.
+// is built. So a bad chart value or a missing permission shows at once. It needs no facts about the image or the
+// chart's objects.
 func TrialPlan(s Stored, d Draft, f Facts) (Plan, error) {
 	p, err := newPlan(s, d, f)
 	p.record.Image.Reference = cmp.Or(p.record.Image.Reference, Unbuilt)

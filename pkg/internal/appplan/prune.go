@@ -62,7 +62,8 @@ func Pruning(name string, versions []Version, keep int) []step.Step {
 	}
 	var steps []step.Step
 	for _, v := range versions {
-		if keep > 0 && len(appspec.Without([]string{v.Values.Record.Image.Reference, v.Values.Epinio.ImageURL}, kept...)) > 0 {
+		images := []string{v.Values.Record.Image.Reference, v.Values.Epinio.ImageURL}
+		if keep > 0 && len(appspec.Without(images, kept...)) > 0 {
 			steps = append(steps, step.Step{Kind: step.DeleteRevision, Name: name, Revision: v.Number})
 		}
 	}

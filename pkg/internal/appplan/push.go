@@ -37,8 +37,9 @@ func Compare(manifest *appspec.Change) Request {
 	if manifest == nil {
 		return Request{Action: "diff", Mode: Overwrite, Overrules: true}
 	}
-	return Request{Action: "diff", Mode: Overwrite, NewestChart: true, Overrules: true, Edit: func(_ Stored, d *Draft) error {
+	edit := func(_ Stored, d *Draft) error {
 		d.Record.Spec = d.Record.Spec.Apply(*manifest, d.Place)
 		return nil
-	}}
+	}
+	return Request{Action: "diff", Mode: Overwrite, NewestChart: true, Overrules: true, Edit: edit}
 }

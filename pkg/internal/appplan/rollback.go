@@ -71,7 +71,8 @@ func (d *Draft) restoreSpec(s Stored, then appspec.Spec) {
 		d.notef("It stays bound to %s, which that revision was not.", newer)
 	}
 	spec := then.BoundTo(appspec.BindingNames{
-		Configurations: appspec.Set(then.Configurations, now.Configurations), Services: appspec.Set(then.Services, now.Services),
+		Configurations: appspec.Set(then.Configurations, now.Configurations),
+		Services:       appspec.Set(then.Services, now.Services),
 	})
 	spec.Stopped, spec.Probation = false, now.Probation
 	if !spec.HasInstances() {
@@ -158,7 +159,8 @@ func checkRebinding(s Stored, target Version) error {
 			refusal = fault.Invalid.Errorf("the last change to %s bound it to %s, and a rollback never unbinds", s.Name, added).
 				Advise("To undo that:\n%s", added.UnbindCommands(s.Name))
 		case wasRefresh:
-			refusal = fault.Invalid.Errorf("the last change to %s was the update of %s, which is not part of the app", s.Name, updated)
+			refusal = fault.Invalid.Errorf("the last change to %s was the update of %s, which is not part of the app",
+				s.Name, updated)
 			if slices.Contains(running.Configurations, updated) {
 				refusal = refusal.Advise("To undo that: kubectl epinio configuration rollback %s", updated)
 			} else {

@@ -11,7 +11,7 @@ import (
 // processes, tasks, port and health check. An app that exists keeps its environment, routes, bindings, size and
 // callers.
 func Promote(namespace string, from appspec.Record) Request {
-	return Request{Action: "promote from " + namespace, MayCreate: true, ShowsURLs: true, Edit: func(s Stored, d *Draft) error {
+	edit := func(s Stored, d *Draft) error {
 		spec := &d.Record.Spec
 		if s.Exists() {
 			spec.Runtime = withSizesOf(spec.Runtime, from.Spec.Runtime)
@@ -22,7 +22,8 @@ func Promote(namespace string, from appspec.Record) Request {
 			spec.Origin = appspec.Origin{Container: from.Image.Reference}
 		}
 		return nil
-	}}
+	}
+	return Request{Action: "promote from " + namespace, MayCreate: true, ShowsURLs: true, Edit: edit}
 }
 
 func firstPromotion(spec, from appspec.Spec) appspec.Spec {

@@ -96,7 +96,8 @@ func (e *execution) explainFailure(ctx context.Context, err error) error {
 	defer cancel()
 	for _, name := range e.plan.Record().Spec.Configurations {
 		if previous, _ := configuration.ReadPrevious(ctx, e.app.cluster, name); previous.Unfinished {
-			failure = failure.Advise("An update of %s was cut short. To undo it: kubectl epinio configuration rollback %[1]s", name)
+			const advice = "An update of %s was cut short. To undo it: kubectl epinio configuration rollback %[1]s"
+			failure = failure.Advise(advice, name)
 		}
 	}
 	return failure

@@ -139,7 +139,9 @@ func (e *execution) runReleaseCommand(ctx context.Context, w *release.Writer) er
 		Report: w.Report,
 	}
 	var log console.FailedLog
-	err = command.RunRelease(ctx, w.Cluster(), func(line kube.Line) { log.Add(console.LogLine{Line: line, Instance: "release"}) })
+	err = command.RunRelease(ctx, w.Cluster(), func(line kube.Line) {
+		log.Add(console.LogLine{Line: line, Instance: "release"})
+	})
 	if err != nil {
 		return keepLog(ctx, w, log, err)
 	}

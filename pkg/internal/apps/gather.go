@@ -199,8 +199,8 @@ func (s surveyed) findChart(
 	}
 }
 
-// rendersLikeHead compares others' charts by their digests. Ours has none, and may differ between versions of the plugin
-// in ways that do not concern this app.
+// rendersLikeHead compares others' charts by their digests. Ours has none, and may differ between versions of the
+// plugin in ways that do not concern this app.
 func rendersLikeHead(chart *helm.Chart, history helm.History, values appspec.Values) bool {
 	if !history.Exists() || chart.Digest() != values.Record.Chart.Digest {
 		return false

@@ -36,7 +36,8 @@ func endTaskRuns(ctx context.Context, w *release.Writer) error {
 	runs, err := activeRuns(ctx, w)
 	for _, run := range runs {
 		w.Report.Notef("Ending the run of the task %s.", taskOf(run))
-		err = errors.Join(err, kube.IgnoreNotFound(w.Cluster().BatchV1().Jobs(run.Namespace).Delete(ctx, run.Name, kube.Only(&run))))
+		deleteErr := w.Cluster().BatchV1().Jobs(run.Namespace).Delete(ctx, run.Name, kube.Only(&run))
+		err = errors.Join(err, kube.IgnoreNotFound(deleteErr))
 	}
 	return err
 }
@@ -51,7 +52,8 @@ func limitTaskRuns(ctx context.Context, w *release.Writer, tasks map[string]apps
 		}
 		w.Report.Notef("A run of the task %s is under way. It is ended if it holds up the next.", taskOf(run))
 		patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, int64(interval.Seconds()))
-		_, patchErr := w.Cluster().BatchV1().Jobs(run.Namespace).Patch(ctx, run.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		_, patchErr := w.Cluster().BatchV1().Jobs(run.Namespace).
+			Patch(ctx, run.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		err = errors.Join(err, kube.IgnoreNotFound(patchErr))
 	}
 	return err

@@ -32,7 +32,8 @@ func keepVolumes(ctx context.Context, w *release.Writer, volumes []string) error
 			return err
 		}
 	}
-	loose := fmt.Appendf(nil, `{"metadata":{"ownerReferences":null,"annotations":{%q:%q}}}`, names.ReleaseAnnotation, w.Store.Name)
+	loose := fmt.Appendf(nil, `{"metadata":{"ownerReferences":null,"annotations":{%q:%q}}}`,
+		names.ReleaseAnnotation, w.Store.Name)
 	for _, volume := range volumes {
 		_, err := cluster.CoreV1().PersistentVolumeClaims(cluster.Namespace).
 			Patch(ctx, volume, types.MergePatchType, loose, metav1.PatchOptions{})

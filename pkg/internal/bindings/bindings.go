@@ -73,7 +73,8 @@ func (m Manager) refresh(
 	ctx context.Context, app string, binding appspec.BindingNames, beforeUndo func(context.Context),
 ) error {
 	m.Report.ForApp(m.Cluster.Namespace, app).Notef("Updating %s, which is bound to %s", app, binding)
-	if _, err := m.apps().Change(ctx, app, apps.Change{Request: appplan.Refresh(binding), BeforeUndo: beforeUndo}); err != nil {
+	change := apps.Change{Request: appplan.Refresh(binding), BeforeUndo: beforeUndo}
+	if _, err := m.apps().Change(ctx, app, change); err != nil {
 		return fmt.Errorf("updating %s: %w", app, err)
 	}
 	return nil

@@ -24,15 +24,16 @@ import (
 func (m Manager) UpdateConfiguration(
 	ctx context.Context, name string, edit configuration.Edit, restart bool,
 ) ([]step.Step, error) {
-	return m.update(ctx, name, restart, func(current configuration.Data, _ configuration.Previous) (configuration.Data, error) {
+	apply := func(current configuration.Data, _ configuration.Previous) (configuration.Data, error) {
 		return edit.Apply(current)
-	})
+	}
+	return m.update(ctx, name, restart, apply)
 }
 
 // RollBackConfiguration is UpdateConfiguration with the values from before the last update.
 func (m Manager) RollBackConfiguration(ctx context.Context, name string, restart bool) ([]step.Step, error) {
 	m.Report = m.Report.Once()
-	return m.update(ctx, name, restart, func(current configuration.Data, previous configuration.Previous) (configuration.Data, error) {
+	goBack := func(current configuration.Data, previous configuration.Previous) (configuration.Data, error) {
 		if !previous.Exists {
 			return nil, fault.NotFound.Errorf("%s has no earlier values to go back to", name).
 				Advise("Set them: kubectl epinio configuration update %s --set KEY=VALUE", name)
@@ -41,7 +42,8 @@ func (m Manager) RollBackConfiguration(ctx context.Context, name string, restart
 			m.Report.Notef("Changes: %s", strings.Join(changed, ", "))
 		}
 		return previous.Data, nil
-	})
+	}
+	return m.update(ctx, name, restart, goBack)
 }
 
 // An editor returns a configuration's new values.
@@ -140,7 +142,8 @@ func (u *update) write(ctx context.Context) error {
 	if changed && !cutShort {
 		u.previous = configuration.Previous{Data: u.old, Exists: true, Unfinished: len(u.steps) > 1}
 		if err := u.found.SavePrevious(ctx, u.locked, u.previous); err != nil {
-			return fault.Explain(fmt.Errorf("keeping the old values of %s: %w", u.found.Name, err)).Advise("Nothing was changed.")
+			return fault.Explain(fmt.Errorf("keeping the old values of %s: %w", u.found.Name, err)).
+				Advise("Nothing was changed.")
 		}
 	}
 	if !changed {

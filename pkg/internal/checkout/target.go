@@ -135,7 +135,9 @@ func (o Options) HasManifestFor(t Target) bool {
 
 // Rules say which of the target's files are sent.
 func (t Target) Rules() source.Rules {
-	return source.Rules{Ignore: t.Manifest.Configuration.Ignore, Manifests: []string{t.Manifest.Path}, EnvFiles: t.envFiles}
+	return source.Rules{
+		Ignore: t.Manifest.Configuration.Ignore, Manifests: []string{t.Manifest.Path}, EnvFiles: t.envFiles,
+	}
 }
 
 // Services returns those that the manifest names or declares.

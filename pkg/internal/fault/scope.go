@@ -15,8 +15,9 @@ var (
 	suggestion = regexp.MustCompile(`(?m)(: |^ +)(kubectl .*?)( -- .*)?$`)
 	// local commands have nothing to do with a cluster, and clusterWide ones nothing with a namespace.
 	local       = regexp.MustCompile(`^kubectl (config|krew) `)
-	clusterWide = regexp.MustCompile(`^kubectl (cluster-info|delete (crd|namespace)|epinio (namespace|target|platform \w*install))`)
-	plainWord   = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	clusterWide = regexp.MustCompile(
+		`^kubectl (cluster-info|delete (crd|namespace)|epinio (namespace|target|platform \w*install))`)
+	plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
 
 // Apply adds the flags to each command that a text suggests, unless the command has them already.

@@ -53,7 +53,9 @@ func rollBackInMemory(config *action.Configuration, from, to Revision) (*helmrel
 			return nil, err
 		}
 	}
-	rollback := action.NewRollback(&action.Configuration{KubeClient: config.KubeClient, Releases: history, Log: config.Log})
+	rollback := action.NewRollback(&action.Configuration{
+		KubeClient: config.KubeClient, Releases: history, Log: config.Log,
+	})
 	rollback.Version, rollback.Timeout = to.Number, hookTimeout
 	if err := rollback.Run(to.Release); err != nil {
 		return nil, err

@@ -92,7 +92,8 @@ func TLSHosts(objects []*unstructured.Unstructured) []string {
 	var hosts []string
 	for _, object := range objects {
 		var ingress networkingv1.Ingress
-		if object.GetKind() == "Ingress" && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &ingress) == nil {
+		if object.GetKind() == "Ingress" &&
+			runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &ingress) == nil {
 			for _, tls := range ingress.Spec.TLS {
 				hosts = append(hosts, tls.Hosts...)
 			}
@@ -101,8 +102,9 @@ func TLSHosts(objects []*unstructured.Unstructured) []string {
 	return hosts
 }
 
-// AlikeButForChance reports whether other is like one, apart from the values that differ between one and again, which is
-// a second rendering of the same.
+//	AlikeButForChance reports whether other is like one, apart from the values that differ between one and again, which
+//
+// is a second rendering of the same.
 func AlikeButForChance(one, again, other any) bool {
 	switch one := one.(type) {
 	case map[string]any:

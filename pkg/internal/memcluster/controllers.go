@@ -190,7 +190,8 @@ func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 	}
 	ready, _ := c.scale(stored, wanted, stored.Spec.Template, labels.Set{appsv1.StatefulSetRevisionLabel: hash})
 	status := appsv1.StatefulSetStatus{
-		ObservedGeneration: stored.Generation, CurrentRevision: cmp.Or(stored.Status.CurrentRevision, hash), UpdateRevision: hash,
+		ObservedGeneration: stored.Generation,
+		CurrentRevision:    cmp.Or(stored.Status.CurrentRevision, hash), UpdateRevision: hash,
 		Replicas: wanted, CurrentReplicas: wanted, UpdatedReplicas: updated, ReadyReplicas: ready,
 	}
 	if ready == wanted && updated == wanted {

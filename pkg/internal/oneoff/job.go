@@ -28,8 +28,7 @@ func newJob(name, purpose string, objects []*unstructured.Unstructured, command 
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	template.Spec.Containers = template.Spec.Containers[:1]
 	container := &template.Spec.Containers[0]
-	container.Command = podpolicy.EscapeCommand(
-		command...)
+	container.Command = podpolicy.EscapeCommand(command...)
 	container.Args = nil
 	container.Ports = nil
 	container.Lifecycle = nil

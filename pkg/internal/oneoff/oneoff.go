@@ -2,6 +2,7 @@
 package oneoff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,16 @@ func (c Command) Run(ctx context.Context, cluster *kube.Cluster, streams kube.St
 	container.StdinOnce = streams.Stdin != nil
 	container.TTY = streams.Tty
 	spec := jobs.Spec{Job: job, What: "the command", Failure: fault.Failed, Report: c.Report}
-	return run(ctx, cluster, spec, streams, func(line kube.Line) { fmt.Fprint(streams.Stdout, line.Text, line.End) })
+	// The node keeps only the newest part of a log, so it must be read as fast as it is written.
+	output, err := newSpool(streams.Stdout)
+	if err != nil {
+		return err
+	}
+	err = run(ctx, cluster, spec, streams, func(line kube.Line) error {
+		_, err := io.WriteString(output, line.Text+line.End)
+		return err
+	})
+	return cmp.Or(err, output.drain(ctx))
 }
 
 const releasePurpose = "release"
@@ -59,10 +69,11 @@ func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster, keep fun
 	}
 	var lastLines []string
 	spec := jobs.Spec{Job: job, What: "the command", Failure: fault.RolloutFailed, Report: c.Report}
-	err = run(ctx, cluster, spec, kube.Streams{}, func(line kube.Line) {
+	err = run(ctx, cluster, spec, kube.Streams{}, func(line kube.Line) error {
 		c.Report.Output(line.Text)
 		keep(line)
 		lastLines = append(lastLines[max(0, len(lastLines)-9):], line.Text)
+		return nil
 	})
 	if code, failed := errors.AsType[fault.Exit](err); failed {
 		return fault.RolloutFailed.Errorf("the release command failed, with exit code %d", int(code)).
@@ -99,16 +110,24 @@ func (c Command) awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster,
 	return cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier)
 }
 
-func run(ctx context.Context, cluster *kube.Cluster, spec jobs.Spec, streams kube.Streams, emit func(kube.Line)) error {
+func run(
+	ctx context.Context, cluster *kube.Cluster, spec jobs.Spec, streams kube.Streams, emit func(kube.Line) error,
+) error {
 	return jobs.Run(ctx, cluster, spec, func(job *jobs.Job) error {
 		pod, err := job.Await(ctx, job.Started)
 		if err != nil {
 			return err
 		}
 		container := kube.Container{Pod: pod.Name, Name: spec.Job.Spec.Template.Spec.Containers[0].Name}
-		wantsTerminal := streams.Tty && !job.Ended(pod)
-		if err := relay(ctx, cluster, container, streams, wantsTerminal, emit); err != nil {
-			return err
+		// Only a terminal attaches for the output, since that misses the first lines.
+		if !streams.Tty || job.Ended(pod) || attachTerminal(ctx, cluster, container, streams) != nil {
+			if streams.Stdin != nil && !streams.Tty {
+				input := kube.Streams{Stdin: streams.Stdin, Stdout: io.Discard}
+				go cluster.Attach(ctx, container, input) //nolint:errcheck // the command may end without reading
+			}
+			if err := followLog(ctx, cluster, container, spec.Report, emit); err != nil {
+				return err
+			}
 		}
 		pod, err = job.Await(ctx, job.Ended)
 		if err != nil {
@@ -118,25 +137,9 @@ func run(ctx context.Context, cluster *kube.Cluster, spec jobs.Spec, streams kub
 	})
 }
 
-// relay passes on input and output. It reads output from the log, since attaching would miss the first lines.
-// Only a terminal has to attach.
-func relay(
-	ctx context.Context, cluster *kube.Cluster, container kube.Container,
-	streams kube.Streams, terminal bool, emit func(kube.Line),
-) error {
-	if terminal {
-		fmt.Fprint(streams.Stdout, "If you see no prompt, press Enter.\r\n")
-		if cluster.Attach(ctx, container, streams) == nil {
-			return nil
-		}
-	} else if streams.Stdin != nil {
-		input := kube.Streams{Stdin: streams.Stdin, Stdout: io.Discard}
-		go cluster.Attach(ctx, container, input) //nolint:errcheck // the command may end without reading
-	}
-	return cluster.Log(ctx, container, kube.LogOptions{Follow: true}, func(line kube.Line) bool {
-		emit(line)
-		return true
-	})
+func attachTerminal(ctx context.Context, cluster *kube.Cluster, container kube.Container, streams kube.Streams) error {
+	fmt.Fprint(streams.Stdout, "If you see no prompt, press Enter.\r\n")
+	return cluster.Attach(ctx, container, streams)
 }
 
 func explainEnd(end *corev1.ContainerStateTerminated, kind fault.Kind) error {

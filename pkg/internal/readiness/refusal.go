@@ -49,7 +49,8 @@ func IsRefusal(err error) bool {
 func Refused(kind fault.Kind, what, words string) *fault.Error {
 	err := kind.Errorf("the cluster refuses %s", what).Showing(words)
 	if strings.Contains(words, "quota") {
-		return err.Advise("Free some of the namespace's quota, ask for less, or have it raised. See it: kubectl describe quota")
+		return err.Advise("Free some of the namespace's quota, ask for less, or have it raised.\n" +
+			"See it: kubectl describe quota")
 	}
 	return err.Advise("Show this to whoever runs the cluster.")
 }

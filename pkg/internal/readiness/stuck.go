@@ -24,7 +24,8 @@ func ReplaceStuckPods(ctx context.Context, cluster *kube.Cluster, objects []*uns
 		if object.GetKind() != "StatefulSet" || kubeobj.Custom(object) {
 			continue
 		}
-		if err := replaceStuckPods(ctx, cluster.In(cmp.Or(object.GetNamespace(), cluster.Namespace)), object.GetName()); err != nil {
+		namespace := cluster.In(cmp.Or(object.GetNamespace(), cluster.Namespace))
+		if err := replaceStuckPods(ctx, namespace, object.GetName()); err != nil {
 			return fmt.Errorf("replacing the broken pods of %s: %w", kubeobj.Title(object), err)
 		}
 	}
@@ -51,11 +52,13 @@ func replaceStuckPods(ctx context.Context, cluster *kube.Cluster, name string) e
 		return err
 	}
 	for _, pod := range pods.Items {
-		outdated := metav1.IsControlledBy(&pod, set) && pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+		outdated := metav1.IsControlledBy(&pod, set) &&
+			pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
 		if !outdated || podstatus.Ready(&pod) || pod.DeletionTimestamp != nil {
 			continue
 		}
-		if err := client.Delete(ctx, pod.Name, kube.Only(&pod)); kube.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		err := client.Delete(ctx, pod.Name, kube.Only(&pod))
+		if kube.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			return err
 		}
 	}

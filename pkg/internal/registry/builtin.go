@@ -67,7 +67,8 @@ func checkOurs(kind string, object metav1.Object) error {
 	if labels.SelectorFromValidatedSet(builtinLabels()).Matches(labels.Set(object.GetLabels())) {
 		return nil
 	}
-	return fault.InUse.Errorf("the built-in registry needs the name of the %s %s, which belongs to something else", kind, builtinName).
+	return fault.InUse.Errorf("the built-in registry needs the name of the %s %s, which belongs to something else",
+		kind, builtinName).
 		Advise("Rename that, or use another registry: --registry HOST/PATH.")
 }
 

@@ -81,7 +81,8 @@ func (w *Writer) repair(ctx context.Context) ([]step.Step, error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(steps, func(s step.Step) bool { return s.Kind == step.Restore }); i >= 0 {
-		w.Report.Notef("Its revision %d does not work, so revision %d is put back.", w.History.Head().Number, steps[i].Revision)
+		w.Report.Notef("Its revision %d does not work, so revision %d is put back.",
+			w.History.Head().Number, steps[i].Revision)
 	}
 	begun, err := w.settle(ctx, steps, "the command was cut short")
 	if err != nil {

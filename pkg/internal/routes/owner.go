@@ -42,7 +42,9 @@ func Survey(ctx context.Context, cluster *kube.Cluster) (claims []appspec.RouteC
 	return slices.Concat(append(found, claims)...), false, err
 }
 
-func findRival(ctx context.Context, cluster *kube.Cluster, app string, wanted []string) (appspec.RouteClaim, bool, error) {
+func findRival(
+	ctx context.Context, cluster *kube.Cluster, app string, wanted []string,
+) (appspec.RouteClaim, bool, error) {
 	if len(wanted) == 0 {
 		return appspec.RouteClaim{}, false, nil
 	}

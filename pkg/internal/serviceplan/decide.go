@@ -161,7 +161,8 @@ func Decide(s Stored, draft Draft, facts Facts, wait bool) (Plan, error) {
 
 func (s Stored) isAlready(draft Draft) bool {
 	draft.Record.User = s.Values.Record.User // who asks makes no difference
-	return s.Head.Settled() && s.Head.Outcome != revisions.Failed && !s.MadeByHand && appspec.Same(draft.Record, s.Values.Record)
+	return s.Head.Settled() && s.Head.Outcome != revisions.Failed && !s.MadeByHand &&
+		appspec.Same(draft.Record, s.Values.Record)
 }
 
 // checkRenames refuses to put a custom resource in the place of one with another name: its operator would destroy

@@ -59,7 +59,8 @@ func (m Manager) delete(ctx context.Context, name string, keepData, onlyPlan boo
 			}
 			decision, err := serviceplan.DecideDeletion(facts, keepData)
 			if unnamed := appspec.Without(decision.Holdings, named...); len(unnamed) > 0 && !keepData && !onlyPlan {
-				return deletionPlan{}, fault.InUse.Errorf("%s has got %s meanwhile, so nothing was deleted", name, strings.Join(unnamed, ", ")).
+				return deletionPlan{}, fault.InUse.Errorf("%s has got %s meanwhile, so nothing was deleted",
+					name, strings.Join(unnamed, ", ")).
 					Advise("Run the command again.")
 			}
 			return deletionPlan{decision, keepData}, err

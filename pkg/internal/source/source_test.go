@@ -226,7 +226,8 @@ func TestAGitLoginIsInNoArgumentAndNoMessage(t *testing.T) {
 		}
 	}
 	for _, repository := range []string{"git@host:r", "ssh://git@host/r", "https://host/a@b", "../r"} {
-		if all := logins(repository); len(all) != 1 || all[0].environment != nil || WithoutCredentials(repository) != repository {
+		all := logins(repository)
+		if len(all) != 1 || all[0].environment != nil || WithoutCredentials(repository) != repository {
 			t.Errorf("%s: got %v", repository, all)
 		}
 	}

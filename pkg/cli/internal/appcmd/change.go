@@ -176,7 +176,8 @@ stay. A data volume that an app's chart has made goes only if you agree, or with
 }
 
 func (s commands) confirmData(ctx context.Context, name string, volumes []string) error {
-	if err := s.Confirm(ctx, "destroys the data of "+name+" in the volume "+strings.Join(volumes, ", the volume ")); err != nil {
+	effect := "destroys the data of " + name + " in the volume " + strings.Join(volumes, ", the volume ")
+	if err := s.Confirm(ctx, effect); err != nil {
 		return fault.Explain(err).Advise("To delete the app and keep the data, pass --keep-data.")
 	}
 	return nil

@@ -82,7 +82,8 @@ func (s commands) runCommand() *cobra.Command {
 		Long: "Run a one-off command in a pod of its own, with the app's image, environment and\n" +
 			"bindings. The command's exit code becomes ours.\n\n" +
 			"Output is read from the pod's log, which merges the two streams and may turn CRLF\n" +
-			"into LF. For exact bytes, use 'app exec'.",
+			"into LF. A node rotates a log at about 10 MB, which can lose lines. For exact\n" +
+			"bytes and for long output, use 'app exec'.",
 		Example: "  kubectl epinio app run shop -- rake db:seed\n  kubectl epinio app run shop -it -- rails console",
 		RunE: s.Stream(func(ctx context.Context, args []string) error {
 			return s.attach(c, func(streams epinio.Streams) error {

@@ -14,9 +14,10 @@ import (
 func (s commands) logsCommand() *cobra.Command {
 	var options epinio.LogOptions
 	cmd := &cobra.Command{
-		Use:     "logs NAME",
-		Short:   "Print the logs of all instances, a build, or a failed version",
-		Example: "  kubectl epinio app logs shop -f\n  kubectl epinio app logs shop --staging\n  kubectl epinio app logs shop --failed",
+		Use:   "logs NAME",
+		Short: "Print the logs of all instances, a build, or a failed version",
+		Example: "  kubectl epinio app logs shop -f\n  kubectl epinio app logs shop --staging\n" +
+			"  kubectl epinio app logs shop --failed",
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep printing, also for instances that start later")
