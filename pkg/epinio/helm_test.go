@@ -99,14 +99,7 @@ metadata: {name: disk}
 
 func TestNoUpdateDeletesAVolume(t *testing.T) {
 	inMemory(t, func(w *world) {
-		w.installPlatform()
-		entry := epinio.CatalogEntry[epinio.AppChart]{Spec: epinio.AppChart{
-			HelmChart: w.publishChart("other", otherChart), Settings: epinio.DeclaredSettings{"disk": {Type: "bool"}},
-		}}
-		entry.Name = "other"
-		w.check(w.AppCharts().Create(w.ctx, entry))
-		w.check(w.SetDefaultAppChart(w.ctx, "other"))
-
+		w.useOtherChart()
 		w.took(w.push("one", "configuration: {settings: {disk: true}}"), "create-app build-image ensure-account deploy")
 		w.equal(namesOf[*corev1.ServiceAccount](w), "[team]")
 		w.ok(w.Apps().Update(w.ctx, "shop", epinio.AppOptions{

@@ -91,10 +91,14 @@ type RouteClaim struct {
 	Route, Namespace string
 	// Object is its kind and name. App is empty if it belongs to none.
 	Object, App string
+	// Release is the Helm release that has made it, if any. Another's chart may not label its objects.
+	Release string
 }
 
 // IsOf reports whether the claim is an app's own.
-func (c RouteClaim) IsOf(namespace, app string) bool { return c.App == app && c.Namespace == namespace }
+func (c RouteClaim) IsOf(namespace, app string) bool {
+	return c.Namespace == namespace && (c.App == app || c.Release == names.AppRelease(app))
+}
 
 // Refusal is the error for another app that wants the route.
 func (c RouteClaim) Refusal() error {

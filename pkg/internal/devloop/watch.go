@@ -69,6 +69,7 @@ func (w Watch) Run(ctx context.Context) error {
 
 	pushedState, everWorked := "", false
 	for {
+		roots := rootsAt(w.foldersOf(target))
 		state, err := w.scan(ctx, notifier)
 		if err != nil {
 			return err
@@ -89,7 +90,7 @@ func (w Watch) Run(ctx context.Context) error {
 				go w.followLog(ctx, target.Name)
 			}
 		}
-		if !awaitSave(ctx, notifier, w.foldersOf(target)) {
+		if !awaitSave(ctx, notifier, roots) {
 			return nil
 		}
 	}
@@ -149,13 +150,31 @@ func (w Watch) foldersOf(target checkout.Target) []string {
 	return appspec.Without([]string{target.Change.Origin.Path, cmp.Or(target.Manifest.Folder(), w.Push.Dir)}, "")
 }
 
+// A root is a folder whose parent is not watched, so that no event says when it is made again.
+type root struct {
+	path string
+	info fs.FileInfo // nil if it was not there
+}
+
+func rootsAt(paths []string) []root {
+	var roots []root
+	for _, path := range paths {
+		info, _ := os.Stat(path)
+		roots = append(roots, root{path, info})
+	}
+	return roots
+}
+
+func (r root) wasReplaced() bool {
+	now, err := os.Stat(r.path)
+	return err == nil && !os.SameFile(r.info, now)
+}
+
 // awaitSave returns false when the context has ended.
 // A file that is written all the time, such as a log, cannot hold it up for ever.
-func awaitSave(ctx context.Context, notifier *fsnotify.Watcher, roots []string) bool {
+func awaitSave(ctx context.Context, notifier *fsnotify.Watcher, roots []root) bool {
 	var still, latest <-chan time.Time
-	if len(appspec.Without(roots, notifier.WatchList()...)) > 0 { // one is gone, and no event will say that it is back
-		latest = time.After(time.Second)
-	}
+	look := time.Tick(time.Second)
 	for {
 		select {
 		case <-ctx.Done():
@@ -164,6 +183,10 @@ func awaitSave(ctx context.Context, notifier *fsnotify.Watcher, roots []string) 
 			return true
 		case <-latest:
 			return true
+		case <-look:
+			if !slices.ContainsFunc(roots, root.wasReplaced) {
+				continue
+			}
 		case <-notifier.Events:
 		case <-notifier.Errors: // events were lost, so something has happened
 		}

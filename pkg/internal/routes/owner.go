@@ -10,6 +10,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
 // mostNamespaces bounds the search through namespaces one by one.
@@ -78,7 +79,8 @@ func ConfirmOwner(ctx context.Context, cluster *kube.Cluster, app string, wanted
 		if !taken {
 			return err
 		}
-		if rival.Namespace+"/"+rival.App < cluster.Namespace+"/"+app || time.Now().After(giveUp) {
+		comesFirst := cluster.Namespace+"/"+names.AppRelease(app) < rival.Namespace+"/"+rival.Release
+		if !comesFirst || time.Now().After(giveUp) {
 			return rival.Refusal()
 		}
 	}

@@ -91,6 +91,7 @@ func hasGatewayAPI(cluster *kube.Cluster) bool {
 func claim(object metav1.Object, kind, host, path string) appspec.RouteClaim {
 	c := appspec.RouteClaim{
 		Route: appspec.NewRoute(host, path).String(), Namespace: object.GetNamespace(), Object: kind + " " + object.GetName(),
+		Release: object.GetAnnotations()[names.ReleaseAnnotation],
 	}
 	if labels := object.GetLabels(); labels[names.ComponentLabel] == string(names.Application) {
 		c.App = labels[names.NameLabel]

@@ -60,6 +60,8 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 	}
 	if !pushed.Changed {
 		s.Report().Notef("Nothing has changed. To build all the same: kubectl epinio app restage %s", pushed.Name)
+	} else if pushed.Effect == epinio.Saved {
+		s.Report().Notef("The change is saved. No instance had to restart.")
 	}
 	if pushed.InternalURL != "" {
 		s.Report().Notef("Other apps of the namespace reach it at %s", pushed.InternalURL)
