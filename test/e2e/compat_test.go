@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 )
 
@@ -27,8 +26,10 @@ func TestCompatibility(t *testing.T) {
 		}
 		platform("released-epinio", "install", "--set", "domain=old.test")
 		defer platform("kubectl-epinio", "uninstall")
-		if output := platform("kubectl-epinio", "upgrade"); !strings.Contains(output, "unchanged") {
-			t.Errorf("this version changes what the released one has installed: %s", output)
+		before := platform("released-epinio", "show")
+		platform("kubectl-epinio", "upgrade") // which adds to the roles
+		if after := platform("released-epinio", "show"); after != before {
+			t.Errorf("this version has changed the settings from\n%s\nto\n%s", before, after)
 		}
 		platform("kubectl-epinio", "upgrade", "--set", "httpPort=81")
 		platform("released-epinio", "upgrade", "--set", "httpsPort=444")

@@ -3,11 +3,13 @@ package apps
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
@@ -59,12 +61,22 @@ func (p pruning) Do(ctx context.Context, w *release.Writer, s step.Step) error {
 		w.Report.Notef("Deleting revision %d of %s.", s.Revision, s.Name)
 		return w.DeleteRevisions(ctx, []int{s.Revision})
 	case step.PruneImages:
-		err := sweep(ctx, w)
-		if errors.Is(err, registry.ErrBusy) {
-			return fault.InUse.Errorf("no space can be freed now: %w", err).Advise("Run the command again when that is done.")
-		}
-		return err
+		return sweepWhenIdle(ctx, w)
 	default:
 		return s.Unsupported()
+	}
+}
+
+// sweepWhenIdle waits a little for other builds. The pod of one that has just failed for lack of space takes a moment
+// to end.
+func sweepWhenIdle(ctx context.Context, w *release.Writer) error {
+	for giveUp := time.Now().Add(20 * time.Second); ; kube.Pause(ctx, 2*time.Second) {
+		err := sweep(ctx, w)
+		if !errors.Is(err, registry.ErrBusy) {
+			return err
+		}
+		if time.Now().After(giveUp) {
+			return fault.InUse.Errorf("no space can be freed now: %w", err).Advise("Run the command again when that is done.")
+		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
 //go:embed prune.sh
@@ -48,9 +49,11 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 	if err := checkNoBuilds(ctx, cluster, app); err != nil {
 		return err
 	}
-	// The registry's own collection leaves what interrupted pushes have uploaded.
+	// The registry's own collection leaves what interrupted pushes have uploaded. And a link that a full disk has left
+	// empty would fail every later push of its layer.
 	const collect = `cd "$1/docker/registry/v2" 2>/dev/null || exit 0
 rm -rf repositories/*/_uploads
+find repositories -name link -size 0 -exec rm {} + 2>/dev/null
 [ ! -d blobs ] || registry garbage-collect "$2" >/dev/null`
 	_, err = cluster.Output(ctx, container, "/bin/sh", "-c", collect, "collect", builtinStorage, builtinConfig)
 	if err != nil {
@@ -84,7 +87,7 @@ func checkNoBuilds(ctx context.Context, cluster *kube.Cluster, app string) error
 		standsBy := slices.ContainsFunc(jobs.Items, func(job batchv1.Job) bool {
 			return metav1.IsControlledBy(&pod, &job) && job.Annotations[names.StandbyAnnotation] != ""
 		})
-		if !standsBy && !podstatus.Finished(&pod) && pod.Labels[names.AppLabel] != app {
+		if !standsBy && podstatus.Busy(&pod, stagingjob.PublishContainer) && pod.Labels[names.AppLabel] != app {
 			return ErrBusy
 		}
 	}
