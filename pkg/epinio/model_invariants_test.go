@@ -143,7 +143,8 @@ func (t transition) undoneMeansThatItIsBack() error {
 }
 
 func (t transition) rollbackGoesToWhatServed() error {
-	if !t.is("app rollback") || t.err != nil || !t.before.history.Head().Settled() {
+	rolledBack := t.is("app rollback") && t.err == nil
+	if !rolledBack || !t.before.history.Head().Settled() {
 		return nil
 	}
 	before, after := t.before.spec(), t.after.spec()

@@ -122,8 +122,8 @@ func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, er
 		rules := target.Rules()
 		rules.Exclude = w.Push.Exclude
 		code, err = checkout.Open(ctx, target.Change.Origin, rules, nil)
-		defer code.Close()
 	}
+	defer code.Close()
 	state := fmt.Sprint(err)
 	folders := slices.Concat(w.foldersOf(*w.Push.Expected), w.foldersOf(target))
 	if code.Tree != nil {

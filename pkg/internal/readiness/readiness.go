@@ -61,7 +61,7 @@ func (w *Watcher) Await(ctx context.Context, report progress.Reporter) error {
 }
 
 // Hold watches what has become ready until over ends, and returns the first crash among the given workloads.
-func (w *Watcher) Hold(ctx context.Context, workloads []*unstructured.Unstructured, over context.Context) error {
+func (w *Watcher) Hold(ctx, over context.Context, workloads []*unstructured.Unstructured) error {
 	defer context.AfterFunc(over, w.observer.Wake)()
 	ready := time.Now()
 	return w.observer.Until(func() (bool, error) {

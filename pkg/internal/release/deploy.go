@@ -119,7 +119,7 @@ func (w *Writer) watchProbation(
 			kube.Pause(probation, r.Probation)
 		}
 	})
-	err := watcher.Hold(ctx, renewed, probation)
+	err := watcher.Hold(ctx, probation, renewed)
 	end()
 	timer.Wait()
 

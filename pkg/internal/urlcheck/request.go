@@ -28,7 +28,7 @@ var network http.RoundTripper = &http.Transport{
 	DisableKeepAlives: true,
 	Proxy: func(request *http.Request) (*url.URL, error) {
 		if host := request.URL.Hostname(); connectTo(host) != host {
-			return nil, nil
+			return nil, nil //nolint:nilnil // that is how net/http is told of no proxy
 		}
 		return http.ProxyFromEnvironment(request)
 	},
