@@ -175,7 +175,8 @@ func (t *team) round(n int) result {
 	r := result{command: c.name, fault: chosen.name, outcome: t.strike(c.args, chosen, moment)}
 	t.must(t.Serves("site", testbed.HangLimit, before, t.serving))
 
-	if r.different = t.random.IntN(2) == 0; r.different {
+	r.different = t.random.IntN(2) == 0
+	if r.different {
 		r.waited = c.different()
 	}
 	if c.isDone == nil || !c.isDone() {

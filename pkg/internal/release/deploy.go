@@ -124,7 +124,8 @@ func (w *Writer) watchProbation(
 	timer.Wait()
 
 	const stays = "The new version stays, though its probation was cut short."
-	switch err = cmp.Or(err, context.Cause(ctx)); {
+	err = cmp.Or(err, context.Cause(ctx))
+	switch {
 	case err == nil:
 		watching.Endf("It has not crashed")
 		return nil
