@@ -14,6 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	networkingv1 "k8s.io/api/networking/v1"
+
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
@@ -267,6 +269,23 @@ func TestAKillAtEveryWrite(t *testing.T) {
 			})
 		})
 	}
+}
+
+// TestADeletionAfterAKillLeavesNothing has the killed push drop a process and a route, which Helm then forgets.
+func TestADeletionAfterAKillLeavesNothing(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.push("one", "configuration: {processes: {worker: {}}, routes: [a.test]}")
+		next := push("push", 1, shop(t, "one", "configuration: {routes: [b.test]}"))
+		for at, struck := 0, true; struck; at++ {
+			cluster := w.cluster.Clone()
+			killed := attempt(cluster, next, false, &failures[0], at)
+			struck = killed.struck != ""
+			w.ok(w.connect(cluster.Client(memcluster.Developer)).Apps().Delete(w.ctx, "shop", epinio.DeleteAppOptions{}))
+			if left := memcluster.List[*networkingv1.Ingress](cluster, w.Namespace()); len(left) > 0 {
+				w.Fatalf("a push%s, and then a deletion, leave the Ingress %s", killed.struck, left[0].Name)
+			}
+		}
+	})
 }
 
 func killAtEveryWrite(w *world, c command) {

@@ -152,7 +152,7 @@ func (d deletion) Do(ctx context.Context, w *release.Writer, s step.Step) error 
 	case step.DeleteSource:
 		return deleteSource(ctx, w)
 	case step.Uninstall:
-		return w.Store.Uninstall(ctx, helm.Removal{Spare: kubeobj.IsClaim, SkipHooks: d.keepsData()})
+		return w.Store.Uninstall(ctx, w.History, helm.Removal{Spare: kubeobj.IsClaim, SkipHooks: d.keepsData()})
 	case step.AwaitRemoval:
 		return d.awaitRemoval(ctx, w)
 	default:

@@ -225,33 +225,6 @@ func (s Store) DeleteRevision(ctx context.Context, number int) error {
 	return kube.IgnoreNotFound(s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
-// A Removal says what an uninstall leaves.
-type Removal struct {
-	// Spare, if set, names objects that stay.
-	Spare func(*unstructured.Unstructured) bool
-	// SkipHooks is for when data is kept, since the chart's hooks may be there to clean that up.
-	SkipHooks bool
-}
-
-// Uninstall deletes the release's objects, and then all that is stored about it.
-func (s Store) Uninstall(ctx context.Context, removal Removal) error {
-	config, err := s.configuration(ctx)
-	if err != nil {
-		return err
-	}
-	config.KubeClient.(*applier).spare = removal.Spare
-	uninstall := action.NewUninstall(config)
-	uninstall.IgnoreNotFound = true
-	uninstall.DisableHooks = removal.SkipHooks
-	uninstall.Timeout = hookTimeout
-	uninstall.DeletionPropagation = "background"
-	_, err = uninstall.Run(s.Name)
-	if err != nil {
-		return err
-	}
-	return s.PruneArchives(ctx)
-}
-
 // Preinstall creates one of the next revision's objects ahead of it, marked so that Helm will adopt it.
 func (s Store) Preinstall(ctx context.Context, object *unstructured.Unstructured) error {
 	client, err := s.Cluster.Resource(object)

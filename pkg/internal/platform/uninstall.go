@@ -56,7 +56,7 @@ func (p *Platform) Uninstall(ctx context.Context) error {
 		return err
 	}
 	if history.Exists() {
-		if err := p.release.Store.Uninstall(ctx, helm.Removal{}); err != nil {
+		if err := p.release.Store.Uninstall(ctx, history, helm.Removal{}); err != nil {
 			return err
 		}
 	}

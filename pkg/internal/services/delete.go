@@ -115,9 +115,9 @@ func (p deletionPlan) Do(ctx context.Context, w *release.Writer, s step.Step) er
 		return writeDataRecord(ctx, w, p.decision.Data)
 	case step.Uninstall:
 		if p.keepData {
-			return w.Store.Uninstall(ctx, helm.Removal{Spare: serviceplan.HoldsData, SkipHooks: true})
+			return w.Store.Uninstall(ctx, w.History, helm.Removal{Spare: serviceplan.HoldsData, SkipHooks: true})
 		}
-		return w.Store.Uninstall(ctx, helm.Removal{})
+		return w.Store.Uninstall(ctx, w.History, helm.Removal{})
 	case step.AwaitRemoval:
 		return awaitStop(ctx, w)
 	case step.DeleteData:
