@@ -143,6 +143,7 @@ func (m model) extend(s *sequence, reached tally) {
 
 	t := transition{command: next, dry: dry, outcome: actual, before: before, after: look(s.cluster), memory: s.memory}
 	s.memory.learn(t)
+	s.memory.notice(t.after) // before an accident can hide it
 	t.memory.releases = s.memory.releases
 	if err := cmp.Or(checkDryRun(dry, actual), t.check()); err != nil {
 		_, advice := epinio.Explain(cmp.Or(actual.err, errors.New("")))
