@@ -90,7 +90,7 @@ func (t transition) successMeansThatItServes() error {
 
 func (t transition) theReleaseCommandHasRun() error {
 	spec := t.after.spec()
-	if !t.promisesToRun() || len(spec.Runtime.Release) == 0 {
+	if !t.promisesToRun() || len(spec.Runtime.Release) == 0 || spec.Stopped && t.after.values.Record.ReleaseDue {
 		return nil
 	}
 	needed := slices.Concat([]string{t.result.Image}, spec.Runtime.Release, t.after.values.Workload.Services)

@@ -2,11 +2,15 @@ package epinio_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
 const crashLater = "environment: {" + memcluster.CrashLaterVariable + ": yes}"
@@ -51,5 +55,28 @@ func TestAProbationThatIsCutShortKeepsTheVersion(t *testing.T) {
 		time.AfterFunc(time.Minute, interrupt)
 		w.fails(130, "The new version stays", set(interrupted, "interrupted"))
 		w.equal(w.serving("shop").Variables["A"], "interrupted")
+	})
+}
+
+func TestAPushThatIsKilledAndRepeatedHasItsProbation(t *testing.T) {
+	inMemory(t, func(w *world) {
+		image := w.push("one").Image
+		w.setting("probation", "1m")
+		two := push("push", 1, shop(t, "two"))
+		for at := 0; w.serving("shop").Image == image; at++ { // until the kill comes after the rollout has begun
+			cluster := w.cluster.Clone()
+			attempt(cluster, two, false, &failures[0], at)
+			if cluster.Serving(w.Namespace(), "shop")[0].Image != image {
+				w.cluster, w.Client = cluster, w.connect(cluster.Client(memcluster.Developer))
+			}
+		}
+
+		time.AfterFunc(45*time.Second, func() {
+			pods := memcluster.List[*corev1.Pod](w.cluster, w.Namespace())
+			w.cluster.MakeUnready(pods[slices.IndexFunc(pods, podstatus.Ready)])
+		})
+		w.fails(7, "The change was undone", errorOf(two.run(w.ctx, w.Client)))
+		w.equal(w.serving("shop").Image, image)
+		w.fails(3, "no earlier version", errorOf(w.Apps().Rollback(w.ctx, "shop", epinio.RollbackOptions{})))
 	})
 }

@@ -27,6 +27,11 @@ func Decide(s Stored, d Draft, f Facts) (Plan, error) {
 	if err := decision.checkImage(); err != nil {
 		return Plan{}, err
 	}
+	if d.IfOnlyGone != nil && !f.Gone.IsEmpty() && len(p.record.Differences(s.Values.Record)) == 0 {
+		return Plan{}, d.IfOnlyGone
+	}
+	p.record.ReleaseDue = decision.leavesReleaseDue()
+	decision.plan.record = p.record
 	p.Steps = slices.Concat(decision.preparation(), decision.conclusion(), decision.taskRuns())
 	return p, nil
 }
@@ -148,7 +153,7 @@ func (d decision) objectsMustChange() bool {
 	works := d.head.Outcome == revisions.Verified && d.facts.Healthy
 	intact := len(d.facts.Drifted) == 0 && !d.facts.Repaired && !d.stored.MadeByHand()
 	return d.draft.Mode == Overwrite || !works || !intact ||
-		len(d.awaitedServices()) > 0 || d.releaseIsDue() || !d.plan.runsAlready()
+		len(d.awaitedServices()) > 0 || d.runsRelease() || !d.plan.runsAlready()
 }
 
 func (d decision) hasReleaseCommand() bool {
@@ -164,7 +169,22 @@ func (d decision) releaseIsDue() bool {
 	newCommand := !slices.Equal(spec.Runtime.Release, d.stored.Running().Spec.Runtime.Release)
 	newServices := len(d.draft.addedServices(d.stored, d.facts)) > 0
 	newImage := !d.makesImage() && d.plan.HasNewImage()
-	return d.hasReleaseCommand() && (firstVersion || newCommand || newServices || newImage)
+	return d.hasReleaseCommand() && (d.draft.Record.ReleaseDue || firstVersion || newCommand || newServices || newImage)
+}
+
+// runsRelease is false for a stop, which must work whatever the release command would do.
+func (d decision) runsRelease() bool {
+	spec := d.plan.record.Spec
+	nothingRuns := spec.Stopped || !spec.HasInstances() && len(spec.Runtime.Tasks) == 0
+	return d.releaseIsDue() && (!d.draft.ToleratesGone || !nothingRuns)
+}
+
+// leavesReleaseDue reports whether a later change has to make up for the release command.
+func (d decision) leavesReleaseDue() bool {
+	if d.onlySaves() || d.draft.Released {
+		return d.draft.Record.ReleaseDue
+	}
+	return d.releaseIsDue() && !d.runsRelease()
 }
 
 // needsRevision reports whether the record changes in more than its bookkeeping.
@@ -179,7 +199,7 @@ func (d decision) rollout() []step.Step {
 	if d.facts.ChartNeedsAccount {
 		steps = append(steps, step.EnsureAccount.On(name))
 	}
-	if d.releaseIsDue() {
+	if d.runsRelease() {
 		steps = append(steps, step.RunRelease.On(name))
 	} else if d.hasReleaseCommand() && d.makesImage() {
 		steps = append(steps, step.Step{Kind: step.RunRelease, Name: name, IfNewImage: true})

@@ -249,7 +249,7 @@ func TestRollbackTarget(t *testing.T) {
 		{"a a_ a", 0, "shop has no earlier version to go back to"},
 		{"a b c", 1, "rollback to 1"},
 		{"a a", 0, "shop has no earlier version to go back to"},
-		{"a b! c", 2, "revision 2 of shop never ran"},
+		{"a b! c", 2, "revision 2 of shop has failed"},
 		{"a b", 7, "shop has no revision 7"},
 	} {
 		t.Run(fmt.Sprint(c.history, " to ", c.asked), func(t *testing.T) {

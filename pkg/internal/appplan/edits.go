@@ -69,11 +69,14 @@ func Stop() Request {
 
 // Start asks to undo Stop, or a scale to zero.
 func Start() Request {
-	return Request{Action: "start", ToleratesGone: true, Edit: func(_ Stored, d *Draft) error {
+	return Request{Action: "start", ToleratesGone: true, Edit: func(s Stored, d *Draft) error {
 		spec := &d.Record.Spec
 		spec.Stopped = false
 		if len(spec.Runtime.Processes) == 0 { // an app with workers may be meant to have no web instance
 			spec.Instances = max(spec.Instances, 1)
+		}
+		if spec.Instances == 0 {
+			d.notef("It has no web instance. To give it one: kubectl epinio app scale %s 1", s.Name)
 		}
 		return nil
 	}}

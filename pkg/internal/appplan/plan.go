@@ -113,6 +113,20 @@ func (p Plan) Changes() []string {
 	return p.record.Differences(p.before.Record)
 }
 
+// Repeats reports whether the plan asks for just what the command before it did, and for instances.
+func (p Plan) Repeats() bool {
+	record := p.record
+	record.Image.StageID = p.before.Record.Image.StageID // an app that is unwell is built again
+	return p.action == p.before.Record.Action && record.Spec.HasInstances() && !p.before.Record.Waiting &&
+		len(record.Differences(p.before.Record)) == 0 && !p.HasNewBoundValues()
+}
+
+// HasNewBoundValues reports whether the same bindings have other content than the app has run with.
+func (p Plan) HasNewBoundValues() bool {
+	return p.before.Deployed() && p.Values().Workload.Bindings != p.before.Workload.Bindings &&
+		appspec.Same(p.record.Spec.Bindings(), p.running.Spec.Bindings())
+}
+
 // Probation is how long the new version is watched, unless the command says otherwise.
 func (p Plan) Probation() time.Duration {
 	if own, err := settings.ParseDuration(p.record.Spec.Probation); err == nil {

@@ -117,6 +117,8 @@ type Draft struct {
 	ToleratesGone     bool
 	// Released means that the image needs no release command, because its code has run here before.
 	Released bool
+	// IfOnlyGone, if set, is the refusal for when all that the request would change is a binding that is gone.
+	IfOnlyGone error
 	// Skip means that the request does not apply to this app, which is then left alone.
 	Skip            bool
 	Notes, Warnings []string
@@ -163,6 +165,9 @@ func Merge(s Stored, r Request) (Draft, error) {
 		if err := r.Edit(s, &d); err != nil {
 			return d, err
 		}
+	}
+	if spec := d.Record.Spec; spec.Runtime.Autoscale != nil && spec.Instances > max(s.Values.Record.Spec.Instances, 1) {
+		d.warnf("%s is autoscaled, so that number of instances has no effect", s.Name)
 	}
 	if err := d.bindServices(s, r.Services); err != nil {
 		return d, err

@@ -37,13 +37,14 @@ func Rollback(revision int, imageOnly bool) Request {
 		if err := then.CheckChangeable(what, appspec.Features.Names()); err != nil {
 			return err
 		}
-		d.Record.Image, d.Released = then.Image, true
+		d.Record.Image, d.Record.ReleaseDue, d.Released = then.Image, then.ReleaseDue, !then.ReleaseDue
+		d.IfOnlyGone = refuseForGone(s, target)
 		d.Record.Action = fmt.Sprint("rollback to ", target.Number)
 		d.notef("Rolling %s back to revision %d (%s)", s.Name, target.Number, summarize(then))
 		if imageOnly {
 			d.Record.Spec.Origin, d.Record.Spec.Project = then.Spec.Origin, then.Spec.Project
 		} else {
-			d.restoreSpec(s, then.Spec)
+			d.restoreSpec(s, withInstances(then, s.Running()))
 			d.Record.Chart, d.Chart = then.Chart, ChartChoice{Revision: target.Number}
 		}
 		if d.Record.Spec.Stopped {
@@ -52,6 +53,31 @@ func Rollback(revision int, imageOnly bool) Request {
 		return nil
 	}
 	return Request{Action: "rollback", NeedsVersions: true, Overrules: true, ToleratesGone: true, Edit: edit}
+}
+
+// withInstances returns an earlier record's definition, with the present number of instances if it was scaled to zero.
+// A version of other code that has workers may be meant to have no web instance.
+func withInstances(earlier, running appspec.Record) appspec.Spec {
+	spec := earlier.Spec
+	spec.Stopped = false
+	if !spec.HasInstances() || spec.Instances == 0 && earlier.Image.Reference == running.Image.Reference {
+		spec.Instances = running.Spec.Instances
+	}
+	return spec
+}
+
+func refuseForGone(s Stored, target Version) error {
+	refusal := fault.Invalid.Errorf("revision %d of %s differs only in a binding that no longer exists",
+		target.Number, s.Name)
+	before, found := lastServed(s.Versions, func(v Version) bool {
+		earlier := v.Values.Record
+		earlier.Spec = earlier.Spec.BoundTo(s.Running().Spec.Bindings())
+		return v.Number < target.Number && otherVersion(earlier, s.Running())
+	})
+	if !found {
+		return refusal.Advise(seeHistory, s.Name)
+	}
+	return refusal.Advise("To go to the version before: kubectl epinio app rollback %s %d", s.Name, before.Number)
 }
 
 func summarize(record appspec.Record) string {
@@ -74,11 +100,7 @@ func (d *Draft) restoreSpec(s Stored, then appspec.Spec) {
 		Configurations: appspec.Set(then.Configurations, now.Configurations),
 		Services:       appspec.Set(then.Services, now.Services),
 	})
-	spec.Stopped, spec.Probation = false, now.Probation
-	if !spec.HasInstances() {
-		spec.Instances = now.Instances
-	}
-	spec.Stopped = now.Stopped
+	spec.Stopped, spec.Probation = now.Stopped, now.Probation
 	d.Record.Spec = spec
 	if saved := s.Values.Record.Differences(s.Running()); len(saved) > 0 {
 		d.warnf("the changes that were saved and never deployed are dropped: %s", strings.Join(saved, ", "))
@@ -95,6 +117,8 @@ func rollbackTarget(s Stored, number int, imageOnly bool) (Version, error) {
 	switch {
 	case i < 0:
 		return Version{}, fault.NotFound.Errorf("%s has no revision %d", s.Name, number).Advise(seeHistory, s.Name)
+	case s.Versions[i].Outcome == revisions.Failed:
+		return Version{}, fault.Invalid.Errorf("revision %d of %s has failed", number, s.Name).Advise(seeHistory, s.Name)
 	case !s.Versions[i].Ran():
 		return Version{}, fault.Invalid.Errorf("revision %d of %s never ran", number, s.Name).Advise(seeHistory, s.Name)
 	}
@@ -133,6 +157,7 @@ func lastServed(versions []Version, wanted func(Version) bool) (Version, bool) {
 
 // otherVersion reports whether going back to an earlier record would change what runs.
 func otherVersion(earlier, running appspec.Record) bool {
+	earlier.Spec = withInstances(earlier, running)
 	boundSince := running.Spec.Bindings().Without(earlier.Spec.Bindings())
 	running.Spec = running.Spec.BoundTo(running.Spec.Bindings().Without(boundSince))
 	running.Spec.Stopped, running.Spec.Probation = false, earlier.Spec.Probation

@@ -60,6 +60,7 @@ func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 
 // Import asks for an exported app, with a change laid over it. A chart with a digest comes with the export.
 // The target keeps its builder and registry, and its routes if it exists; variables and bindings are merged.
+// One that runs is not stopped.
 func Import(exported appspec.Record, change appspec.Change) Request {
 	return Request{Action: "import", MayCreate: true, ShowsURLs: true, Edit: func(s Stored, d *Draft) error {
 		target, spec := d.Record.Spec, exported.Spec
@@ -68,6 +69,10 @@ func Import(exported appspec.Record, change appspec.Change) Request {
 		spec.Configurations = appspec.Set(spec.Configurations, target.Configurations)
 		if s.Exists() {
 			spec.Routes = target.Routes
+			spec.Stopped = spec.Stopped && target.Stopped
+			if spec.Instances == 0 && len(spec.Runtime.Processes) == 0 {
+				spec.Instances = target.Instances
+			}
 		}
 
 		spec.Environment = map[string]string{}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/console"
@@ -33,7 +34,7 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 	var log console.FailedLog
 	rollout := release.Rollout{
 		Change: e.renderer.change(values), Probation: ptr.Deref(e.app.probation, e.plan.Probation()),
-		PreviousRuns: e.facts.Healthy,
+		PreviousRuns: e.facts.Healthy, Repeats: e.plan.Repeats(),
 		Confirm: func(ctx context.Context) error {
 			return routes.ConfirmOwner(ctx, w.Cluster(), e.app.name, e.plan.NewRoutes)
 		},
@@ -49,6 +50,7 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 		},
 	}
 	rollout.Description = e.plan.Description()
+	limitNewRuns := noteTaskRuns(ctx, w, e.plan.Record().Spec.Runtime.Tasks)
 	switch err := w.Deploy(ctx, rollout); {
 	case err == nil:
 		e.effect = view.Deployed
@@ -56,6 +58,7 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 	case release.Stays(err):
 		return err
 	default:
+		limitNewRuns()
 		return keepLog(ctx, w, log, e.explainFailure(ctx, err))
 	}
 }
@@ -70,6 +73,9 @@ func (e *execution) sayWhatChanges() {
 		e.app.report.Notef("Changes, with those that were saved: %s", changes)
 	case changes != "":
 		e.app.report.Notef("Changes: %s", changes)
+	}
+	if e.plan.HasNewBoundValues() && e.change.Request.Mode != appplan.IfRebound {
+		e.app.report.Notef("It also gets what has changed in its bindings since it was last deployed.")
 	}
 	if len(e.facts.Drifted) > 0 {
 		e.app.report.Notef("Putting back what was deleted or changed by hand: %s", strings.Join(e.facts.Drifted, ", "))
@@ -89,15 +95,16 @@ func (e *execution) explainFailure(ctx context.Context, err error) error {
 	if e.released {
 		failure = failure.Advise("The release command has run, and what it did stays: no migration is undone.")
 	}
-	if e.change.BeforeUndo != nil { // the caller sees to the configuration
+	if e.change.BeforeUndo != nil || !e.plan.HasNewBoundValues() { // or else the caller sees to the configuration
 		return failure
 	}
 	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
 	for _, name := range e.plan.Record().Spec.Configurations {
 		if previous, _ := configuration.ReadPrevious(ctx, e.app.cluster, name); previous.Unfinished {
-			const advice = "An update of %s was cut short. To undo it: kubectl epinio configuration rollback %[1]s"
-			failure = failure.Advise(advice, name)
+			failure = failure.
+				Advise("But %s still has values that the app has never run with, and any new instance gets them.", name).
+				Advise("To undo that: kubectl epinio configuration rollback %s", name)
 		}
 	}
 	return failure

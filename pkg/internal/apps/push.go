@@ -20,6 +20,8 @@ type Push struct {
 	// Exclude and Standby are for watching: further files to leave out, and the Job that was started ahead of time.
 	Exclude []string
 	Standby *build.Standby
+	// MustExist keeps a watch from making an app again that someone has deleted.
+	MustExist bool
 }
 
 // Push creates or updates an app, builds it if anything that decides the build has changed, and deploys it.
@@ -55,6 +57,7 @@ func (m Manager) push(ctx context.Context, push Push, buildOnly bool) (Result, e
 
 	recorded := appplan.Code{Origin: code.Origin, Project: code.Project, Ignore: rules.Ignore}
 	change := Change{Request: appplan.Push(target.Change, recorded, target.Services()), Image: build.Given{}}
+	change.Request.MayCreate = !push.MustExist
 	if buildOnly {
 		change.Request = appplan.Build(target.Change, recorded)
 	}
@@ -62,6 +65,9 @@ func (m Manager) push(ctx context.Context, push Push, buildOnly bool) (Result, e
 		change.Image = build.Buildpacks{Source: code.Tree, ClearCache: push.ClearCache, Standby: push.Standby}
 	}
 	result, err := s.change(ctx, change)
+	if err == nil && !buildOnly && result.Values.Record.Spec.Stopped {
+		report.Notef("It is stopped, and stays so. To start it: kubectl epinio app start %s", target.Name)
+	}
 	if result.Preview != nil && code.Tree != nil {
 		result.Preview.Source = summarize(code.Tree)
 	}

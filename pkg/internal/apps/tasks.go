@@ -42,10 +42,31 @@ func endTaskRuns(ctx context.Context, w *release.Writer) error {
 	return err
 }
 
-// limitTaskRuns gives each run of an earlier version a deadline: the time between two runs of its task.
-func limitTaskRuns(ctx context.Context, w *release.Writer, tasks map[string]appspec.Task) error {
+// noteTaskRuns is for before a rollout. It returns what to call if that fails, to limit the runs that began meanwhile.
+func noteTaskRuns(ctx context.Context, w *release.Writer, tasks map[string]appspec.Task) (limitNewOnes func()) {
+	if len(tasks) == 0 {
+		return func() {}
+	}
+	earlier, err := activeRuns(ctx, w)
+	return func() {
+		ctx, cancel := kube.CleanupContext(ctx)
+		defer cancel()
+		if err == nil {
+			err = limitTaskRuns(ctx, w, tasks, earlier...)
+		}
+		if err != nil {
+			w.Report.Warnf("a task of the failed version may still be running: %v", err)
+		}
+	}
+}
+
+// limitTaskRuns gives each run of another version a deadline: the time between two runs of its task.
+func limitTaskRuns(ctx context.Context, w *release.Writer, tasks map[string]appspec.Task, spared ...batchv1.Job) error {
 	runs, err := activeRuns(ctx, w)
 	for _, run := range runs {
+		if slices.ContainsFunc(spared, func(job batchv1.Job) bool { return job.UID == run.UID }) {
+			continue
+		}
 		interval := tasks[taskOf(run)].Interval(run.CreationTimestamp.Time)
 		if interval == 0 || run.Spec.ActiveDeadlineSeconds != nil {
 			continue

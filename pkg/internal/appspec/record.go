@@ -10,7 +10,8 @@ import (
 // Features are what a record can rely on beyond format 1. Whoever adds a stored field that an older plugin must not
 // drop adds a line here.
 var Features = format.Features[Record]{
-	"probation": func(r Record) bool { return r.Spec.Probation != "" },
+	"probation":  func(r Record) bool { return r.Spec.Probation != "" },
+	"releaseDue": func(r Record) bool { return r.ReleaseDue },
 }
 
 // A Record is all that we remember of an app. It lives in the release's values, beside those that the chart renders.
@@ -23,6 +24,8 @@ type Record struct {
 	// Waiting means that the record was saved without deploying it.
 	Waiting bool     `json:"waiting,omitempty"`
 	Chart   ChartRef `json:"chart,omitzero"`
+	// ReleaseDue means that a stop has taken saved changes along, whose release command runs at the next start.
+	ReleaseDue bool `json:"releaseDue,omitempty"`
 	// DefaultRoute is what it was when the record was written, so that reading an app needs no settings.
 	DefaultRoute string `json:"defaultRoute,omitempty"`
 	// Salt goes into checksums that users without access to Secrets can read, so that they cannot guess values by them.

@@ -1,6 +1,7 @@
 package bindings
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,8 +60,11 @@ type update struct {
 
 	// locked is the connection that holds the configuration's lock.
 	locked *kube.Cluster
-	// old are the values to go back to.
-	old configuration.Data
+	// old are the values to go back to, and older what was kept from before those.
+	old   configuration.Data
+	older configuration.Previous
+	// bound is true if any app has to get the new values, now or at its next restart.
+	bound bool
 }
 
 func (m Manager) update(ctx context.Context, name string, restart bool, edit editor) ([]step.Step, error) {
@@ -98,8 +102,12 @@ func (m Manager) planUpdate(ctx context.Context, name string, restart bool, edit
 		u.wanted, err = edit(u.found.Data, u.previous)
 	}
 	var refreshes []step.Step
-	if err == nil && restart {
+	if err == nil {
 		refreshes, err = m.forBoundApps(ctx, step.RefreshApp, u.binding())
+	}
+	u.bound = len(refreshes) > 0
+	if !restart {
+		refreshes = nil
 	}
 	if err == nil {
 		u.steps = slices.Concat([]step.Step{step.WriteConfiguration.On(name)}, refreshes)
@@ -127,7 +135,12 @@ func (u *update) carryOut(ctx context.Context) ([]step.Step, error) {
 		u.previous.Unfinished = false
 		_ = u.found.SavePrevious(finishing, u.locked, u.previous) // the next update can tell from the apps
 	case !allRun && len(begun) > 1:
+		if release.Stays(err) { // that would hold for one app, and not for the update
+			err = cmp.Or(context.Cause(ctx), err)
+		}
 		err = u.undo(ctx, begun[1:], err)
+	case err == nil && u.bound && len(begun) == 1:
+		u.Report.Notef("Its apps get the new values when they are next deployed or restarted.")
 	}
 	return begun, err
 }
@@ -140,7 +153,8 @@ func (u *update) write(ctx context.Context) error {
 	}
 	changed := len(configuration.ChangedKeys(u.found.Data, u.wanted)) > 0
 	if changed && !cutShort {
-		u.previous = configuration.Previous{Data: u.old, Exists: true, Unfinished: len(u.steps) > 1}
+		u.older = configuration.Previous{Data: u.previous.Data, Exists: u.previous.Exists}
+		u.previous = configuration.Previous{Data: u.old, Exists: true, Unfinished: u.bound}
 		if err := u.found.SavePrevious(ctx, u.locked, u.previous); err != nil {
 			return fault.Explain(fmt.Errorf("keeping the old values of %s: %w", u.found.Name, err)).
 				Advise("Nothing was changed.")
@@ -173,6 +187,7 @@ func (u *update) undo(ctx context.Context, refreshes []step.Step, cause error) e
 	ctx, cancel := release.UndoContext(ctx)
 	defer cancel()
 	failure := fault.Explain(cause)
+	u.Report.Notef("Not every app runs with the new values, so all go back to the old.")
 	const wayOut = "To try that again: kubectl epinio configuration rollback %s"
 	if err := u.restore(ctx); err != nil {
 		return failure.Advise("Putting the configuration's old values back failed too: %v", err).Advise(wayOut, u.found.Name)
@@ -190,7 +205,11 @@ func (u *update) undo(ctx context.Context, refreshes []step.Step, cause error) e
 			Advise(wayOut, u.found.Name)
 	}
 	if u.previous.Unfinished {
-		_ = u.found.SavePrevious(ctx, u.locked, configuration.Previous{}) // they are the present ones
+		_ = u.found.SavePrevious(ctx, u.locked, u.older) // they are the present ones
+	}
+	if dropped := configuration.ChangedKeys(u.found.Data, u.old); len(dropped) > 0 {
+		failure = failure.Advise("An earlier update of %s, which its apps never ran with, is undone too.",
+			strings.Join(dropped, ", "))
 	}
 	return failure.Advise("The configuration has its old values again.")
 }

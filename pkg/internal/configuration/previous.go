@@ -19,7 +19,7 @@ import (
 // update can be undone even if its client was killed.
 type Previous struct {
 	Data Data
-	// Exists is false if there has been no update, or the last one was undone.
+	// Exists is false if there has been no update that stayed.
 	Exists bool
 	// Unfinished is true until the apps that are bound have been seen to run with the values that followed.
 	Unfinished bool

@@ -86,7 +86,7 @@ func (w Watch) Run(ctx context.Context) error {
 			w.Push.Standby.Start(ctx, cluster, report)
 			w.Pushed(result, err)
 			if err == nil && !everWorked {
-				everWorked = true
+				everWorked, w.Push.MustExist = true, true
 				go w.followLog(ctx, target.Name)
 			}
 		}

@@ -23,6 +23,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
@@ -65,6 +66,9 @@ func FromCluster(ctx context.Context, cluster *kube.Cluster, name string, report
 	record, err := runningRecord(app)
 	if err != nil {
 		return Blueprint{}, err
+	}
+	if app.History.Head().Outcome == revisions.Failed || record.ReleaseDue {
+		report.Warnf("this version of %s has not been seen to work", name)
 	}
 	chart, err := stored.Store.ChartOf(ctx, app.History.Head(), app.Values.Record.Chart.Digest)
 	return Blueprint{

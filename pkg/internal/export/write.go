@@ -183,7 +183,11 @@ func (b *bundle) manifests() ([]*unstructured.Unstructured, error) {
 
 // writeImage streams layer after layer, so the image is never in memory.
 func (b *bundle) writeImage(path string, report progress.Reporter) error {
-	tag, err := name.NewTag(fmt.Sprintf("%s:%s", names.Simplify(b.Record.Name), cmp.Or(b.Record.Image.StageID, "latest")))
+	repository := names.Simplify(b.Record.Name)
+	if len(repository) < 2 { // which the library refuses
+		repository = "app-" + repository
+	}
+	tag, err := name.NewTag(repository + ":" + cmp.Or(b.Record.Image.StageID, "latest"))
 	if err != nil {
 		return err
 	}

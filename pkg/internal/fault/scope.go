@@ -14,7 +14,7 @@ var (
 	// the words that it passes on.
 	suggestion = regexp.MustCompile(`(?m)(: |^ +)(kubectl .*?)( -- .*)?$`)
 	// local commands have nothing to do with a cluster, and clusterWide ones nothing with a namespace.
-	local       = regexp.MustCompile(`^kubectl (config|krew) `)
+	local       = regexp.MustCompile(`^kubectl (config|krew) | --help$|\[flags\]`)
 	clusterWide = regexp.MustCompile(
 		`^kubectl (cluster-info|delete (crd|namespace)|epinio (namespace|target|platform \w*install))`)
 	plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -12,6 +12,7 @@ func TestSuggestedCommandsActWhereTheCommandDid(t *testing.T) {
 		"See: kubectl epinio app show a -n other":  "See: kubectl epinio app show a -n other" + context,
 		"Ask Ops: kubectl epinio platform install": "Ask Ops: kubectl epinio platform install" + context,
 		"Choose: kubectl config use-context x":     "Choose: kubectl config use-context x",
+		"See: kubectl epinio push --help":          "See: kubectl epinio push --help",
 		"It is what kubectl would do.":             "It is what kubectl would do.",
 	} {
 		if got := scope.Apply(text); got != want {

@@ -28,6 +28,8 @@ type Rollout struct {
 	Probation time.Duration
 	// PreviousRuns is true if the revision that is replaced was ready a moment ago.
 	PreviousRuns bool
+	// Repeats is true if it only asks again for what that revision did, as a job that is retried does.
+	Repeats bool
 
 	// The functions may be nil.
 
@@ -71,6 +73,9 @@ func (w *Writer) Deploy(ctx context.Context, r Rollout) error {
 		err = w.takeOver(ctx, &r, previous, wait.Objects)
 	}
 	if err == nil {
+		if r.Repeats && (w.kept != 0 || !r.PreviousRuns) { // the pods are not new, and have yet to prove themselves
+			previous = nil
+		}
 		err = w.watchProbation(ctx, r, watcher, kubeobj.Renewed(previous, wait.Objects))
 	}
 	if err == nil || Stays(err) {
@@ -127,7 +132,7 @@ func (w *Writer) watchProbation(
 	err = cmp.Or(err, context.Cause(ctx))
 	switch {
 	case err == nil:
-		watching.Endf("It has not crashed")
+		watching.Endf("It has run without a crash")
 		return nil
 	case fault.Is(err, fault.RolloutFailed):
 		return err

@@ -126,6 +126,7 @@ func (w *Writer) keep(ctx context.Context, head helm.Revision) error {
 	} else if err != nil {
 		return err
 	}
+	w.kept = head.Number
 	return w.replaceHead(w.Store.MarkVerified(ctx, head))
 }
 

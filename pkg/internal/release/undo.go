@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
@@ -33,10 +34,15 @@ func (w *Writer) undo(ctx context.Context, cause error, r Rollout) error {
 	if r.applied {
 		u.failed = w.History.Head().Number
 	}
+	if r.Repeats && w.kept != 0 && fault.Is(cause, fault.RolloutFailed) {
+		u.twin, u.rollout.PreviousRuns = w.kept, false
+	}
 	switch err := kube.Retry(ctx, u.attempt); {
 	case err != nil:
 		return failure.Advise("The change could not be undone: %v", err).
 			Advise("The next change to %s tries that again first.", w.Release)
+	case !u.restores && u.failed != 0 && w.History.Head().Number == u.failed:
+		return failure.Advise("There is no working version to go back to, so this one stays in place.")
 	case !u.restores:
 		return failure
 	}
@@ -46,7 +52,7 @@ func (w *Writer) undo(ctx context.Context, cause error, r Rollout) error {
 		return failure.Advise("The previous version was put back, but it is not ready either: %v", err).
 			Advise("See how it is doing: kubectl epinio %s show %s", w.Store.Kind, w.Store.Subject)
 	}
-	u.progress.Endf("The previous version is ready")
+	u.progress.Endf("Undid the change, which has failed")
 	return failure.Advise("The change was undone: the previous version is in place.")
 }
 
@@ -57,6 +63,8 @@ type undoing struct {
 	reason  string
 	// failed is the revision to undo, once that is known.
 	failed int
+	// twin, if set, is the first attempt at the same change. It is no version to go back to.
+	twin int
 	// restores is true if there is a working version to go back to.
 	restores bool
 	progress progress.Step
@@ -76,6 +84,9 @@ func (u *undoing) attempt(ctx context.Context) error {
 		u.rollout.BeforeUndo(ctx, u.rollout.pods)
 		u.rollout.BeforeUndo = nil
 	}
+	if err := u.markTwin(ctx, revisions.Verified, u.Store.MarkRejected); err != nil {
+		return err
+	}
 	facts, err := u.undoFacts(u.History)
 	if err != nil {
 		return err
@@ -89,5 +100,20 @@ func (u *undoing) attempt(ctx context.Context) error {
 	if _, err := u.settle(ctx, steps, u.reason); err != nil {
 		return explainRefusal(err)
 	}
-	return nil
+	return u.markTwin(ctx, revisions.Rejected, u.Store.MarkFailed)
+}
+
+// markTwin moves the twin on, if there is one with that outcome.
+func (u *undoing) markTwin(
+	ctx context.Context, outcome revisions.Outcome,
+	mark func(context.Context, helm.Revision, string) (helm.Revision, error),
+) error {
+	twin := u.History.Find(u.twin)
+	if twin.Outcome != outcome {
+		return nil
+	}
+	if _, err := mark(ctx, twin, u.reason); err != nil {
+		return err
+	}
+	return u.reload(ctx)
 }

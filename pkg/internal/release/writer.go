@@ -22,6 +22,8 @@ type Writer struct {
 
 	// waited is true if someone else had the lock first.
 	waited bool
+	// kept is the abandoned revision that the repair has let stand, if there was one. It has had no probation.
+	kept int
 }
 
 // Cluster is the connection for all else that is written under the lock.
