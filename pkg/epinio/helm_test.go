@@ -1,7 +1,9 @@
 package epinio_test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -134,7 +136,9 @@ func (w *world) publishChart(chartName, template string) string {
 		"templates/all.yaml": {Data: []byte(template)},
 	}, nil)
 	w.check(err)
-	repository, err := name.NewRepository(memcluster.RegistryHost + "/charts/" + chartName)
+	// All tests share one cache of charts, so each template needs an address of its own.
+	repository, err := name.NewRepository(
+		fmt.Sprintf("%s/%x/%s", memcluster.RegistryHost, sha256.Sum256([]byte(template)), chartName))
 	w.check(err)
 	tag, err := chartrepo.Push(repository, chart, remote.WithTransport(w.cluster.Registry))
 	w.check(err)

@@ -105,7 +105,8 @@ func (t transition) nothingElseChanges() error {
 		return nil
 	}
 	head := t.before.history.Head()
-	if !head.Applied() || head.Outcome == revisions.Rejected { // that is undone, or still being undone, for its own sake
+	helmFailed := head.Status == revisions.StatusFailed && !head.Applied()
+	if helmFailed || head.Outcome == revisions.Rejected { // that is undone, or still being undone, for its own sake
 		return nil
 	}
 	asked := []string{t.before.image(), t.before.values.Record.Image.Reference} // the second may have been saved

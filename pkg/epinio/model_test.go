@@ -289,6 +289,42 @@ func TestADeletionAfterAKillLeavesNothing(t *testing.T) {
 	})
 }
 
+// The kill may come while Helm is writing or deleting the objects.
+func TestAVersionThatHasServedOutlivesAKillAndAnotherCommand(t *testing.T) {
+	for name, killed := range map[string]command{
+		"push": push("push", 1, shop(t, "three", "configuration: {processes: {worker: {}}}")),
+		"app delete": {run: func(ctx context.Context, c *epinio.Client) (epinio.Result, error) {
+			return c.Apps().Delete(ctx, "shop", epinio.DeleteAppOptions{})
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inMemory(t, func(w *world) {
+				w.push("one")
+				image := w.push("two").Image
+				start, finished := w.cluster, 0
+				for at, struck := 0, true; struck; at++ {
+					w.cluster = start.Clone()
+					w.Client = w.connect(w.cluster.Client(memcluster.Developer))
+					struck = attempt(w.cluster, killed, false, &failures[0], at).struck != ""
+					served := cmp.Or(look(w.cluster).image(), image)
+					result, err := w.set("A", "1")
+					if name == "app delete" && epinio.ExitCode(err) == 3 { // it is gone
+						continue
+					}
+					w.check(err)
+					w.equal(w.serving("shop").Image, served)
+					if step.Contains(result.Steps, step.Finish) {
+						finished++
+					}
+				}
+				if finished == 0 {
+					w.Fatal("no kill has left a revision to finish")
+				}
+			})
+		})
+	}
+}
+
 func killAtEveryWrite(w *world, c command) {
 	for at := 0; ; at++ {
 		cluster := w.cluster.Clone()

@@ -287,7 +287,7 @@ func (s surveyed) findDrift(ctx context.Context, state release.State) []string {
 func (s surveyed) isHealthy(ctx context.Context, state release.State) bool {
 	head := state.History.Head()
 	// What a repair has put back is still starting, and a dry run could not see that at all.
-	if !head.Settled() || step.Contains(state.Repair, step.MarkFailed) {
+	if !head.Settled() || step.Contains(state.Repair, step.MarkFailed) || step.Contains(state.Repair, step.Finish) {
 		return false
 	}
 	notReady, err := s.release.NotReady(ctx, head)

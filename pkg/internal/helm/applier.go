@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"io"
 
 	"golang.org/x/sync/errgroup"
 	helmkube "helm.sh/helm/v3/pkg/kube"
@@ -38,6 +39,11 @@ func object(info *resource.Info) *unstructured.Unstructured {
 
 // IsReachable saves a round trip: the next request tells as much.
 func (a *applier) IsReachable() error { return nil }
+
+// Build never validates. The API server does that, so Helm need not download every schema to do it first.
+func (a *applier) Build(manifest io.Reader, _ bool) (helmkube.ResourceList, error) {
+	return a.Client.Build(manifest, false)
+}
 
 func objects(infos helmkube.ResourceList) []*unstructured.Unstructured {
 	var all []*unstructured.Unstructured

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/action"
@@ -22,7 +21,6 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
@@ -108,7 +106,6 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	}
 	client := config.KubeClient.(*applier)
 	client.overwrite, client.holdRoutes, client.adjust = change.Overwrite, change.HoldRoutes, change.Adjust
-	// The API server validates what it is sent, so Helm need not download every schema to do it first.
 	var release *helmrelease.Release
 	if after.NeedsInstall() {
 		install := action.NewInstall(config)
@@ -117,7 +114,6 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 		install.Namespace = s.Cluster.Namespace
 		install.Labels = labels
 		install.Description = change.Description
-		install.DisableOpenAPIValidation = true
 		install.Timeout = hookTimeout
 		install.PostRenderer, install.TakeOwnership = change.Adjust, change.Adopt
 		release, err = install.Run(chart, values)
@@ -127,7 +123,6 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 		upgrade.Labels = labels
 		upgrade.ResetValues = true
 		upgrade.Description = change.Description
-		upgrade.DisableOpenAPIValidation = true
 		upgrade.Timeout = hookTimeout
 		upgrade.PostRenderer, upgrade.TakeOwnership = change.Adjust, change.Adopt
 		release, err = upgrade.Run(s.Name, chart, values)
@@ -251,34 +246,4 @@ func (s Store) marked(object *unstructured.Unstructured) *unstructured.Unstructu
 // Owns reports whether a live object belongs to the release.
 func (s Store) Owns(object metav1.Object) bool {
 	return object.GetAnnotations()[names.ReleaseAnnotation] == s.Name
-}
-
-// SwitchRoutes finishes a change that was applied with HoldRoutes. It can be repeated.
-func (s Store) SwitchRoutes(ctx context.Context, previous, next []*unstructured.Unstructured) error {
-	old := kubeobj.OldRoutes(previous, next)
-	if len(old) == 0 {
-		return nil
-	}
-	var successors []*unstructured.Unstructured
-	for _, object := range old {
-		if successor := kubeobj.Find(next, object); successor != nil {
-			successors = append(successors, s.marked(successor))
-		}
-	}
-	config, err := s.configuration(ctx)
-	if err != nil {
-		return err
-	}
-	var lists [2]helmkube.ResourceList
-	for i, objects := range [][]*unstructured.Unstructured{old, successors} {
-		text, err := kubeobj.YAML(objects...)
-		if err == nil {
-			lists[i], err = config.KubeClient.Build(strings.NewReader(text), false)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	_, err = config.KubeClient.Update(lists[0], lists[1], false)
-	return err
 }

@@ -95,15 +95,24 @@ func (w *Watcher) Pods() []*corev1.Pod {
 	return pods
 }
 
-// Served says whether the given workloads have ever taken traffic with their present templates.
-// If some are behind a Service, those decide.
-func (w *Watcher) Served(workloads []*unstructured.Unstructured) revisions.Evidence {
-	deciding := w.among(workloads)
-	if slices.ContainsFunc(deciding, w.takesRequests) {
-		deciding = slices.DeleteFunc(deciding, func(s *workload) bool { return !w.takesRequests(s) })
+// Deciding returns those of the workloads that tell whether a version has served: the ones behind a Service,
+// or all if there is none.
+func (w *Watcher) Deciding(workloads []*unstructured.Unstructured) []*unstructured.Unstructured {
+	found := w.among(workloads)
+	if slices.ContainsFunc(found, w.takesRequests) {
+		found = slices.DeleteFunc(found, func(s *workload) bool { return !w.takesRequests(s) })
 	}
+	var deciding []*unstructured.Unstructured
+	for _, s := range found {
+		deciding = append(deciding, s.rendered)
+	}
+	return deciding
+}
+
+// Served says whether the given workloads have ever taken traffic with their present templates.
+func (w *Watcher) Served(workloads []*unstructured.Unstructured) revisions.Evidence {
 	evidence := revisions.HasServed
-	for _, s := range deciding {
+	for _, s := range w.among(workloads) {
 		evidence = min(evidence, s.served())
 	}
 	return evidence

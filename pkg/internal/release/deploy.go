@@ -73,7 +73,7 @@ func (w *Writer) Deploy(ctx context.Context, r Rollout) error {
 		err = w.takeOver(ctx, &r, previous, wait.Objects)
 	}
 	if err == nil {
-		if r.Repeats && (w.kept != 0 || !r.PreviousRuns) { // the pods are not new, and have yet to prove themselves
+		if !r.PreviousRuns || r.Repeats && w.kept != 0 { // even pods that are not new have yet to prove themselves
 			previous = nil
 		}
 		err = w.watchProbation(ctx, r, watcher, kubeobj.Renewed(previous, wait.Objects))

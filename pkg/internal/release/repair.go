@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
@@ -24,29 +26,30 @@ func (r Release) undoFacts(history helm.History) (revisions.Facts, error) {
 
 // planRepair decides how to settle an abandoned revision. It only reads.
 func (r Release) planRepair(ctx context.Context, history helm.History) ([]step.Step, error) {
-	facts, err := r.undoFacts(history)
-	if head := history.Head(); err == nil && head.Applied() && head.Outcome == revisions.Unverified {
-		facts.Head, err = r.findEvidence(ctx, history)
-	}
-	if err != nil {
+	head := history.Head()
+	facts, factsErr := r.undoFacts(history)
+	hooks, err := head.Hooks()
+	if err := cmp.Or(factsErr, err); err != nil {
 		return nil, err
+	}
+	facts.HeadHasHooks = len(hooks) > 0
+	if head.Applied() && head.Outcome == revisions.Unverified || head.HalfUpgraded() {
+		facts.Head, err = r.findEvidence(ctx, history)
+		if err != nil {
+			return nil, err
+		}
 	}
 	return revisions.Repair(facts), nil
 }
 
 // findEvidence looks at whether the newest revision has served, after giving it a little more time.
 func (r Release) findEvidence(ctx context.Context, history helm.History) (revisions.Evidence, error) {
+	head := history.Head()
 	previous, previousErr := history.LastSettled().Objects()
-	wait, err := r.wait(history.Head(), nil)
+	wait, err := r.wait(head, nil)
 	if err := cmp.Or(previousErr, err); err != nil {
 		return 0, err
 	}
-	waiting, cancel := context.WithTimeout(ctx, repairWait)
-	defer cancel()
-	if r.Await(waiting, history.Head()) == nil {
-		return revisions.HasServed, nil
-	}
-	// That may have failed for a slow cluster, so this look has no limit of its own.
 	watcher, err := readiness.Watch(ctx, r.Store.Cluster, wait)
 	if err != nil {
 		return 0, err
@@ -55,7 +58,28 @@ func (r Release) findEvidence(ctx context.Context, history helm.History) (revisi
 	if err := watcher.Listed(); err != nil {
 		return 0, err
 	}
-	return watcher.Served(kubeobj.Renewed(previous, wait.Objects)), nil
+	deciding := watcher.Deciding(kubeobj.Renewed(previous, wait.Objects))
+	if !head.Applied() { // pods of the revision before it are no evidence
+		written, err := r.areWritten(ctx, head, deciding)
+		if err != nil || !written {
+			return revisions.NeverServed, err
+		}
+	}
+	waiting, cancel := context.WithTimeout(ctx, repairWait)
+	defer cancel()
+	if r.Await(waiting, head) == nil {
+		return revisions.HasServed, nil
+	}
+	return watcher.Served(deciding), context.Cause(ctx)
+}
+
+// areWritten reports whether there are such objects of a revision, and each is in the cluster as it was rendered.
+func (r Release) areWritten(
+	ctx context.Context, revision helm.Revision, objects []*unstructured.Unstructured,
+) (bool, error) {
+	drifted, err := r.Drifted(ctx, revision)
+	differs := func(object *unstructured.Unstructured) bool { return slices.Contains(drifted, kubeobj.Title(object)) }
+	return len(objects) > 0 && !slices.ContainsFunc(objects, differs), err
 }
 
 // historyAfter returns a history as the steps of a repair would leave it.
@@ -96,6 +120,8 @@ func (w *Writer) settle(ctx context.Context, steps []step.Step, reason string) (
 	return step.Run(ctx, steps, func(ctx context.Context, s step.Step) error {
 		revision := w.History.Find(s.Revision)
 		switch s.Kind {
+		case step.Finish:
+			return w.finish(ctx, revision)
 		case step.MarkVerified:
 			return w.keep(ctx, revision)
 		case step.Restore:
@@ -112,6 +138,15 @@ func (w *Writer) settle(ctx context.Context, steps []step.Step, reason string) (
 			return s.Unsupported()
 		}
 	})
+}
+
+func (w *Writer) finish(ctx context.Context, head helm.Revision) error {
+	err := w.Store.Finish(ctx, w.History.LastSettled(), head)
+	if readiness.IsRefusal(err) { // this must not block the cure
+		w.Report.Warnf("the cluster refuses a part of it: %v", err)
+		return nil
+	}
+	return err
 }
 
 // keep does what was left to do for an abandoned revision that has served.

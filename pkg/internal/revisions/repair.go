@@ -13,6 +13,8 @@ type Facts struct {
 	History History
 	// Head is what the cluster shows of the newest revision's past.
 	Head Evidence
+	// HeadHasHooks is true if there is more to that revision than its objects, so that only Helm could finish it.
+	HeadHasHooks bool
 	// SettledHasObjects is true if the last settled revision rendered anything. An app with no image yet has not.
 	SettledHasObjects bool
 	// SettledRan is true if that revision was ready just before the newest, even if it once counted as failed.
@@ -31,15 +33,20 @@ const (
 	HasServed
 )
 
-// Repair returns the steps that settle a revision whose client was killed. It is undone only if it has never served, or
-// was seen to fail. Whether it is well just now makes no difference.
+// Repair returns the steps that settle a revision whose client was killed. It is undone only if it has never served,
+// was seen to fail, or cannot be finished. Whether it is well just now makes no difference.
 func Repair(f Facts) []step.Step {
 	head := f.History.Head()
+	keep := step.Step{Kind: step.MarkVerified, Name: f.Name, Revision: head.Number}
 	stays := f.Head == HasServed || f.Head == MayHaveServed && f.HasWorkingVersion()
-	if head.Applied() && head.Outcome == Unverified && stays {
-		return []step.Step{{Kind: step.MarkVerified, Name: f.Name, Revision: head.Number}}
+	switch {
+	case head.Applied() && head.Outcome == Unverified && stays:
+		return []step.Step{keep}
+	case !f.HeadHasHooks && (head.HalfDeleted() || head.HalfUpgraded() && f.Head == HasServed):
+		return []step.Step{{Kind: step.Finish, Name: f.Name, Revision: head.Number}, keep}
+	default:
+		return Undo(f)
 	}
-	return Undo(f)
 }
 
 // Undo returns the steps that take back an unsettled revision. If there is no working version to go back to, one that

@@ -14,6 +14,13 @@ const (
 	StatusFailed     Status = "failed"
 )
 
+// The statuses of a revision that may have served, though Helm was stopped halfway.
+const (
+	StatusUpgrading    Status = "pending-upgrade"
+	StatusUninstalling Status = "uninstalling"
+	StatusUninstalled  Status = "uninstalled"
+)
+
 // An Outcome is our own verdict on a revision. Helm says "deployed" before anything runs.
 type Outcome string
 
@@ -47,6 +54,14 @@ func (i Info) Applied() bool {
 // Settled reports whether the revision has its final verdict. One that is not settled is either still being
 // deployed by whoever holds the lock, or was abandoned.
 func (i Info) Settled() bool { return i.Applied() && i.Outcome != Unverified && i.Outcome != Rejected }
+
+// HalfUpgraded reports whether Helm was stopped while it wrote the revision's objects, and nobody has judged it since.
+func (i Info) HalfUpgraded() bool { return i.Status == StatusUpgrading && i.Outcome == Unverified }
+
+// HalfDeleted reports whether Helm was stopped while it deleted a revision that had been seen to run.
+func (i Info) HalfDeleted() bool {
+	return (i.Status == StatusUninstalling || i.Status == StatusUninstalled) && i.Outcome == Verified
+}
 
 // Whole reports whether all of the revision's objects were written, and all of its hooks have run.
 func (i Info) Whole() bool { return i.Applied() && !i.Partial }

@@ -12,6 +12,7 @@ import (
 // states are the rows of the table in docs/architecture.md, by one letter each.
 var states = map[rune]Info{
 	'P': {Status: "pending-upgrade", Outcome: Unverified},
+	'D': {Status: "uninstalling", Outcome: Verified},
 	'H': {Status: StatusFailed, Outcome: Unverified},
 	'U': {Status: StatusDeployed, Outcome: Unverified},
 	'V': {Status: StatusDeployed, Outcome: Verified},
@@ -38,6 +39,7 @@ func TestRepair(t *testing.T) {
 		name, history string
 		head          Evidence
 		noObjects     bool
+		hooks         bool
 		want          string
 	}{
 		{name: "no release"},
@@ -45,7 +47,10 @@ func TestRepair(t *testing.T) {
 		{name: "a failed head", history: "VF"},
 		{name: "a rollout that has finished by itself", history: "VU", head: HasServed, want: "mark-verified 2"},
 		{name: "a rollout that does not get ready", history: "VU", want: "restore 1, mark-failed 2"},
-		{name: "half an apply, though the old pods run", history: "VP", head: HasServed, want: "restore 1, mark-failed 2"},
+		{name: "half an apply", history: "VP", head: MayHaveServed, want: "restore 1, mark-failed 2"},
+		{name: "half an apply that serves", history: "VP", head: HasServed, want: "finish 2, mark-verified 2"},
+		{name: "the same with hooks", history: "VP", head: HasServed, hooks: true, want: "restore 1, mark-failed 2"},
+		{name: "half a deletion", history: "VD", want: "finish 2, mark-verified 2"},
 		{name: "an apply that Helm gave up", history: "VH", want: "restore 1, mark-failed 2"},
 		{name: "half an undo", history: "VUR", want: "restore 1, mark-failed 3"},
 		{name: "a saved change before it", history: "VSU", want: "restore 2, mark-failed 3"},
@@ -60,7 +65,8 @@ func TestRepair(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var got []string
-			for _, s := range Repair(Facts{History: history(c.history), Head: c.head, SettledHasObjects: !c.noObjects}) {
+			facts := Facts{History: history(c.history), Head: c.head, HeadHasHooks: c.hooks, SettledHasObjects: !c.noObjects}
+			for _, s := range Repair(facts) {
 				got = append(got, fmt.Sprint(s.Kind, " ", s.Revision))
 			}
 			if strings.Join(got, ", ") != c.want {
@@ -70,13 +76,13 @@ func TestRepair(t *testing.T) {
 	}
 }
 
-var anyHistory = rapid.Map(rapid.StringMatching(`[PHUVSFRXQ]{0,18}`), history)
+var anyHistory = rapid.Map(rapid.StringMatching(`[PDHUVSFRXQ]{0,18}`), history)
 
 func TestAnyRepairEndsSettledEvenIfItIsCutShort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		facts := Facts{
 			History: anyHistory.Draw(t, "history"), Head: Evidence(rapid.IntRange(0, 2).Draw(t, "evidence")),
-			SettledHasObjects: rapid.Bool().Draw(t, "objects"),
+			SettledHasObjects: rapid.Bool().Draw(t, "objects"), HeadHasHooks: rapid.Bool().Draw(t, "hooks"),
 		}
 		before := facts.History
 		steps := Repair(facts)

@@ -13,6 +13,7 @@ type Kind string
 
 // The steps that settle a revision which a killed or failed command has left.
 const (
+	Finish       Kind = "finish"
 	MarkVerified Kind = "mark-verified"
 	Restore      Kind = "restore"
 	MarkFailed   Kind = "mark-failed"
@@ -76,7 +77,7 @@ type Step struct {
 	Kind Kind `json:"kind"`
 	// Name is the app, service or configuration that the step acts on.
 	Name string `json:"name"`
-	// Revision is the one that MarkVerified, Restore, MarkFailed or DeleteRevision is about.
+	// Revision is the one that Finish, MarkVerified, Restore, MarkFailed or DeleteRevision is about.
 	Revision int `json:"revision,omitempty"`
 	// IfNewImage means that the step does nothing if an earlier one makes the image that runs already.
 	// Builds are reproducible, so that cannot be known beforehand.

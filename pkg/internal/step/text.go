@@ -7,6 +7,7 @@ import (
 
 // sentences say what each kind of step does. NAME and REVISION stand for the step's own.
 var sentences = map[Kind]string{
+	Finish:       "write the objects that the unfinished revision REVISION of NAME still lacks",
 	MarkVerified: "keep the unfinished revision REVISION of NAME, since it has served",
 	Restore:      "put revision REVISION of NAME back",
 	MarkFailed:   "mark the unfinished revision REVISION of NAME as failed",
