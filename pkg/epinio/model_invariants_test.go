@@ -113,7 +113,8 @@ func (t transition) nothingElseChanges() error {
 	if !slices.Contains(asked, t.after.image()) {
 		return fmt.Errorf("%s has served, and has made way for %s", t.before.image(), t.after.image())
 	}
-	moved := !slices.Equal(t.before.values.Workload.URLs, t.after.values.Workload.URLs)
+	// The routes in a half-written revision's record may never have been applied.
+	moved := head.Applied() && !slices.Equal(t.before.values.Workload.URLs, t.after.values.Workload.URLs)
 	if t.err == nil && moved && (!t.is("app update", "app upgrade") || !t.result.Moved) {
 		return fmt.Errorf("it has moved to %v, unasked or untold", t.after.values.Workload.URLs)
 	}
