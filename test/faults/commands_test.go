@@ -48,9 +48,9 @@ func (t *team) changeSite() time.Duration {
 		return output
 	}
 	before := image()
-	// A revision that was half written, or is half undone, is undone for its own sake.
+	// A revision that Helm gave up, or that is half undone, is undone for its own sake.
 	left := fmt.Sprint(t.findOrphans(t.Namespace))
-	unfinished := regexp.MustCompile(`pending|failed unverified|rejected`).MatchString(left)
+	unfinished := regexp.MustCompile(`failed unverified|rejected`).MatchString(left)
 	waited := t.setVariable("site")
 	if rolling == nil && !unfinished && image() != before {
 		t.t.Fatalf("a change of a variable has replaced %s, which served", before)
