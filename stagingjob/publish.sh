@@ -37,11 +37,18 @@ analyze() {
   echo "$output" | grep -v -e '^$' -e '^Image with name .* not found$' || true # that only means a first build
 }
 
+# The analyzer asks more than once whether an image exists, and takes a failed request for a no. It may then record the
+# layers of a previous image that it calls missing, and the exporter would crash on those.
+analysis_contradicts_itself() {
+  echo "$output" | grep -q '^Image with name .* not found$' && grep -q 'sha = "sha256:' /tmp/analyzed.toml
+}
+
 # With no list of run images, the restorer does not check the analyzer's choice again, which it would do over TLS alone.
 restore() { CNB_RUN_PATH=/dev/null /cnb/lifecycle/restorer -layers /layers -analyzed /tmp/analyzed.toml -cache-dir "$cache" 2>&1; }
 
 echo '===> ANALYZING'
 analyze
+if analysis_contradicts_itself; then analyze; fi
 cp /tmp/analyzed.toml /layers/analyzed.toml # a copy, so that buildpacks cannot choose the images that are read here
 echo '===> RECEIVING'
 delegate upload </dev/null

@@ -85,7 +85,8 @@ func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.E
 	case said("dial tcp"):
 		return err.Advise("Check its address: pods must be able to resolve and reach it.")
 	default:
-		return fault.BuildFailed.Errorf("the build failed in its %s phase", phase)
+		return fault.BuildFailed.Errorf("the build failed in its %s phase", phase).
+			Advise("If the registry %s was restarting or busy, run the command again.", host)
 	}
 }
 
