@@ -66,9 +66,7 @@ func theWritesAreThoseOfTheSteps(dry, actual outcome) error {
 		seen = slices.DeleteFunc(seen, func(s epinio.Step) bool { return s.Name == "shop" })
 	}
 	for _, listed := range dry.result.Steps {
-		revived := false
 		if listed.Kind == step.CreateService { // a whole command too, which may have had to repair first
-			revived = slices.Contains(seen, step.Amend.On(listed.Name))
 			seen = slices.DeleteFunc(seen, func(s epinio.Step) bool {
 				return s == step.MarkFailed.On(listed.Name) || s == step.Amend.On(listed.Name)
 			})
@@ -80,7 +78,6 @@ func theWritesAreThoseOfTheSteps(dry, actual outcome) error {
 			case listed.Kind == step.DeleteData && !step.Contains(dry.result.Steps, step.Uninstall):
 				// The deletion that this one finishes may have got as far as that.
 			case listed.Kind == step.WriteConfiguration: // whose values may be the same
-			case revived: // a half-deleted service is whole again, which may be all that it takes
 			case !listed.IfNewImage:
 				return fmt.Errorf("no write shows the step %q; what follows is %v", listed, seen)
 			}

@@ -245,10 +245,7 @@ func checkReach(t *testing.T, parts []tally) {
 // The same command must then do just what its dry run says.
 func TestAKillAtEveryWrite(t *testing.T) {
 	t.Parallel()
-	commands := map[string]command{}
-	for _, c := range modelCommands(t) {
-		commands[c.name] = c
-	}
+	commands := commandsByName(t)
 	for _, story := range [][]string{
 		{"push with a service"},
 		{"push one", "push with a release command"},
@@ -270,6 +267,25 @@ func TestAKillAtEveryWrite(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A dry run cannot see the objects that a repair will write, so the plan must not rest on them.
+func TestADryRunForeseesTheRepairOfAService(t *testing.T) {
+	commands := commandsByName(t)
+	inMemory(t, func(w *world) {
+		w.check(attempt(w.cluster, commands["service create"], false, nil, 0).err)
+		update := commands["service update --wait"]
+		w.check(attempt(w.cluster, update, false, nil, 0).err)
+		for at, struck := 0, true; struck; at++ {
+			cluster := w.cluster.Clone()
+			killed := attempt(cluster, commands["service delete --keep-data"], false, &failures[0], at)
+			struck = killed.struck != ""
+			dry, actual := attempt(cluster, update, true, nil, 0), attempt(cluster, update, false, nil, 0)
+			if err := checkDryRun(dry, actual); err != nil {
+				w.Fatalf("a deletion%s: %v\n%v\n%v", killed.struck, err, dry.result.Steps, actual.result.Steps)
+			}
+		}
+	})
 }
 
 // TestADeletionAfterAKillLeavesNothing has the killed push drop a process and a route, which Helm then forgets.
@@ -323,6 +339,14 @@ func TestAVersionThatHasServedOutlivesAKillAndAnotherCommand(t *testing.T) {
 			})
 		})
 	}
+}
+
+func commandsByName(t *testing.T) map[string]command {
+	commands := map[string]command{}
+	for _, c := range modelCommands(t) {
+		commands[c.name] = c
+	}
+	return commands
 }
 
 func killAtEveryWrite(w *world, c command) {

@@ -129,6 +129,8 @@ type Facts struct {
 	Hooks []*unstructured.Unstructured
 	// LiveMatches is true if the objects in the cluster are the wanted ones already.
 	LiveMatches bool
+	// Rewritten is true if a repair has just written them. A dry run could not see the result, so it does not count.
+	Rewritten bool
 }
 
 // A Plan is a decided change to a service.
@@ -143,7 +145,7 @@ func Decide(s Stored, draft Draft, facts Facts, wait bool) (Plan, error) {
 	if err := checkRenames(facts); err != nil {
 		return Plan{}, err
 	}
-	unchanged := s.isAlready(draft) && facts.LiveMatches
+	unchanged := s.isAlready(draft) && facts.LiveMatches && !facts.Rewritten
 	switch {
 	case unchanged && wait:
 		return Plan{Steps: []step.Step{step.AwaitService.On(s.Name)}}, nil

@@ -120,6 +120,7 @@ func TestDecide(t *testing.T) {
 		{"as it is", revisions.Verified, Facts{LiveMatches: true}, false, ""},
 		{"as it is, awaited", revisions.Verified, Facts{LiveMatches: true}, true, "await-service"},
 		{"drifted", revisions.Verified, Facts{}, false, "save-data-record apply"},
+		{"after a repair", revisions.Verified, Facts{LiveMatches: true, Rewritten: true}, true, "save-data-record deploy"},
 		{"after a failure", revisions.Failed, Facts{LiveMatches: true}, true, "save-data-record deploy"},
 		{
 			"a renamed resource", revisions.Verified, renamed, false,

@@ -54,7 +54,7 @@ func (m Manager) Check(ctx context.Context, order Order) error {
 	if err != nil {
 		return err
 	}
-	_, err = m.plan(ctx, r, survey, request{order: &order})
+	_, err = m.plan(ctx, r, survey, request{order: &order}, nil)
 	return err
 }
 
@@ -68,7 +68,7 @@ func (m Manager) change(ctx context.Context, name string, request request) (Resu
 		AlwaysReplan: true, // the passwords are stored outside the release
 		Plan: func(ctx context.Context, state release.State) (plan, error) {
 			survey.History = state.History
-			return m.plan(ctx, r, survey, request)
+			return m.plan(ctx, r, survey, request, state.Repair)
 		},
 	})
 	result := Result{Steps: outcome.Steps}

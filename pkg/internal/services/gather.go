@@ -9,10 +9,13 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
 // plan gathers the facts and has serviceplan decide. It writes nothing.
-func (m Manager) plan(ctx context.Context, r release.Release, survey release.Survey, request request) (plan, error) {
+func (m Manager) plan(
+	ctx context.Context, r release.Release, survey release.Survey, request request, repair []step.Step,
+) (plan, error) {
 	i, err := newInstance(r, survey.History)
 	if err != nil {
 		return plan{}, err
@@ -50,6 +53,7 @@ func (m Manager) plan(ctx context.Context, r release.Release, survey release.Sur
 	if err != nil {
 		return plan{}, err
 	}
+	facts.Rewritten = step.Contains(repair, step.Restore) || step.Contains(repair, step.Finish)
 
 	decision, err := serviceplan.Decide(stored, draft, facts, request.wait)
 	if err == nil && !m.DryRun {
