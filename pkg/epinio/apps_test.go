@@ -20,7 +20,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 )
 
 func TestAPushBuildsOnlyWhenItsInputsChange(t *testing.T) {
@@ -165,6 +167,20 @@ func TestOldRevisionsAndWhatOnlyTheyNeedArePruned(t *testing.T) {
 		w.ok(w.Apps().Prune(w.ctx, "shop", epinio.PruneOptions{Keep: 2}))
 		w.equal(w.revisions(), "[6 10 11 12 13 14 15]")
 		w.equal([]bool{w.cluster.CanPull(images[3]), w.cluster.CanPull(images[4])}, "[false true]")
+	})
+}
+
+func TestGarbageCollectionGivesWayToAClientAtWork(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.setting("registry", "") // so the built-in one is started
+		w.push("one")
+		other, err := kube.Connect(w.cluster.Client(memcluster.Developer), nil)
+		w.check(err)
+		_, lock, err := other.Lock(w.ctx, registry.LockRequest("a colleague"), nil)
+		w.check(err)
+		defer lock.Release(w.ctx)
+		w.fails(5, "no space can be freed now", errorOf(w.Apps().Prune(w.ctx, "shop", epinio.PruneOptions{})))
+		w.check(lock.Lost())
 	})
 }
 

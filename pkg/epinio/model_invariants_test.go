@@ -38,6 +38,7 @@ func (t transition) check() error {
 		t.rollbackGoesToWhatServed(),
 		t.recentImagesAreWithinReach(),
 		t.onlyWhatWasNamedIsDeleted(),
+		t.nothingInUseIsDeleted(),
 		t.secretsStayHome(),
 		t.aRouteHasOneOwner())
 }
@@ -210,6 +211,18 @@ func (t transition) onlyWhatWasNamedIsDeleted() error {
 	}
 	if t.before.mail != nil && t.after.mail == nil && !t.is("configuration delete") {
 		return errors.New("the configuration is gone")
+	}
+	return nil
+}
+
+func (t transition) nothingInUseIsDeleted() error {
+	if !t.is("configuration delete", "service delete") {
+		return nil
+	}
+	for _, w := range t.writes {
+		if w.Verb == "delete" && w.Resource == "secrets" && t.after.needsSecret(w.Name) {
+			return fmt.Errorf("the app needs the Secret %s", w.Name)
+		}
 	}
 	return nil
 }

@@ -57,6 +57,19 @@ func (s snapshot) image() string {
 	return s.deployment.Spec.Template.Spec.Containers[0].Image
 }
 
+// needsSecret reports whether new instances would mount a Secret, or take a variable from it.
+func (s snapshot) needsSecret(name string) bool {
+	if s.deployment == nil {
+		return false
+	}
+	pod := s.deployment.Spec.Template.Spec
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
+		return v.Secret != nil && v.Secret.SecretName == name
+	}) || slices.ContainsFunc(pod.Containers[0].Env, func(v corev1.EnvVar) bool {
+		return v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil && v.ValueFrom.SecretKeyRef.Name == name
+	})
+}
+
 // hasServed reports whether the Deployment's present template has been rolled out to at least one instance.
 func (s snapshot) hasServed() bool {
 	return s.deployment != nil && len(s.deployment.Status.Conditions) > 0 && *s.deployment.Spec.Replicas > 0

@@ -14,8 +14,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	networkingv1 "k8s.io/api/networking/v1"
-
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
@@ -237,129 +235,6 @@ func checkReach(t *testing.T, parts []tally) {
 		if total["took "+string(kind)] == 0 && !t.Failed() &&
 			!slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {
 			t.Errorf("no sequence took the step %s", kind)
-		}
-	}
-}
-
-// TestAKillAtEveryWrite leaves nothing to chance: each command is killed at each of its writes in turn.
-// The same command must then do just what its dry run says.
-func TestAKillAtEveryWrite(t *testing.T) {
-	t.Parallel()
-	commands := commandsByName(t)
-	for _, story := range [][]string{
-		{"push with a service"},
-		{"push one", "push with a release command"},
-		{"push one", "push two", "app rollback 2"},
-		{"push one", "app restage --no-restart"},
-		{"push one", "app promote"},
-		{"push one", "app delete"},
-		{"service create", "service update --wait"},
-		{"push with a service", "service delete --unbind"},
-		{"push an image", "configuration create", "configuration bind", "configuration update --set host"},
-	} {
-		t.Run(strings.Join(story, ", "), func(t *testing.T) {
-			inMemory(t, func(w *world) {
-				w.cluster.AddNamespace("production")
-				for _, name := range story[:len(story)-1] {
-					w.check(attempt(w.cluster, commands[name], false, nil, 0).err)
-				}
-				killAtEveryWrite(w, commands[story[len(story)-1]])
-			})
-		})
-	}
-}
-
-// A dry run cannot see the objects that a repair will write, so the plan must not rest on them.
-func TestADryRunForeseesTheRepairOfAService(t *testing.T) {
-	commands := commandsByName(t)
-	inMemory(t, func(w *world) {
-		w.check(attempt(w.cluster, commands["service create"], false, nil, 0).err)
-		update := commands["service update --wait"]
-		w.check(attempt(w.cluster, update, false, nil, 0).err)
-		for at, struck := 0, true; struck; at++ {
-			cluster := w.cluster.Clone()
-			killed := attempt(cluster, commands["service delete --keep-data"], false, &failures[0], at)
-			struck = killed.struck != ""
-			dry, actual := attempt(cluster, update, true, nil, 0), attempt(cluster, update, false, nil, 0)
-			if err := checkDryRun(dry, actual); err != nil {
-				w.Fatalf("a deletion%s: %v\n%v\n%v", killed.struck, err, dry.result.Steps, actual.result.Steps)
-			}
-		}
-	})
-}
-
-// TestADeletionAfterAKillLeavesNothing has the killed push drop a process and a route, which Helm then forgets.
-func TestADeletionAfterAKillLeavesNothing(t *testing.T) {
-	inMemory(t, func(w *world) {
-		w.push("one", "configuration: {processes: {worker: {}}, routes: [a.test]}")
-		next := push("push", 1, shop(t, "one", "configuration: {routes: [b.test]}"))
-		for at, struck := 0, true; struck; at++ {
-			cluster := w.cluster.Clone()
-			killed := attempt(cluster, next, false, &failures[0], at)
-			struck = killed.struck != ""
-			w.ok(w.connect(cluster.Client(memcluster.Developer)).Apps().Delete(w.ctx, "shop", epinio.DeleteAppOptions{}))
-			if left := memcluster.List[*networkingv1.Ingress](cluster, w.Namespace()); len(left) > 0 {
-				w.Fatalf("a push%s, and then a deletion, leave the Ingress %s", killed.struck, left[0].Name)
-			}
-		}
-	})
-}
-
-// The kill may come while Helm is writing or deleting the objects.
-func TestAVersionThatHasServedOutlivesAKillAndAnotherCommand(t *testing.T) {
-	for name, killed := range map[string]command{
-		"push": push("push", 1, shop(t, "three", "configuration: {processes: {worker: {}}}")),
-		"app delete": {run: func(ctx context.Context, c *epinio.Client) (epinio.Result, error) {
-			return c.Apps().Delete(ctx, "shop", epinio.DeleteAppOptions{})
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inMemory(t, func(w *world) {
-				w.push("one")
-				image := w.push("two").Image
-				start, finished := w.cluster, 0
-				for at, struck := 0, true; struck; at++ {
-					w.cluster = start.Clone()
-					w.Client = w.connect(w.cluster.Client(memcluster.Developer))
-					struck = attempt(w.cluster, killed, false, &failures[0], at).struck != ""
-					served := cmp.Or(look(w.cluster).image(), image)
-					result, err := w.set("A", "1")
-					if name == "app delete" && epinio.ExitCode(err) == 3 { // it is gone
-						continue
-					}
-					w.check(err)
-					w.equal(w.serving("shop").Image, served)
-					if step.Contains(result.Steps, step.Finish) {
-						finished++
-					}
-				}
-				if finished == 0 {
-					w.Fatal("no kill has left a revision to finish")
-				}
-			})
-		})
-	}
-}
-
-func commandsByName(t *testing.T) map[string]command {
-	commands := map[string]command{}
-	for _, c := range modelCommands(t) {
-		commands[c.name] = c
-	}
-	return commands
-}
-
-func killAtEveryWrite(w *world, c command) {
-	for at := 0; ; at++ {
-		cluster := w.cluster.Clone()
-		killed := attempt(cluster, c, false, &failures[0], at)
-		if killed.struck == "" {
-			w.check(killed.err)
-			return
-		}
-		dry, again := attempt(cluster, c, true, nil, 0), attempt(cluster, c, false, nil, 0)
-		if err := cmp.Or(checkDryRun(dry, again), again.err); err != nil {
-			w.Fatalf("%s%s, and again: %v\n%v\n%v", c.name, killed.struck, err, dry.result.Steps, again.result.Steps)
 		}
 	}
 }

@@ -141,6 +141,20 @@ func Unbind(names appspec.BindingNames) Request {
 	}}
 }
 
+// UnbindIfBound is Unbind for an app that may turn out not to be bound, once its last change is settled.
+func UnbindIfBound(names appspec.BindingNames) Request {
+	request := Unbind(names)
+	unbind := request.Edit
+	request.Edit = func(s Stored, d *Draft) error {
+		if !s.Values.UsesAny(names) {
+			d.Mode = IfRebound
+			return nil
+		}
+		return unbind(s, d)
+	}
+	return request
+}
+
 // Restage asks to build the stored source again.
 func Restage(mode Mode) Request {
 	return Request{Action: "restage", Mode: mode, Edit: func(s Stored, d *Draft) error {

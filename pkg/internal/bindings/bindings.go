@@ -63,7 +63,7 @@ func namesIn(steps []step.Step) string {
 
 func (m Manager) unbind(ctx context.Context, app string, binding appspec.BindingNames) error {
 	m.Report.ForApp(m.Cluster.Namespace, app).Notef("Unbinding %s from %s", binding, app)
-	if _, err := m.apps().Apply(ctx, app, appplan.Unbind(binding)); err != nil {
+	if _, err := m.apps().Apply(ctx, app, appplan.UnbindIfBound(binding)); err != nil {
 		return fmt.Errorf("unbinding %s: %w", app, err)
 	}
 	return nil

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -49,16 +50,30 @@ type Lock struct {
 func (c *Cluster) Lock(
 	ctx context.Context, request LockRequest, report progress.Reporter,
 ) (context.Context, *Lock, error) {
+	return c.lock(ctx, lockWait{request: request, report: report})
+}
+
+// ErrHeld means that someone who is still at work has the Lease.
+var ErrHeld = errors.New("the lock is held")
+
+// TryLock is Lock for optional work. It waits only to tell a holder who is at work from one who was killed, and
+// returns ErrHeld for the first.
+func (c *Cluster) TryLock(ctx context.Context, request LockRequest) (*Lock, error) {
+	_, lock, err := c.lock(ctx, lockWait{request: request, givesWay: true})
+	return lock, err
+}
+
+func (c *Cluster) lock(ctx context.Context, wait lockWait) (context.Context, *Lock, error) {
 	lock := &Lock{leases: c.CoordinationV1().Leases(c.Namespace)}
 	lock.loss = fault.InUse.Errorf("lost the lock on %s, because this machine was asleep, cut off or logged out",
-		request.Subject).
+		wait.request.Subject).
 		Advise("Run the command again.")
 	var err error
 	lock.Cluster, err = c.guarded(lock.Lost)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := lock.acquire(ctx, request, report); err != nil {
+	if err := lock.acquire(ctx, wait); err != nil {
 		return nil, nil, err
 	}
 	// Renewal outlasts an interrupt, because undoing a change needs the lock too.
@@ -80,16 +95,8 @@ func (l *Lock) Lost() error {
 	return nil
 }
 
-// TryLock is Lock for optional work: it returns nil if the Lease is held.
-func (c *Cluster) TryLock(ctx context.Context, request LockRequest) *Lock {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	_, lock, _ := c.Lock(ctx, request, nil)
-	return lock
-}
-
-func (l *Lock) acquire(ctx context.Context, request LockRequest, report progress.Reporter) error {
-	wait := lockWait{request: request, report: report}
+func (l *Lock) acquire(ctx context.Context, wait lockWait) error {
+	request := wait.request
 	for {
 		now := time.Now()
 		lease, err := l.leases.Create(ctx, &coordinationv1.Lease{

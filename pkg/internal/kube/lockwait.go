@@ -32,6 +32,8 @@ func (c *Cluster) AwaitTurn(ctx context.Context, request LockRequest, report pro
 type lockWait struct {
 	request LockRequest
 	report  progress.Reporter
+	// givesWay ends the wait with ErrHeld as soon as the Lease is renewed.
+	givesWay bool
 	// holder is the last one that was seen.
 	holder string
 }
@@ -66,6 +68,9 @@ func (w *lockWait) untilExpired(ctx context.Context, client leases.LeaseInterfac
 		}
 		lease := found[0]
 		if lease.ResourceVersion != version {
+			if version != "" && w.givesWay {
+				return false, ErrHeld
+			}
 			version, since = lease.ResourceVersion, time.Now()
 		}
 		// The times in a Lease are by its holder's clock, so only watching it shows that it is no longer renewed.

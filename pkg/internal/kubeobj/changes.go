@@ -102,8 +102,7 @@ func TLSHosts(objects []*unstructured.Unstructured) []string {
 	return hosts
 }
 
-//	AlikeButForChance reports whether other is like one, apart from the values that differ between one and again, which
-//
+// AlikeButForChance reports whether other is like one, apart from the values that differ between one and again, which
 // is a second rendering of the same.
 func AlikeButForChance(one, again, other any) bool {
 	switch one := one.(type) {

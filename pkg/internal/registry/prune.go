@@ -41,9 +41,12 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 
 	// Garbage collection would delete the layers of a push that is under way. To rule that out, we take the Lease and
 	// then look for builds, while a build creates or claims its Job and then looks for the Lease: one sees the other.
-	lock := cluster.TryLock(ctx, LockRequest("garbage collection"))
-	if lock == nil {
+	lock, err := cluster.TryLock(ctx, LockRequest("garbage collection"))
+	if errors.Is(err, kube.ErrHeld) {
 		return ErrBusy
+	}
+	if err != nil {
+		return err
 	}
 	defer lock.Release(ctx)
 	if err := checkNoBuilds(ctx, cluster, app); err != nil {

@@ -69,6 +69,13 @@ func Run[P Plan](ctx context.Context, r Release, history helm.History, c Change[
 		return Outcome[P]{}, err
 	}
 	first, err := c.plan(ctx, State{Cluster: r.Store.Cluster, History: history})
+	if err != nil && ctx.Err() == nil && c.repairs(history) {
+		// The refusal may rest on a revision that is going to be undone, such as a killed attempt at the same change.
+		first, err = c.planAfterRepair(ctx, r)
+		if c.DryRun {
+			return first, err
+		}
+	}
 	switch {
 	case err != nil:
 		return Outcome[P]{}, err

@@ -60,7 +60,7 @@ func (r Release) findEvidence(ctx context.Context, history helm.History) (revisi
 	}
 	deciding := watcher.Deciding(kubeobj.Renewed(previous, wait.Objects))
 	if !head.Applied() { // pods of the revision before it are no evidence
-		written, err := r.areWritten(ctx, head, deciding)
+		written, err := r.areWritten(ctx, history.LastSettled(), deciding)
 		if err != nil || !written {
 			return revisions.NeverServed, err
 		}
@@ -73,13 +73,14 @@ func (r Release) findEvidence(ctx context.Context, history helm.History) (revisi
 	return watcher.Served(deciding), context.Cause(ctx)
 }
 
-// areWritten reports whether there are such objects of a revision, and each is in the cluster as it was rendered.
+// areWritten reports whether there are any objects, and each is in the cluster as it was rendered. A change may only
+// take fields away, so those that the previous revision rendered count too.
 func (r Release) areWritten(
-	ctx context.Context, revision helm.Revision, objects []*unstructured.Unstructured,
+	ctx context.Context, previous helm.Revision, objects []*unstructured.Unstructured,
 ) (bool, error) {
-	drifted, err := r.Drifted(ctx, revision)
-	differs := func(object *unstructured.Unstructured) bool { return slices.Contains(drifted, kubeobj.Title(object)) }
-	return len(objects) > 0 && !slices.ContainsFunc(objects, differs), err
+	differences, err := r.compare(ctx, previous, Comparison{Wanted: objects})
+	differs := func(d difference) bool { return d.After != nil && d.text != "" }
+	return len(objects) > 0 && !slices.ContainsFunc(differences, differs), err
 }
 
 // historyAfter returns a history as the steps of a repair would leave it.
