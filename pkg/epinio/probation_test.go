@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
@@ -35,6 +36,19 @@ func TestTheProbationCanBeTurnedOff(t *testing.T) {
 		w.equal(w.push("two", "configuration: {"+crashLater+"}").Effect, "deployed")
 		w.fails(7, "crashed",
 			errorOf(w.Apps().Push(w.ctx, shop(t, "three", "configuration: {probation: 5s, "+crashLater+"}"))))
+	})
+}
+
+func TestPodsThatAMendStartsAreOnProbation(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.setting("probation", "0")
+		w.push("one", "configuration: {"+crashLater+"}")
+		deployment := memcluster.Get[*appsv1.Deployment](w.cluster, w.Namespace(), "shop")
+		deployment.Spec.Replicas = new(int32(0))
+		w.cluster.Put(deployment)
+
+		w.setting("probation", "5s")
+		w.fails(7, "crashed", errorOf(w.Apps().Scale(w.ctx, "shop", epinio.Web, 1)))
 	})
 }
 

@@ -34,7 +34,7 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 	var log console.FailedLog
 	rollout := release.Rollout{
 		Change: e.renderer.change(values), Probation: ptr.Deref(e.app.probation, e.plan.Probation()),
-		PreviousRuns: e.facts.Healthy, Repeats: e.plan.Repeats(),
+		PreviousRuns: e.facts.Healthy, Repeats: e.plan.Repeats(), Drifted: e.facts.Drifted,
 		Confirm: func(ctx context.Context) error {
 			return routes.ConfirmOwner(ctx, w.Cluster(), e.app.name, e.plan.NewRoutes)
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +31,8 @@ type Rollout struct {
 	PreviousRuns bool
 	// Repeats is true if it only asks again for what that revision did, as a job that is retried does.
 	Repeats bool
+	// Drifted names the objects of that revision that were changed by hand.
+	Drifted []string
 
 	// The functions may be nil.
 
@@ -73,16 +76,23 @@ func (w *Writer) Deploy(ctx context.Context, r Rollout) error {
 		err = w.takeOver(ctx, &r, previous, wait.Objects)
 	}
 	if err == nil {
-		if !r.PreviousRuns || r.Repeats && w.kept != 0 { // even pods that are not new have yet to prove themselves
-			previous = nil
-		}
-		err = w.watchProbation(ctx, r, watcher, kubeobj.Renewed(previous, wait.Objects))
+		err = w.watchProbation(ctx, r, watcher, kubeobj.Renewed(w.proven(r, previous), wait.Objects))
 	}
 	if err == nil || Stays(err) {
 		return err
 	}
 	r.pods = watcher.Pods()
 	return w.undo(ctx, err, r)
+}
+
+// proven returns the previous revision's objects whose pods need no probation if they stay as they are.
+func (w *Writer) proven(r Rollout, previous []*unstructured.Unstructured) []*unstructured.Unstructured {
+	if !r.PreviousRuns || r.Repeats && w.kept != 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(previous), func(object *unstructured.Unstructured) bool {
+		return slices.Contains(r.Drifted, kubeobj.Title(object))
+	})
 }
 
 // takeOver gives a revision that is ready its routes, and records that it serves.
