@@ -120,7 +120,9 @@ func stepsSeenIn(writes []memcluster.Write) []epinio.Step {
 		case *batchv1.Job:
 			s = stepOfJob(w.Verb, object)
 		case *corev1.Secret:
-			s = stepOfSecret(w.Verb, object, created[w.Name])
+			if !beginsRestore(w) {
+				s = stepOfSecret(w.Verb, object, created[w.Name])
+			}
 		}
 		created[w.Name] = created[w.Name] || w.Verb == "create"
 		if s.Kind != "" {
@@ -128,6 +130,12 @@ func stepsSeenIn(writes []memcluster.Write) []epinio.Step {
 		}
 	}
 	return seen
+}
+
+// beginsRestore reports whether a write marks a revision as rejected. One that already is can still be uninstalled.
+func beginsRestore(w memcluster.Write) bool {
+	isRejected := func(revision memcluster.Object) bool { return revision.GetLabels()["epinio.io/outcome"] == "rejected" }
+	return w.Verb == "update" && isRejected(w.Object) && !isRejected(w.Replaced)
 }
 
 func stepOfJob(verb string, job *batchv1.Job) epinio.Step {
@@ -157,8 +165,6 @@ func stepOfSecret(verb string, secret *corev1.Secret, isNew bool) epinio.Step {
 		return step.WriteConfiguration.On(secret.Name)
 	case secret.Labels["owner"] == "helm" && verb == "create":
 		return kindOfNewRevision(secret.Labels).On(secret.Labels["epinio.io/name"])
-	case secret.Labels["epinio.io/outcome"] == "rejected" && verb == "update": // which is how a restore begins
-		return epinio.Step{}
 	case secret.Labels["owner"] == "helm" && verb == "update" && !isNew:
 		byStatus := map[string]step.Kind{"uninstalling": step.Uninstall, "failed": step.MarkFailed, "deployed": step.Amend}
 		return byStatus[secret.Labels["status"]].On(secret.Labels["epinio.io/name"])

@@ -142,17 +142,32 @@ func (c *Client) answerWrite(r apiRequest) (io.ReadCloser, error) {
 		w.Name = r.object.GetName()
 	}
 	var answer runtime.Object = statusObject(metav1.Status{Status: metav1.StatusSuccess})
-	err := c.write(w, func() (Object, error) {
+	err := c.write(w, func(done *Write) error {
+		if r.verb == "update" {
+			done.Replaced = c.cluster.current(r)
+		}
 		written, err := c.cluster.change(r)
 		if written == nil {
-			return nil, err
+			return err
 		}
 		if r.verb != "delete" {
 			answer = written.object
 		}
-		return written.object, err
+		done.Object = written.object
+		return err
 	})
 	return r.encoding.body(answer), err
+}
+
+// current returns the object that a request names, or nil.
+func (c *Cluster) current(r apiRequest) Object {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found, err := c.lookUp(r)
+	if err != nil {
+		return nil
+	}
+	return found.object
 }
 
 func (c *Cluster) lookUp(r apiRequest) (*entry, error) {

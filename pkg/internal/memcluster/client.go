@@ -41,8 +41,8 @@ type Client struct {
 type Write struct {
 	// Verb is create, update, patch, delete, deletecollection or exec.
 	Verb, Resource, Namespace, Name string
-	// Object is the one that was stored or deleted. Intercept does not get it.
-	Object Object
+	// Object is the one that was stored or deleted, and Replaced the one that an update found. Intercept gets neither.
+	Object, Replaced Object
 }
 
 func (w Write) String() string { return w.Verb + " " + w.Resource + "/" + w.Name }
@@ -66,11 +66,11 @@ func (c *Client) Writes() []Write {
 
 var errKilled = errors.New("the client is dead")
 
-// write passes one request through Intercept, and records it if it has worked.
-func (c *Client) write(w Write, do func() (Object, error)) error {
+// write passes one request through Intercept, and records it if it has worked, with the objects that do adds.
+func (c *Client) write(w Write, do func(*Write) error) error {
 	var err error
 	send := func() {
-		w.Object, err = do()
+		err = do(&w)
 		if err == nil {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -145,7 +145,7 @@ func (c *Client) Stream(ctx context.Context, address *url.URL, streams remotecom
 	if r.subresource != "exec" {
 		return errors.New("the cluster in memory has no " + r.subresource)
 	}
-	return c.write(Write{Verb: "exec", Resource: "pods", Namespace: r.namespace, Name: r.name}, func() (Object, error) {
-		return nil, c.cluster.exec(ctx, r, streams)
+	return c.write(Write{Verb: "exec", Resource: "pods", Namespace: r.namespace, Name: r.name}, func(*Write) error {
+		return c.cluster.exec(ctx, r, streams)
 	})
 }
