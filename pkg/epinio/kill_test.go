@@ -117,6 +117,19 @@ func TestADryRunForeseesTheRepairOfAService(t *testing.T) {
 	})
 }
 
+// A pushed image cannot be rebased, and the one before it need not be. So "nothing to do" rests on the repair.
+func TestARebaseWithNothingToDoMakesTheRepairThatItReports(t *testing.T) {
+	commands := commandsByName(t)
+	inMemory(t, func(w *world) {
+		w.push("one")
+		afterEachKill(w, commands["push an image"], func(cluster *memcluster.Cluster) error {
+			rebase := commands["app rebase"]
+			dry := attempt(cluster, rebase, true, nil, 0)
+			return checkDryRun(dry, attempt(cluster, rebase, false, nil, 0))
+		})
+	})
+}
+
 // TestADeletionAfterAKillLeavesNothing has the killed push drop a process and a route, which Helm then forgets.
 func TestADeletionAfterAKillLeavesNothing(t *testing.T) {
 	inMemory(t, func(w *world) {

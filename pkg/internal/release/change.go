@@ -39,7 +39,7 @@ type Change[P Plan] struct {
 	// Plan gathers facts and decides. It is called again if the release changes before the lock is taken.
 	Plan func(context.Context, State) (P, error)
 	// Skips, if set, tells a plan whose request does not concern this release. Such a change does not wait for the
-	// lock, and repairs nothing.
+	// lock, and repairs nothing, unless it would be refused without the repair.
 	Skips func(P) bool
 
 	DryRun bool
@@ -79,7 +79,7 @@ func Run[P Plan](ctx context.Context, r Release, history helm.History, c Change[
 	switch {
 	case err != nil:
 		return Outcome[P]{}, err
-	case c.Skips != nil && c.Skips(first.Plan):
+	case c.Skips != nil && c.Skips(first.Plan) && len(first.Steps) == 0:
 		return first, nil
 	case c.DryRun || len(first.Steps) == 0 && !c.AlwaysReplan:
 		// What was read counts only if nobody is at work. A deletion, for one, shows in the history only at its end.
