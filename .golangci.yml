@@ -47,7 +47,7 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/release$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/services$, desc: it is a higher layer}
         pure:
-          files: ["**/pkg/internal/{appplan,appspec,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,progress,quantity,revisions,serviceplan,settings,step,textfile,view,yamltext}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appplan,appspec,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,preflight,progress,quantity,revisions,serviceplan,settings,step,textfile,view,yamltext}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/appplan$

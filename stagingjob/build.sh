@@ -26,6 +26,13 @@ read -r _ <&3
 await_source
 echo 0 >&4
 
+# The project's own buildpacks: those that are no part of the app leave it, and the builder's join them.
+for from in /platform/aside/*.from; do
+  [ ! -L "$from" ] || mv "$(readlink "$from")" "${from%.from}"
+done
+for descriptor in /platform/buildpacks/epinio_builder-order/*/buildpack.toml; do
+  [ ! -e "$descriptor" ] || cat /cnb/order.toml >>"$descriptor"
+done
 if [ -d /platform/buildpacks ]; then
   for folder in /cnb/buildpacks/*/*; do
     link=/platform/${folder#/cnb/}

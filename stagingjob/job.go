@@ -1,8 +1,9 @@
 // Package stagingjob describes the Job that turns source into an image, as a pure function of its inputs.
 //
-// The Job has one pod with two containers, both of the builder image. "build" receives the source and runs the
-// buildpacks; it has neither registry credentials nor a service account token. "publish" has the credentials and runs
-// the lifecycle's analyzer, restorer and exporter. Its log is the log of the whole build, and has an [Outcome].
+// The Job has one pod, whose containers are all of the builder image. "prepare" only makes two folders. "build" receives
+// the source and runs the buildpacks; it has neither registry credentials nor a service account token. "publish" has
+// the credentials and runs the lifecycle's analyzer, restorer and exporter. Its log is the log of the whole build, and
+// has an [Outcome].
 package stagingjob
 
 import (
@@ -25,6 +26,8 @@ const (
 )
 
 var (
+	//go:embed prepare.sh
+	prepareScript string
 	//go:embed handover.sh
 	handoverScript string
 	//go:embed build.sh
@@ -80,19 +83,24 @@ type Registry struct {
 	Image, Previous, RunImage string
 	// Secret is of type kubernetes.io/dockerconfigjson.
 	Secret string
+	// SecretKey, if set, is the one among its logins to push with. That login must have the field auth.
+	SecretKey string
 	// ReadSecret is another, with logins for reading the run image. Secret must then hold just one login, on one line.
 	ReadSecret string
 	// CA holds further certificates to trust, in PEM.
 	CA string
 	// PlainHTTP lists, with commas, the hosts that have no TLS.
 	PlainHTTP string
+	// NoAWS keeps the lifecycle from asking AWS for logins. It would do so for a run image's mirror on public.ecr.aws,
+	// and elsewhere wait for an answer that never comes.
+	NoAWS bool
 	// Patience is how long the registry may take to accept connections.
 	Patience time.Duration
 }
 
 // Build returns the Job for one build. It waits for the source until [ReceiveCommand] has run in it.
 func Build(spec Spec) *batchv1.Job {
-	shared := []corev1.VolumeMount{mount("volume"), mount("workspace"), mount("layers"), mount("handover")}
+	shared := []corev1.VolumeMount{mount("volume"), mountPrepared("workspace"), mountPrepared("layers"), mount("handover")}
 	build := spec.container(BuildContainer, handoverScript+buildScript)
 	build.Resources = spec.Resources
 	build.VolumeMounts = append(slices.Clone(shared), mount("platform"))
@@ -105,7 +113,7 @@ func Build(spec Spec) *batchv1.Job {
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: spec.Claim},
 		}
 	}
-	volumes = append(volumes, volume, scratch("workspace"), scratch("layers"), scratch("handover"), scratch("platform"))
+	volumes = append(volumes, volume, scratch("scratch"), scratch("handover"), scratch("platform"))
 	for i, secret := range spec.Bindings {
 		name := "binding-" + strconv.Itoa(i)
 		volumes = append(volumes, corev1.Volume{
@@ -115,7 +123,7 @@ func Build(spec Spec) *batchv1.Job {
 			Name: name, MountPath: "/platform/bindings/" + secret, ReadOnly: true,
 		})
 	}
-	return spec.job(volumes, build, publish)
+	return spec.job(volumes, spec.preparer(), build, publish)
 }
 
 // Rebase returns a Job that puts Registry.Previous on the newest run image. It has only the publish container.
@@ -143,24 +151,42 @@ func (s Spec) container(name, script string) corev1.Container {
 	}
 }
 
+// preparer returns the first container. The kubelet starts the next one only when its hook has run, as it would after
+// an init container, but about a second sooner. It ends when the next one has started.
+func (s Spec) preparer() corev1.Container {
+	container := s.container("prepare", "until [ -e /handover/orders ]; do sleep 0.2; done")
+	container.Lifecycle = &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{
+		Exec: &corev1.ExecAction{Command: []string{"/bin/sh", "-c", prepareScript}},
+	}}
+	container.Resources = resources("500m", "64Mi")
+	container.VolumeMounts = []corev1.VolumeMount{mount("scratch"), mount("handover")}
+	return container
+}
+
+func resources(cpuLimit, memoryLimit string) corev1.ResourceRequirements {
+	list := func(cpu, memory string) corev1.ResourceList {
+		return corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory),
+		}
+	}
+	return corev1.ResourceRequirements{Requests: list("25m", "64Mi"), Limits: list(cpuLimit, memoryLimit)}
+}
+
 // publisher returns the container that has the credentials, and the volumes that are its alone.
 func (s Spec) publisher(script string) (corev1.Container, []corev1.Volume) {
 	r := s.Registry
 	container := s.container(PublishContainer, script)
 	container.SecurityContext.ReadOnlyRootFilesystem = new(true)
-	container.Resources = corev1.ResourceRequirements{
-		Requests: corev1.ResourceList{
-			corev1.ResourceCPU: resource.MustParse("25m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
-		},
-		Limits: corev1.ResourceList{
-			corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi"),
-		},
-	}
+	container.Resources = resources("2", "1Gi")
 	container.Env = append(container.Env, variables(
-		"EPINIO_TOKEN", s.Token, "EPINIO_IMAGE", r.Image, "EPINIO_CA", r.CA, "EPINIO_CACHE", s.Cache,
+		"EPINIO_TOKEN", s.Token, "EPINIO_IMAGE", r.Image, "EPINIO_CA", r.CA, "EPINIO_LOGIN", r.SecretKey,
+		"EPINIO_CACHE", s.Cache,
 		"EPINIO_PATIENCE", strconv.Itoa(int(r.Patience.Seconds())),
 		"CNB_PREVIOUS_IMAGE", r.Previous, "CNB_RUN_IMAGE", r.RunImage, "CNB_INSECURE_REGISTRIES", r.PlainHTTP,
 	)...)
+	if r.NoAWS {
+		container.Env = append(container.Env, variables("CNB_REGISTRY_AUTH_KEYCHAIN_SKIP_AMAZON", "true")...)
+	}
 	container.VolumeMounts = []corev1.VolumeMount{mount("tmp")}
 	volumes := []corev1.Volume{scratch("tmp")}
 	for _, login := range []struct{ secret, variable, volume string }{
@@ -202,6 +228,8 @@ func (s Spec) job(volumes []corev1.Volume, containers ...corev1.Container) *batc
 					// A mesh's proxy would outlive the build.
 					"sidecar.istio.io/inject": "false",
 					"linkerd.io/inject":       "disabled",
+					// Karpenter would end the build to free its node.
+					"karpenter.sh/do-not-disrupt": "true",
 				}},
 				Spec: corev1.PodSpec{
 					Containers: containers, Volumes: volumes, SecurityContext: security,
@@ -217,6 +245,10 @@ func (s Spec) job(volumes []corev1.Volume, containers ...corev1.Container) *batc
 
 func mount(name string) corev1.VolumeMount {
 	return corev1.VolumeMount{Name: name, MountPath: "/" + name}
+}
+
+func mountPrepared(folder string) corev1.VolumeMount {
+	return corev1.VolumeMount{Name: "scratch", SubPath: folder, MountPath: "/" + folder}
 }
 
 func scratch(name string) corev1.Volume {

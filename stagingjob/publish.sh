@@ -57,13 +57,15 @@ echo '===> DETECTING'
 delegate detect <&5
 
 echo '===> RESTORING'
-umask 002 # a later builder may have another uid, and must be able to remove this one's cache
+# A later builder may have another uid, and must be able to remove this one's cache. But what is restored must get the
+# modes that the buildpack gave it, or an unchanged layer would be exported again.
+with_group_access() { (umask 002 && "$@"); }
 cache=/volume/cache/$EPINIO_CACHE-$CNB_USER_ID
 for other in /volume/cache/*; do [ "$other" = "$cache" ] || rm -rf "$other" 2>/dev/null || true; done
-mkdir -p "$cache"
+with_group_access mkdir -p "$cache"
 if ! restore; then
   echo 'The build cache is damaged, so this build starts without it.'
-  rm -rf "$cache" && mkdir "$cache"
+  rm -rf "$cache" && with_group_access mkdir "$cache"
   restore || fail restore $?
 fi
 
@@ -74,6 +76,6 @@ delegate build <&6
 echo '===> EXPORTING'
 mkfifo /tmp/report.toml
 announce &
-/cnb/lifecycle/exporter -app /workspace -layers /layers -analyzed /tmp/analyzed.toml -cache-dir "$cache" \
-  -report /tmp/report.toml "$EPINIO_IMAGE" 2>&1 || fail export $?
+with_group_access /cnb/lifecycle/exporter -app /workspace -layers /layers -analyzed /tmp/analyzed.toml \
+  -cache-dir "$cache" -report /tmp/report.toml "$EPINIO_IMAGE" 2>&1 || fail export $?
 wait

@@ -21,6 +21,14 @@ if [ -n "${EPINIO_READ_CONFIG:-}" ]; then
   export CNB_REGISTRY_AUTH DOCKER_CONFIG="$EPINIO_READ_CONFIG"
 fi
 
+# Among several logins for one host the lifecycle would pick at random, so the client has chosen.
+if [ -n "${EPINIO_LOGIN:-}" ]; then
+  auth=$(tr -d ' \t\r\n' <"$DOCKER_CONFIG/config.json")
+  auth=${auth#*\""$EPINIO_LOGIN"\":}
+  auth=${auth#*\"auth\":\"}
+  export CNB_REGISTRY_AUTH="{\"${EPINIO_IMAGE%%/*}\": \"Basic ${auth%%\"*}\"}"
+fi
+
 # The lifecycle records the run image that these files name, whichever it was given, and a rebase goes by that record.
 if [ -n "${CNB_RUN_IMAGE:-}" ]; then
   printf '[[images]]\nimage = "%s"\n' "$CNB_RUN_IMAGE" >/tmp/run.toml

@@ -71,6 +71,11 @@ func modelCommands(t *testing.T) []command {
 		push("push with an env file and a task", 2, withEnvFile),
 		push("push with a release command", 2, migrating),
 		push("push with a failing release command", 1, badMigration),
+		push("push with a Procfile", 1, withProcfile(t, "web: serve\nqueue: work\nrelease: migrate", "")),
+		push("push with a Procfile of workers alone", 1, withProcfile(t, "queue: work", "")),
+		{"app scale --process", 1, func(ctx ctx, c client) (result, error) {
+			return c.Apps().Scale(ctx, "shop", "queue", 2)
+		}},
 		push("push with a service", 2, withService),
 		push("push an image", 2, epinio.PushOptions{Dir: elsewhere, Name: "shop", Image: memcluster.PlainImage}),
 		{"build", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Build(ctx, two) }},

@@ -63,6 +63,9 @@ func (t transition) successMeansThatItServes() error {
 		}
 		return nil
 	}
+	if spec.Instances == 0 && len(spec.Processes()) > 0 && len(t.after.serving) == 0 && t.after.isWell() {
+		return nil // an app of workers alone
+	}
 	if !t.after.isWell() || len(t.after.serving) != int(spec.Instances) || t.after.serving[0].Image != t.result.Image {
 		return fmt.Errorf("%d instances of %s should serve, and not %v", spec.Instances, t.result.Image, t.after.serving)
 	}
@@ -91,10 +94,10 @@ func (t transition) successMeansThatItServes() error {
 
 func (t transition) theReleaseCommandHasRun() error {
 	spec := t.after.spec()
-	if !t.promisesToRun() || len(spec.Runtime.Release) == 0 || spec.Stopped && t.after.values.Record.ReleaseDue {
+	if !t.promisesToRun() || len(spec.ReleaseCommand()) == 0 || spec.Stopped && t.after.values.Record.ReleaseDue {
 		return nil
 	}
-	needed := slices.Concat([]string{t.result.Image}, spec.Runtime.Release, t.after.values.Workload.Services)
+	needed := slices.Concat([]string{t.result.Image}, spec.ReleaseCommand(), t.after.values.Workload.Services)
 	if missing := appspec.Without(needed, t.memory.releases...); len(missing) > 0 {
 		return fmt.Errorf("the release command has not run for %v", missing)
 	}

@@ -96,7 +96,8 @@ func (b bench) startPod(claim string, create bool, script string) string {
 func (b bench) bareBuild(name string, first bool) string {
 	repository := os.Getenv("REGISTRY_IN_CLUSTER") + "/" + b.Namespace + "/" + name
 	pod := b.startPod(name, first, "mkdir -p /volume/cache && date +%N >/workspace/index.html && "+
-		"CNB_PLATFORM_API=0.15 /cnb/lifecycle/creator -cache-dir /volume/cache "+repository)
+		"mkdir -p /tmp/platform/env && printf nginx >/tmp/platform/env/BP_WEB_SERVER && "+
+		"CNB_PLATFORM_API=0.15 /cnb/lifecycle/creator -platform /tmp/platform -cache-dir /volume/cache "+repository)
 	log, err := b.CoreV1().Pods(b.Namespace).GetLogs(pod, &corev1.PodLogOptions{Follow: true}).Stream(b.ctx)
 	must(err)
 	defer log.Close()

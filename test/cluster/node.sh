@@ -103,6 +103,27 @@ add_ons() {
     --service-account-name local-path --helper-image "$IMAGES/busybox:1"
 }
 
+# Three NodePorts are as on other people's nodes, and one registry has had too many pulls. The ports of these servers
+# exist only in here.
+imitate_trouble() {
+  start mirror-500 bin/images refuse 127.0.0.1:5500 500
+  start mirror-404 bin/images refuse 127.0.0.1:5404 404
+  start limited bin/images refuse "$NODE_IP:5429" 429
+  node_pulls limited.kube-system.svc "http://$NODE_IP:5429"
+  # As in Docker Desktop, a mirror is asked first, and answers 500.
+  node_mirror localhost:30001 5500
+  # The port drops packets, as a firewall does.
+  iptables -t mangle -A OUTPUT -p tcp --dport 30002 -j DROP
+  # A mirror answers 404, and the registry behind it cannot be reached.
+  node_mirror localhost:30003 5404 localhost:1
+}
+
+# node_mirror HOST MIRROR-PORT [SERVER]
+node_mirror() {
+  mkdir -p "hosts/$1"
+  printf 'server = "http://%s"\n[host."http://127.0.0.1:%s"]\n' "${3:-$1}" "$2" >"hosts/$1/hosts.toml"
+}
+
 load_images() {
   retry 300 curl -fsS "http://$IMAGES/v2/"
   local only=
@@ -122,6 +143,7 @@ load_images &
 loading=$!
 control_plane
 add_ons
+imitate_trouble
 worker
 wait $loading
 retry 300 kubectl get serviceaccount default

@@ -55,6 +55,7 @@ var commands = map[string]command{
 	"copy-image":    copyImage,
 	"foreign-image": foreignImage,
 	"app-layers":    appLayers,
+	"image-files":   imageFiles,
 	"flux-valid":    fluxValid,
 	"wrote-nothing": wroteNothing,
 }

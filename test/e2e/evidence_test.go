@@ -3,10 +3,13 @@
 package e2e
 
 import (
+	"archive/tar"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -85,6 +88,24 @@ func appLayers(ts *testscript.TestScript, _ bool, args []string) {
 			fmt.Fprintln(ts.Stdout(), layer)
 		}
 		above = above || layer.String() == label.RunImage.TopLayer
+	}
+}
+
+// image-files IMAGE prints the mode, owner and path of each entry in each of its layers.
+func imageFiles(ts *testscript.TestScript, _ bool, args []string) {
+	image, err := crane.Pull(onHost(args[0]))
+	ts.Check(err)
+	layers, err := image.Layers()
+	ts.Check(err)
+	for _, layer := range layers {
+		content, err := layer.Uncompressed()
+		ts.Check(err)
+		archive := tar.NewReader(content)
+		for entry, err := archive.Next(); !errors.Is(err, io.EOF); entry, err = archive.Next() {
+			ts.Check(err)
+			fmt.Fprintf(ts.Stdout(), "%v %d:%d %s\n", entry.FileInfo().Mode(), entry.Uid, entry.Gid, entry.Name)
+		}
+		ts.Check(content.Close())
 	}
 }
 

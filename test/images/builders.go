@@ -21,19 +21,33 @@ type family struct {
 	gid                 int
 	buildBase, runBase  []string
 	newestPlatformMinor int
+	// vendor starts the ids of its buildpacks, which are tried in the real builder's order.
+	vendor string
+	order  []composite
 }
+
+// A composite is a buildpack with a real one's name, which consists of one of ours and of an optional Procfile.
+type composite struct{ name, part string }
 
 var families = []family{
 	{
 		name: "paketo-like", account: "cnb", buildUser: "1001:1000",
 		runUser: "1002:1000", buildUID: 1001, runUID: 1002, gid: 1000,
 		buildBase: []string{"libc", "gnu"}, runBase: []string{"libc"}, newestPlatformMinor: 15,
+		vendor: "paketo-buildpacks", order: []composite{
+			{"go", "go"}, {"python", "python"}, {"nginx", "static"}, {"java", "java"}, {"nodejs", "node"},
+			{"procfile", "procfile"}, {"fussy", "fussy"},
+		},
 	},
 	{
 		// Its tools are BusyBox's, so the staging scripts meet both kinds.
 		name: "heroku-like", account: "heroku", buildUser: "heroku",
 		runUser: "heroku", buildUID: 1000, runUID: 1000, gid: 1000,
 		buildBase: []string{"libc", "busybox", "bash"}, runBase: []string{"libc", "busybox", "bash"}, newestPlatformMinor: 10,
+		// The real one has no group for a Procfile alone. This one needs it for the transcripts' compiled apps.
+		vendor: "heroku", order: []composite{
+			{"python", "python"}, {"java", "java"}, {"go", "go"}, {"nodejs", "node"}, {"procfile", "procfile"},
+		},
 	},
 }
 
@@ -41,9 +55,6 @@ const (
 	stackID          = "io.epinio.test"
 	buildpackVersion = "1.0.0"
 )
-
-// Each group is tried in turn. A Procfile adds processes to any of them, or stands alone.
-var languages = []string{"go", "node", "static"}
 
 func (f family) accountFiles(uid int) []file {
 	return []file{
@@ -80,8 +91,8 @@ func (f family) builder(runImage string, runtimes []string, buildpacks []file) (
 	return recipe{
 		name:   "builder-" + f.name + ":1",
 		layers: slices.Concat(f.buildBase, []string{"lifecycle"}, runtimes),
-		files: slices.Concat(f.accountFiles(f.buildUID), buildpacks, []file{
-			{path: "cnb/order.toml", mode: 0o644, text: order()},
+		files: slices.Concat(f.accountFiles(f.buildUID), buildpacks, f.orderFiles(), []file{
+			{path: "etc/builder-vendor", mode: 0o644, text: f.vendor},
 			{path: "cnb/run.toml", mode: 0o644, text: fmt.Sprintf("[[images]]\n  image = %q\n", runImage)},
 			{path: "cnb/stack.toml", mode: 0o644, text: fmt.Sprintf("[run-image]\n  image = %q\n", runImage)},
 			{path: "workspace/", mode: 0o755, uid: f.buildUID, gid: f.gid},
@@ -102,8 +113,10 @@ func (f family) metadata(runImage string) (string, error) {
 		platforms = append(platforms, fmt.Sprint("0.", minor))
 	}
 	var buildpacks []object
-	for _, id := range append(slices.Clone(languages), "procfile") {
-		buildpacks = append(buildpacks, object{"id": "test/" + id, "version": buildpackVersion})
+	for _, c := range f.order {
+		for _, id := range []string{f.vendor + "/" + c.name, "test/" + c.part} {
+			buildpacks = append(buildpacks, object{"id": id, "version": buildpackVersion})
+		}
 	}
 	label, err := json.Marshal(object{
 		"description": "A " + f.name + " builder for tests",
@@ -118,15 +131,24 @@ func (f family) metadata(runImage string) (string, error) {
 	return string(label), err
 }
 
-func order() string {
+// orderFiles returns the builder's order, and the composite buildpacks that it names.
+func (f family) orderFiles() []file {
 	entry := func(id string, optional bool) string {
-		return fmt.Sprintf("[[order.group]]\nid = \"test/%s\"\nversion = %q\noptional = %t\n", id, buildpackVersion, optional)
+		return fmt.Sprintf("[[order.group]]\nid = %q\nversion = %q\noptional = %t\n", id, buildpackVersion, optional)
 	}
-	var text strings.Builder
-	for _, id := range languages {
-		text.WriteString("[[order]]\n" + entry(id, false) + entry("procfile", true))
+	order := file{path: "cnb/order.toml", mode: 0o644}
+	var files []file
+	for _, c := range f.order {
+		id := f.vendor + "/" + c.name
+		order.text += "[[order]]\n" + entry(id, false)
+		descriptor := fmt.Sprintf("api = \"0.9\"\n[buildpack]\nid = %q\nversion = %q\n[[order]]\n", id, buildpackVersion) +
+			entry("test/"+c.part, false) + entry("test/procfile", true)
+		files = append(files, file{
+			path: fmt.Sprintf("cnb/buildpacks/%s_%s/%s/buildpack.toml", f.vendor, c.name, buildpackVersion),
+			mode: 0o644, text: descriptor,
+		})
 	}
-	return text.String() + "[[order]]\n" + entry("procfile", false)
+	return append(files, order)
 }
 
 func (w *workshop) buildpackFiles() ([]file, error) {

@@ -2,6 +2,7 @@
 //
 //	images push -registry HOST -layers DIR -sources DIR -serve FILE [-catalog | -demo]  prints each image's name
 //	images htpasswd USER PASSWORD                                        prints a login for a registry
+//	images refuse ADDRESS STATUS                                         serves a registry that refuses
 package main
 
 import (
@@ -28,10 +29,12 @@ func run(args []string) error {
 		hash, err := bcrypt.GenerateFromPassword([]byte(args[2]), bcrypt.MinCost)
 		fmt.Printf("%s:%s\n", args[1], hash)
 		return err
+	case len(args) == 3 && args[0] == "refuse":
+		return refuse(args[1], args[2])
 	case len(args) > 0 && args[0] == "push":
 		return push(args[1:])
 	default:
-		return errors.New("usage: images push FLAGS | images htpasswd USER PASSWORD")
+		return errors.New("usage: images push FLAGS | images htpasswd USER PASSWORD | images refuse ADDRESS STATUS")
 	}
 }
 

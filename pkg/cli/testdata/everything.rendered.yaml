@@ -89,7 +89,7 @@ spec:
         - --
         - /bin/sh
         - -c
-        - 'serve --port $$PORT ''{{ .Values }}'' # <no value>'
+        - 'exec serve --port $$PORT ''{{ .Values }}'' # <no value>'
         env:
         - name: PORT
           value: "8080"
@@ -108,10 +108,13 @@ spec:
         readinessProbe:
           failureThreshold: 5
           httpGet:
+            httpHeaders:
+            - name: Host
+              value: shop.example.com
             path: '/up?a: b'
             port: http
           periodSeconds: 1
-          timeoutSeconds: 3
+          timeoutSeconds: 10
         resources:
           limits:
             cpu: "2"

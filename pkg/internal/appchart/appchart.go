@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
@@ -42,6 +43,9 @@ func Adjuster(chart *helm.Chart, workload appspec.Workload, policy podpolicy.Pol
 	return func(objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 		objects = slices.DeleteFunc(objects, isCertificateWithoutIssuer)
 		for _, object := range objects {
+			if object.GetKind() == "Ingress" && len(workload.IngressAnnotations) > 0 {
+				object.SetAnnotations(labels.Merge(workload.IngressAnnotations, object.GetAnnotations()))
+			}
 			pod := kubeobj.PodSpec(object)
 			if pod == nil {
 				continue

@@ -157,7 +157,7 @@ func (d decision) objectsMustChange() bool {
 }
 
 func (d decision) hasReleaseCommand() bool {
-	return len(d.plan.record.Spec.Runtime.Release) > 0 && !d.draft.Released
+	return len(d.plan.record.Spec.ReleaseCommand()) > 0 && !d.draft.Released
 }
 
 // releaseIsDue reports whether the release command has yet to run for this command, these services, or an image that
@@ -166,7 +166,7 @@ func (d decision) releaseIsDue() bool {
 	spec := d.plan.record.Spec
 	// A first version that failed may have failed for what its release command did, which then runs again.
 	firstVersion := !d.stored.Values.Deployed() || d.head.Outcome != revisions.Verified && spec.HasInstances()
-	newCommand := !slices.Equal(spec.Runtime.Release, d.stored.Running().Spec.Runtime.Release)
+	newCommand := !slices.Equal(spec.ReleaseCommand(), d.stored.Running().Spec.ReleaseCommand())
 	newServices := len(d.draft.addedServices(d.stored, d.facts)) > 0
 	newImage := !d.makesImage() && d.plan.HasNewImage()
 	return d.hasReleaseCommand() && (d.draft.Record.ReleaseDue || firstVersion || newCommand || newServices || newImage)

@@ -2,6 +2,8 @@ package appplan
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -34,11 +36,14 @@ func Update(action string, mode Mode, change appspec.Change, unset ...string) Re
 			}
 		}
 		d.Record.Spec = spec.Unset(unset...).Apply(change, d.Place)
+		if setsCount && spec.Procfile.WorkersOnly {
+			d.addWeb(change)
+		}
 		return nil
 	}}
 }
 
-// Scale asks for a number of instances. For a process other than web, that lasts until the manifest is pushed again.
+// Scale asks for a number of instances. For a process that the manifest declares, that lasts until it is pushed again.
 func Scale(process string, instances int32) Request {
 	if process == appspec.Web {
 		request := Update("scale", Deploy, appspec.Change{Instances: &instances, Start: true})
@@ -46,17 +51,29 @@ func Scale(process string, instances int32) Request {
 		return request
 	}
 	return Request{Action: "scale", ToleratesGone: true, Edit: func(s Stored, d *Draft) error {
-		processes := maps.Clone(d.Record.Spec.Runtime.Processes)
-		scaled, ok := processes[process]
-		if !ok {
+		spec := &d.Record.Spec
+		switch declared, isDeclared := spec.Runtime.Processes[process]; {
+		case isDeclared:
+			declared.Instances = &instances
+			spec.Runtime.Processes = with(spec.Runtime.Processes, process, declared)
+		case slices.Contains(spec.IdleProcesses(), process), spec.Processes()[process].Instances != nil:
+			spec.Procfile.Instances = with(spec.Procfile.Instances, process, instances)
+		default:
+			known := appspec.Set(slices.Collect(maps.Keys(spec.Processes())), spec.IdleProcesses(), []string{appspec.Web})
 			return fault.NotFound.Errorf("%s has no process %q", s.Name, process).
-				Advise("Declare it under configuration.processes in the manifest.")
+				Advise("It has: %s. Add another to its Procfile, or under configuration.processes in the manifest, and push.",
+					strings.Join(known, ", "))
 		}
-		scaled.Instances = &instances
-		processes[process] = scaled
-		d.Record.Spec.Runtime.Processes = processes
 		return nil
 	}}
+}
+
+// with returns a copy of a map, which may be nil, with one entry set.
+func with[V any](entries map[string]V, key string, value V) map[string]V {
+	changed := map[string]V{}
+	maps.Copy(changed, entries)
+	changed[key] = value
+	return changed
 }
 
 // Stop asks to end all of an app's processes, and to remember how many there were.
@@ -72,7 +89,7 @@ func Start() Request {
 	return Request{Action: "start", ToleratesGone: true, Edit: func(s Stored, d *Draft) error {
 		spec := &d.Record.Spec
 		spec.Stopped = false
-		if len(spec.Runtime.Processes) == 0 { // an app with workers may be meant to have no web instance
+		if len(spec.Processes()) == 0 { // an app with workers may be meant to have no web instance
 			spec.Instances = max(spec.Instances, 1)
 		}
 		if spec.Instances == 0 {
@@ -89,7 +106,7 @@ func RestartAll() Request {
 		if d.Record.Image.Reference == "" {
 			return NotDeployed(s.Name)
 		}
-		if spec.Stopped || spec.Instances == 0 && len(spec.Runtime.Processes) == 0 {
+		if spec.Stopped || spec.Instances == 0 && len(spec.Processes()) == 0 {
 			return fault.Invalid.Errorf("%s has no instances to restart", s.Name).
 				Advise("Start it: kubectl epinio app start %s", s.Name)
 		}

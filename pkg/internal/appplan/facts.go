@@ -24,6 +24,8 @@ type Facts struct {
 	// LateServices are bound, and have no connection details yet.
 	LateServices []string
 	Certificates []appspec.Certificate
+	// Ingress is needed only if the draft NeedsIngressClass.
+	Ingress Ingress
 	// Routes are those that any Ingress or HTTPRoute has. They are needed only if the draft has NewRoutes.
 	Routes []appspec.RouteClaim
 

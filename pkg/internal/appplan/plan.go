@@ -50,6 +50,9 @@ func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
 		},
 	}
 	p.record.Chart, p.record.Ignored = f.Chart, f.Ignored
+	if d.NeedsIngressClass(s) {
+		p.record.IngressClass = f.Ingress.ClassFor(d.Record.Spec.RoutesAt(d.Place), d.Record.IngressClass, s.HasRun())
+	}
 	// A rollback does not bring back a binding that is gone.
 	neverBound := f.Gone.Without(s.Values.Record.Spec.Bindings())
 	p.record.Spec = p.record.Spec.BoundTo(p.record.Spec.Bindings().Without(neverBound))

@@ -6,12 +6,13 @@ import "github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 func Push(change appspec.Change, code Code, services map[string]Service) Request {
 	return Request{
 		Action: "push", MayCreate: true, NewestChart: true, Overrules: true, ShowsURLs: true, Services: services,
-		Edit: func(_ Stored, d *Draft) error {
+		Edit: func(s Stored, d *Draft) error {
 			spec := d.Record.Spec.Apply(change, d.Place)
 			spec.Origin = code.Origin
 			spec.Project = code.Project
 			spec.Ignore = code.Ignore
 			d.Record.Spec = spec
+			d.takeProcfile(s, code.Procfile, change)
 			return nil
 		},
 	}
@@ -19,9 +20,10 @@ func Push(change appspec.Change, code Code, services map[string]Service) Request
 
 // Code is what the record keeps about the code of a push.
 type Code struct {
-	Origin  appspec.Origin
-	Project appspec.Project
-	Ignore  []string
+	Origin   appspec.Origin
+	Project  appspec.Project
+	Procfile appspec.Procfile
+	Ignore   []string
 }
 
 // Build is Push without its services and its rollout.

@@ -38,6 +38,9 @@ type Stored struct {
 // Exists reports whether there is such an app.
 func (s Stored) Exists() bool { return s.Head.Number > 0 }
 
+// HasRun reports whether a version of the app has been seen to run.
+func (s Stored) HasRun() bool { return s.Values.Deployed() && s.Head.Outcome == revisions.Verified }
+
 // MadeByHand reports whether someone has upgraded the release with other values than ours.
 func (s Stored) MadeByHand() bool { return s.Own != s.Head.Number }
 

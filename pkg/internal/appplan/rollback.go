@@ -43,6 +43,8 @@ func Rollback(revision int, imageOnly bool) Request {
 		d.notef("Rolling %s back to revision %d (%s)", s.Name, target.Number, summarize(then))
 		if imageOnly {
 			d.Record.Spec.Origin, d.Record.Spec.Project = then.Spec.Origin, then.Spec.Project
+			d.Record.Spec.Procfile.Commands = then.Spec.Procfile.Commands
+			d.Record.Spec.Procfile.Profile = then.Spec.Procfile.Profile
 		} else {
 			d.restoreSpec(s, withInstances(then, s.Running()))
 			d.Record.Chart, d.Chart = then.Chart, ChartChoice{Revision: target.Number}

@@ -15,6 +15,7 @@ func Promote(namespace string, from appspec.Record) Request {
 		spec := &d.Record.Spec
 		if s.Exists() {
 			spec.Runtime = withSizesOf(spec.Runtime, from.Spec.Runtime)
+			d.takeProcfile(s, from.Spec.Procfile, appspec.Change{})
 		} else {
 			*spec = firstPromotion(*spec, from.Spec)
 		}
@@ -28,10 +29,11 @@ func Promote(namespace string, from appspec.Record) Request {
 
 func firstPromotion(spec, from appspec.Spec) appspec.Spec {
 	spec.Runtime = from.Runtime
+	spec.Procfile = from.Procfile
 	spec.Chart = from.Chart
 	spec.Settings = from.Settings
 	// An app that has no web instance, or no route, does not gain one by moving.
-	if len(from.Runtime.Processes) > 0 {
+	if len(from.Processes()) > 0 {
 		spec.Instances = min(from.Instances, 1)
 	}
 	if from.Routes != nil && len(*from.Routes) == 0 {
@@ -70,7 +72,7 @@ func Import(exported appspec.Record, change appspec.Change) Request {
 		if s.Exists() {
 			spec.Routes = target.Routes
 			spec.Stopped = spec.Stopped && target.Stopped
-			if spec.Instances == 0 && len(spec.Runtime.Processes) == 0 {
+			if spec.Instances == 0 && len(spec.Processes()) == 0 {
 				spec.Instances = target.Instances
 			}
 		}

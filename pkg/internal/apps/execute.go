@@ -135,7 +135,7 @@ func (e *execution) runReleaseCommand(ctx context.Context, w *release.Writer) er
 	}
 	record := e.plan.Record()
 	command := oneoff.Command{
-		App: record.Name, Objects: rendering.Objects, Words: record.Image.Launch(record.Spec.Runtime.Release),
+		App: record.Name, Objects: rendering.Objects, Words: record.Launch(record.Spec.ReleaseCommand()),
 		Report: w.Report,
 	}
 	var log console.FailedLog

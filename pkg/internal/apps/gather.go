@@ -65,7 +65,7 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 		return nil, err
 	}
 	// The image comes last: finding out about one may start a probe pod, which a refused change must not.
-	work, err := s.prepareImage(ctx, state, draft, change.Image)
+	work, err := s.prepareImage(ctx, state, stored, draft, change.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 }
 
 func (s surveyed) prepareImage(
-	ctx context.Context, state release.State, draft appplan.Draft, strategy build.Strategy,
+	ctx context.Context, state release.State, stored appplan.Stored, draft appplan.Draft, strategy build.Strategy,
 ) (build.Work, error) {
 	if strategy == nil || draft.Skip {
 		return build.Work{}, nil
@@ -93,6 +93,7 @@ func (s surveyed) prepareImage(
 	return strategy.Prepare(ctx, build.App{
 		Cluster: state.Cluster, Report: s.report, Record: draft.Record, DryRun: s.dryRun,
 		Settings: s.survey.Settings, Policy: s.survey.Policy, Access: s.survey.Access,
+		MayWork: stored.HasRun() || draft.Mode == appplan.BuildOnly,
 	})
 }
 
@@ -100,6 +101,10 @@ func (s surveyed) prepareImage(
 func (s surveyed) warnAbout(facts appplan.Facts, plan appplan.Plan) {
 	if len(facts.Ignored) > 0 {
 		s.report.Warnf("the chart %s ignores: %s", facts.Chart.Name, strings.Join(facts.Ignored, ", "))
+	}
+	if plan.Values().Epinio.Ingress == appplan.Unserved {
+		s.report.Warnf("no ingress serves %s, since on GKE that would be a paid load balancer for a name under localhost; "+
+			"see the settings domain and ingressClass", s.name)
 	}
 	if !facts.Gone.IsEmpty() && plan.Record().Spec.HasInstances() {
 		s.report.Warnf("%s has to do without what no longer exists: %s", s.name, facts.Gone)
@@ -167,6 +172,12 @@ func (s surveyed) lookUp(
 		facts.Drifted, facts.Repaired = objects.Drifted, objects.Repaired
 		if len(draft.NewRoutes(stored, objects)) > 0 {
 			facts.Routes, err = s.findClaims(ctx, draft, draft.NewRoutes(stored, appplan.Facts{}))
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		if draft.NeedsIngressClass(stored) {
+			facts.Ingress, err = routes.Controllers(ctx, s.cluster)
 		}
 		return err
 	})

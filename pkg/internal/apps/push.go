@@ -55,14 +55,16 @@ func (m Manager) push(ctx context.Context, push Push, buildOnly bool) (Result, e
 		return Result{}, err
 	}
 
-	recorded := appplan.Code{Origin: code.Origin, Project: code.Project, Ignore: rules.Ignore}
+	recorded := appplan.Code{Origin: code.Origin, Project: code.Project, Procfile: code.Procfile, Ignore: rules.Ignore}
 	change := Change{Request: appplan.Push(target.Change, recorded, target.Services()), Image: build.Given{}}
 	change.Request.MayCreate = !push.MustExist
 	if buildOnly {
 		change.Request = appplan.Build(target.Change, recorded)
 	}
 	if code.Tree != nil {
-		change.Image = build.Buildpacks{Source: code.Tree, ClearCache: push.ClearCache, Standby: push.Standby}
+		change.Image = build.Buildpacks{
+			Source: code.Tree, Contents: code.Contents, ClearCache: push.ClearCache, Standby: push.Standby,
+		}
 	}
 	result, err := s.change(ctx, change)
 	if err == nil && !buildOnly && result.Values.Record.Spec.Stopped {

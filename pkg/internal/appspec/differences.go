@@ -32,7 +32,7 @@ func (r Record) Differences(earlier Record) []string {
 	}
 	note(!Same(now.Routes, then.Routes), "routes")
 	note(now.Probation != then.Probation, "probation")
-	note(!Same(now.Runtime, then.Runtime), "runtime")
+	note(!Same(now.Runtime, then.Runtime) || !maps.Equal(now.Procfile.Instances, then.Procfile.Instances), "runtime")
 	note(!Same(now.Staging, then.Staging), "staging")
 	note(!Same(r.Chart, earlier.Chart), "chart %s %s", r.Chart.Name, r.Chart.Version)
 	return found

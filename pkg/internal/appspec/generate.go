@@ -42,7 +42,7 @@ func Generate(r Record, around Surroundings) Running {
 		Epinio: Contract{
 			AppName: r.Name, ImageURL: r.Image.Reference, Username: r.User, StageID: r.Image.StageID, Start: around.Start,
 			ReplicaCount: spec.replicas(spec.Instances), Env: []Variable{}, Routes: routes,
-			TLSIssuer: around.Settings.TLSIssuer, Ingress: around.Settings.IngressClass,
+			TLSIssuer: around.Settings.TLSIssuer, Ingress: cmp.Or(around.Settings.IngressClass, r.IngressClass),
 		},
 		UserConfig: around.UserConfig, ChartConfig: r.Chart.Config,
 		Workload: Workload{
@@ -55,7 +55,9 @@ func Generate(r Record, around Surroundings) Running {
 		},
 	}
 	if gateway := running.Workload.Gateway; gateway != nil {
-		running.Epinio.Gateway = gateway.Name
+		running.Epinio.Gateway, running.Epinio.Ingress = gateway.Name, around.Settings.IngressClass
+	} else if len(routes) > 0 {
+		running.Workload.IngressAnnotations = around.Settings.IngressAnnotations
 	}
 	if r.Image.PullSecret != "" {
 		running.Workload.PullSecrets = []string{r.Image.PullSecret}
@@ -65,6 +67,9 @@ func Generate(r Record, around Surroundings) Running {
 	}
 	if len(spec.Environment) > 0 {
 		running.Workload.EnvironmentSecret = r.secretName("env", spec.Environment)
+	}
+	if strings.HasPrefix(spec.Runtime.HealthCheck, "/") && len(routes) > 0 {
+		running.Workload.HealthHost = routes[0].Domain
 	}
 	running.Workload.URLs = running.urls(around.Settings, around.TLSHosts)
 	running.bind(r, around.Bindings)
@@ -98,18 +103,15 @@ func (r Record) processes() []ProcessValues {
 	runtime := r.Spec.Runtime
 	all := []ProcessValues{{
 		Type: Web, Name: names.Workload(r.Name), Replicas: r.Spec.replicas(r.Spec.Instances),
-		Command:   podpolicy.EscapeCommand(r.Image.Launch(runtime.Command)...),
+		Command:   podpolicy.EscapeCommand(r.Launch(r.Spec.commandOf(Web))...),
 		Resources: resources(runtime.Memory, runtime.CPU),
 	}}
-	for _, key := range slices.Sorted(maps.Keys(runtime.Processes)) {
-		process := runtime.Processes[key]
-		command := r.Image.Launch(process.Command)
-		if len(command) == 0 {
-			command = []string{"/cnb/process/" + key}
-		}
+	processes := r.Spec.Processes()
+	for _, key := range slices.Sorted(maps.Keys(processes)) {
+		process := processes[key]
 		all = append(all, ProcessValues{
 			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(ptr.Deref(process.Instances, 1)),
-			Command:   podpolicy.EscapeCommand(command...),
+			Command:   podpolicy.EscapeCommand(r.Launch(r.Spec.commandOf(key))...),
 			Resources: resources(cmp.Or(process.Memory, runtime.Memory), cmp.Or(process.CPU, runtime.CPU)),
 		})
 	}
@@ -123,7 +125,7 @@ func (r Record) tasks() []ProcessValues {
 		task := runtime.Tasks[key]
 		all = append(all, ProcessValues{
 			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(1), Schedule: task.Schedule,
-			Command: podpolicy.EscapeCommand(r.Image.Launch(task.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
+			Command: podpolicy.EscapeCommand(r.Launch(task.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
 		})
 	}
 	return all
@@ -138,17 +140,6 @@ func resources(memory, cpu string) corev1.ResourceRequirements {
 		}
 	}
 	return corev1.ResourceRequirements{Requests: list("128Mi", "25m"), Limits: list("1Gi", "2")}
-}
-
-// Launcher gives a command the environment that the buildpacks set up.
-const Launcher = "/cnb/lifecycle/launcher"
-
-// Launch returns how to run a command in this image.
-func (i Image) Launch(command Command) []string {
-	if i.Launcher && len(command) > 0 {
-		return append([]string{Launcher, "--"}, command...)
-	}
-	return command
 }
 
 // SomeNumericUser stands for an image's user when all that is known is that it is a number other than root's.

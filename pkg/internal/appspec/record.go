@@ -11,6 +11,8 @@ import (
 // drop adds a line here.
 var Features = format.Features[Record]{
 	"probation":  func(r Record) bool { return r.Spec.Probation != "" },
+	"procfile":   func(r Record) bool { return r.Spec.reliesOnProcfile() },
+	"project":    func(r Record) bool { return r.Spec.Project.needsNewerPlugin() },
 	"releaseDue": func(r Record) bool { return r.ReleaseDue },
 }
 
@@ -28,6 +30,8 @@ type Record struct {
 	ReleaseDue bool `json:"releaseDue,omitempty"`
 	// DefaultRoute is what it was when the record was written, so that reading an app needs no settings.
 	DefaultRoute string `json:"defaultRoute,omitempty"`
+	// IngressClass is the one that was chosen because the settings name none, and the cluster has no default.
+	IngressClass string `json:"ingressClass,omitempty"`
 	// Salt goes into checksums that users without access to Secrets can read, so that they cannot guess values by them.
 	Salt string `json:"salt,omitempty"`
 
@@ -104,6 +108,8 @@ type Builder struct {
 	RunUser     string `json:"runUser,omitempty"`
 	// Buildpacks gives a version for each id.
 	Buildpacks map[string]string `json:"buildpacks,omitempty"`
+	// OtherVersions lists, as ID@VERSION, those that it has besides.
+	OtherVersions []string `json:"otherVersions,omitempty"`
 }
 
 // BuildEnvironment is what buildpacks see: every variable of the app, over those of project.toml.

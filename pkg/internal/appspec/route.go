@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/idna"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -32,7 +33,15 @@ func ParseRoute(text string) (Route, error) {
 	}
 	host, path, _ := strings.Cut(rest, "/")
 	route := NewRoute(host, "/"+path)
-	if len(validation.IsDNS1123Subdomain(strings.TrimPrefix(route.Domain, "*."))) > 0 || net.ParseIP(host) != nil {
+	name, wildcard := strings.CutPrefix(route.Domain, "*.")
+	if ascii, err := idna.Lookup.ToASCII(name); err == nil && ascii != name {
+		if wildcard {
+			ascii = "*." + ascii
+		}
+		return Route{}, fault.Invalid.Errorf("the host of route %q is not ASCII", text).
+			Advise("Write it as DNS has it: %s", NewRoute(ascii, route.Path))
+	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 || net.ParseIP(host) != nil {
 		return Route{}, fault.Invalid.Errorf("route %q does not start with a host name", text).
 			Advise("Write HOST or HOST/PATH, with no port, such as shop.example.com/api.")
 	}

@@ -36,6 +36,8 @@ type Spec struct {
 	Ignore  []string `json:"ignore,omitempty"`
 	Staging Staging  `json:"staging,omitzero"`
 	Project Project  `json:"project,omitzero"`
+
+	Procfile Procfile `json:"procfile,omitzero"`
 }
 
 // Runtime is how the image is run. The manifest holds it in this very shape.
@@ -96,23 +98,6 @@ type Autoscale struct {
 	CPU int32 `json:"cpu,omitempty" yaml:"cpu,omitempty"`
 }
 
-// A Command is a program and its arguments.
-type Command []string
-
-// ParseCommand reads a command line. Only one that needs a shell gets one, since many run images have none.
-func ParseCommand(line string) Command {
-	words := strings.Fields(line)
-	if len(words) == 0 {
-		return words
-	}
-	hasShellSyntax := strings.ContainsAny(strings.TrimSpace(line), "|&;<>()$`\\\"'*?[#~\n")
-	setsVariable := strings.Contains(words[0], "=")
-	if hasShellSyntax || setsVariable {
-		return Command{"/bin/sh", "-c", line}
-	}
-	return words
-}
-
 // An Origin is where the code comes from. At most one of Path, Container and Git is set.
 type Origin struct {
 	Path      string `json:"path,omitempty"`
@@ -142,20 +127,6 @@ type Staging struct {
 	Bindings []string `json:"bindings,omitempty" yaml:"bindings,omitempty"`
 }
 
-// Project is what the source's project.toml asks of a build. It is kept for building the stored source again.
-type Project struct {
-	Builder     string            `json:"builder,omitempty"`
-	Environment map[string]string `json:"environment,omitempty"`
-	Group       []Buildpack       `json:"group,omitempty"`
-}
-
-// A Buildpack is the builder's own, or else lies in a Folder of the source.
-type Buildpack struct {
-	ID      string `json:"id"`
-	Version string `json:"version,omitempty"`
-	Folder  string `json:"folder,omitempty"`
-}
-
 // portSetting is the chart value by which upstream's users choose the port.
 const portSetting = "appListeningPort"
 
@@ -174,7 +145,7 @@ func (s Spec) Port() int32 {
 // HasInstances reports whether any process is meant to run.
 func (s Spec) HasInstances() bool {
 	count := s.Instances
-	for _, process := range s.Runtime.Processes {
+	for _, process := range s.Processes() {
 		count += min(ptr.Deref(process.Instances, 1), 1)
 	}
 	return !s.Stopped && count != 0

@@ -60,6 +60,11 @@ func (s Spec) Validate() error {
 		v.Addf("probation %q is not valid: %v", s.Probation, err)
 	}
 	v.runtime(s.Runtime)
+	for _, process := range slices.Sorted(maps.Keys(s.Procfile.Instances)) {
+		if instances := s.Procfile.Instances[process]; instances < 0 {
+			v.Addf("process %s: instances must be 0 or more, not %d", process, instances)
+		}
+	}
 	return v.Err()
 }
 

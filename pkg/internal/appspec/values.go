@@ -63,6 +63,8 @@ type Workload struct {
 	Name        string `json:"name"`
 	Port        int32  `json:"port"`
 	HealthCheck string `json:"healthCheck"`
+	// HealthHost is the Host of an HTTP health check, since many apps answer only to their own names.
+	HealthHost string `json:"healthHost,omitempty"`
 
 	Processes []ProcessValues `json:"processes"`
 	Tasks     []ProcessValues `json:"tasks,omitempty"`
@@ -88,6 +90,8 @@ type Workload struct {
 	Hosts   []Host   `json:"hosts,omitempty"`
 	Gateway *Gateway `json:"gateway,omitempty"`
 	Access  *Access  `json:"access,omitempty"`
+
+	IngressAnnotations map[string]string `json:"ingressAnnotations,omitempty"`
 
 	Identity    Identity           `json:"identity"`
 	PullSecrets []string           `json:"pullSecrets,omitempty"`

@@ -34,6 +34,8 @@ type App struct {
 	Policy   podpolicy.Policy
 	Access   kube.Access
 	DryRun   bool
+	// MayWork means that what looks bound to fail only gets a warning: the app runs already, or is only being built.
+	MayWork bool
 }
 
 // Work is what a strategy has prepared.
@@ -52,10 +54,12 @@ func (a App) inspector(login registry.Login) image.Inspector {
 
 // newBuild chooses the registry, and fills in all that the app alone decides.
 func (a App) newBuild(ctx context.Context) (staging.Build, error) {
+	onGKE := make(chan bool, 1)
+	go func() { onGKE <- a.Cluster.IsGKE(ctx) }()
 	target, err := registry.Choose(ctx, a.Cluster, a.Record.Spec.Staging, a.Settings)
 	return staging.Build{
 		App: a.Record.Name, Namespace: a.Cluster.Namespace, Target: target, Previous: a.Record.Image,
-		Settings: a.Settings, Policy: a.Policy,
+		Settings: a.Settings, Policy: a.Policy, OnGKE: <-onGKE,
 	}, err
 }
 

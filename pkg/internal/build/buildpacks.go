@@ -5,7 +5,9 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/preflight"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
@@ -15,6 +17,8 @@ import (
 // Buildpacks builds source that is on this machine.
 type Buildpacks struct {
 	Source *source.Tree
+	// Contents is what the source has been found to be.
+	Contents preflight.Source
 	// ClearCache builds on a new volume, even if nothing has changed.
 	ClearCache bool
 	// Standby is nil except while watching.
@@ -30,6 +34,12 @@ func (s Buildpacks) Prepare(ctx context.Context, app App) (Work, error) {
 	upToDate := !s.ClearCache && r.inputs(s.Source.Digest()).Digest() == app.Record.Image.Inputs
 	if upToDate {
 		s.Standby.expect(r.build)
+	}
+	for _, problem := range preflight.Check(s.Contents, app.Record.Spec, r.build.Builder) {
+		if problem.Certain && !app.MayWork {
+			return Work{}, fault.Invalid.Errorf("%s", problem.Cause).Advise("%s", problem.Cure)
+		}
+		app.Report.Warnf("%s. %s", problem.Cause, problem.Cure)
 	}
 	return Work{
 		Image: appplan.Image{Step: step.BuildImage, UpToDate: upToDate},

@@ -14,6 +14,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/preflight"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 )
 
@@ -61,8 +62,11 @@ func newRecipe(ctx context.Context, app App, known appspec.Builder) (recipe, err
 	} else if err != nil {
 		return recipe{}, err
 	}
-	r.platform.Environment = spec.BuildEnvironment()
+	r.platform.Environment = preflight.BuildEnvironment(spec, r.build.Builder)
 	r.platform.Group, err = withVersions(spec.Project.Group, r.build.Builder)
+	if err != nil && known.Name != "" { // an earlier plugin remembered only one version of each buildpack
+		return newRecipe(ctx, app, appspec.Builder{})
+	}
 	return r, err
 }
 
@@ -99,14 +103,22 @@ func readBindings(ctx context.Context, cluster *kube.Cluster, configurations []s
 func withVersions(group []appspec.Buildpack, builder appspec.Builder) ([]appspec.Buildpack, error) {
 	group = slices.Clone(group)
 	for i, buildpack := range group {
-		version, ok := builder.Buildpacks[buildpack.ID]
-		if !ok && buildpack.Folder == "" {
+		if !buildpack.IsBuilders() {
+			group[i].Version = cmp.Or(buildpack.Version, "1")
+			continue
+		}
+		switch version, has := builder.Buildpacks[buildpack.ID]; {
+		case !has:
 			return nil, fault.Invalid.Errorf("project.toml names the buildpack %q, which %s does not have",
 				buildpack.ID, builder.Name).
-				Advise("It has: %s.", strings.Join(slices.Sorted(maps.Keys(builder.Buildpacks)), ", "))
-		}
-		if buildpack.Version == "" || buildpack.Version == "latest" {
+				Advise("Buildpacks are not downloaded. It has: %s.",
+					strings.Join(slices.Sorted(maps.Keys(builder.Buildpacks)), ", "))
+		case buildpack.Version == "" || buildpack.Version == "latest":
 			group[i].Version = version
+		case buildpack.Version != version && !slices.Contains(builder.OtherVersions, buildpack.ID+"@"+buildpack.Version):
+			return nil, fault.Invalid.Errorf("project.toml asks for version = %q of the buildpack %s, and %s has %s",
+				buildpack.Version, buildpack.ID, builder.Name, version).
+				Advise("Buildpacks are not downloaded. Leave the version out, or choose a builder that has it.")
 		}
 	}
 	return group, nil

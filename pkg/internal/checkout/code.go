@@ -3,14 +3,15 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
+	"github.com/epinio/kubectl-epinio/pkg/internal/preflight"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
@@ -21,7 +22,9 @@ type Code struct {
 	Origin  appspec.Origin
 	Project appspec.Project
 	// Tree is nil for an image.
-	Tree *source.Tree
+	Tree     *source.Tree
+	Procfile appspec.Procfile
+	Contents preflight.Source
 
 	tempDir string
 }
@@ -60,23 +63,31 @@ func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report
 	rules.Tracked = origin.Git.URL != ""
 	rules.Include = descriptor.Include
 	rules.Exclude = slices.Concat(descriptor.Exclude, rules.Exclude)
+	for _, buildpack := range descriptor.Group {
+		if buildpack.Folder != "" && buildpack.Folder != "." {
+			rules.Buildpacks = append(rules.Buildpacks, buildpack.Folder)
+		}
+	}
 	code.Tree, err = source.Scan(ctx, root, rules, report)
 	if err != nil {
 		return code, err
 	}
-	return code, code.checkOwnBuildpacks()
+	code.inspect(report)
+	return code, nil
 }
 
-func (c Code) checkOwnBuildpacks() error {
-	for _, buildpack := range c.Project.Group {
-		_, sent := c.Tree.Index[path.Join(buildpack.Folder, "buildpack.toml")]
-		if buildpack.Folder != "" && !sent {
-			return fault.Invalid.
-				Errorf("project.toml names the buildpack in %s, which an ignore rule leaves out of the upload", buildpack.Folder).
-				Advise("The build runs in the cluster, so that folder has to be sent.")
-		}
+// inspect finds out what the scanned source is, and how it wants to be run.
+func (c *Code) inspect(report progress.Reporter) {
+	for i, buildpack := range c.Project.Group {
+		c.Project.Group[i].SetAside = slices.Contains(c.Tree.SetAside, buildpack.Folder)
 	}
-	return nil
+	c.Procfile = appspec.Procfile{Read: true, Profile: c.Tree.HasFile(".profile")}
+	if c.Tree.HasFile("Procfile") {
+		c.Procfile.Commands = manifest.LoadProcfile(c.Tree.Root, report)
+	}
+	c.Contents = preflight.Inspect(maps.Keys(c.Tree.Index), c.Tree.Text, c.Procfile.Commands)
+	c.Project.StaticRoot = c.Contents.StaticRoot
+	c.Procfile.WorkersOnly = len(c.Procfile.Workers()) > 0 && !c.Contents.HasWeb
 }
 
 // fetch returns a folder with the origin's files, and completes what is recorded of the origin.

@@ -33,6 +33,7 @@ type Console struct {
 func (c Console) status() appstatus.Reader { return appstatus.Reader(c) }
 
 // Run runs a command once, in a pod of its own with the app's image, environment and bindings.
+// A single word may be the name of a process or a task.
 func (c Console) Run(ctx context.Context, name string, command []string, streams kube.Streams) error {
 	app, err := appstore.LoadDeployed(ctx, c.Cluster, name)
 	if err != nil {
@@ -42,13 +43,19 @@ func (c Console) Run(ctx context.Context, name string, command []string, streams
 	if err != nil {
 		return err
 	}
-	return oneoff.Command{
-		App: name, Objects: objects, Words: app.Values.RunningImage().Launch(command),
-		Report: c.Report.ForApp(c.Cluster.Namespace, name),
-	}.Run(ctx, c.Cluster, streams)
+	report := c.Report.ForApp(c.Cluster.Namespace, name)
+	if len(command) == 1 {
+		if named := app.Values.Record.NamedCommand(command[0]); len(named) > 0 {
+			report.Notef("Running %s: %s", command[0], strings.Join(named, " "))
+			command = named
+		}
+	}
+	return oneoff.Command{App: name, Objects: objects, Words: app.Values.Launch(command), Report: report}.
+		Run(ctx, c.Cluster, streams)
 }
 
 // instance picks a running pod: the one that is named, or one of the process that is named, or one of web.
+// An app with no web instance has a worker stand in for it.
 func (c Console) instance(ctx context.Context, name, wanted string) (*corev1.Pod, error) {
 	if err := names.Check("app", name); err != nil {
 		return nil, err
@@ -57,11 +64,19 @@ func (c Console) instance(ctx context.Context, name, wanted string) (*corev1.Pod
 	if err != nil {
 		return nil, err
 	}
+	usual := appspec.Web
+	if !slices.ContainsFunc(list.Items, func(pod corev1.Pod) bool { return view.ProcessOf(&pod) == appspec.Web }) {
+		for _, pod := range list.Items {
+			if pod.Spec.RestartPolicy != corev1.RestartPolicyNever { // a worker, and not the run of a task
+				usual = view.ProcessOf(&pod)
+			}
+		}
+	}
 	var fitting []*corev1.Pod
 	for i := range list.Items {
 		pod := &list.Items[i]
 		running := pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
-		named := pod.Name == wanted || view.ProcessOf(pod) == cmp.Or(wanted, appspec.Web)
+		named := pod.Name == wanted || view.ProcessOf(pod) == cmp.Or(wanted, usual)
 		if running && named {
 			fitting = append(fitting, pod)
 		}
@@ -93,7 +108,7 @@ func (c Console) Exec(ctx context.Context, name, instance string, command []stri
 			return err
 		}
 	}
-	return c.Cluster.Exec(ctx, container, app.Values.RunningImage().Launch(command), streams)
+	return c.Cluster.Exec(ctx, container, app.Values.Launch(command), streams)
 }
 
 func (c Console) findShell(ctx context.Context, name string, container kube.Container) ([]string, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -46,7 +47,7 @@ func (d *doctor) checkBuild(ctx context.Context, wish appspec.Staging) {
 	b.Settings.Storage = false
 	if target.Builtin {
 		storage.Wait()
-		builtin := registry.Builtin{Cluster: d.cluster, Settings: d.settings, Policy: d.policy}
+		builtin := registry.Builtin{Cluster: d.cluster, Settings: d.settings, Policy: d.policy, Report: d.hints}
 		if !storageWorks && d.settings.Storage {
 			return
 		}
@@ -89,13 +90,12 @@ func (d *doctor) checkStorage(ctx context.Context, builder appspec.Builder, logi
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
 	}}}
 	class := *claim.Spec.StorageClassName
-	// A hint that the class does not exist is as good as a verdict, and a hint that an image is being pulled is none.
+	// The time that an image takes to be pulled does not count against the volume.
 	waiting, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	began := time.Now()
 	onHint := func(hint progress.Event) {
-		final := strings.Contains(hint.Text, "not found") || time.Since(began) > storagePatience
-		if final && strings.Contains(hint.Text, "volume claim") {
+		if time.Since(began) > storagePatience && strings.Contains(hint.Text, "volume claim") {
 			giveUp(fault.Failed.Errorf("there is no storage class %q that gives a volume", class).
 				Showing(hint.Text).Advise(remedy))
 		}
@@ -117,26 +117,37 @@ func (d *doctor) checkStorage(ctx context.Context, builder appspec.Builder, logi
 }
 
 func (d *doctor) checkRegistry(ctx context.Context, b staging.Build) {
-	// Without an image of our own, asking for one that is absent still shows whether the node gets through.
-	pulled, proof := b.Target.Pull.Join(names.Repository(d.testApp, d.cluster.Namespace))+":absent", "a node reaches "
-	if built, err := d.build(ctx, b); fault.Is(err, fault.Forbidden) {
+	// Without an image of our own, asking for one that is absent still shows a node that does not get through.
+	pull := registry.TestPull{
+		App: d.testApp, Image: b.Target.Pull.Join(names.Repository(d.testApp, d.cluster.Namespace)) + ":absent",
+		Secret: b.Target.Secret(), Policy: d.policy, Report: d.hints, Patience: time.Minute,
+	}
+	built, err := d.build(ctx, b)
+	if fault.Is(err, fault.Forbidden) {
 		d.note("push", Unknown, "a pod may write to %s, but nothing could be uploaded to build an image of: %v",
 			b.Target.Push.Host, err)
 	} else if !d.failed("push", err) {
 		d.note("push", OK, "a pod built an image and pushed it to %s", b.Target.Push.Host)
-		pulled, proof = built.Reference, "a node pulled that image from "
+		pull.Image, pull.Patience = built.Reference, 10*time.Minute // it has the whole run image
 		defer d.removeImage(ctx, built)
 	}
-	err := registry.ProvePull(ctx, d.cluster, d.testApp, pulled, b.Target.Secret(), d.policy)
-	if refusal, ok := errors.AsType[*readiness.PullError](err); ok {
-		err = fault.Failed.Errorf("a node cannot pull from the registry %s", b.Target.Pull.Host).Showing(refusal.Message).
-			Advise("Nodes do not know cluster names, and need the registry's CA and login too. " +
-				"If they know it by another address, set registryPull.")
-	}
-	if !d.failed("pull", err) {
-		d.note("pull", OK, "%s%s", proof, b.Target.Pull.Host)
+
+	err = pull.Run(ctx, d.cluster)
+	switch refusal, refused := errors.AsType[*readiness.PullError](err); {
+	case refused && built.Reference == "" && mayBeFromMirror.MatchString(refusal.Message):
+		d.note("pull", Unknown, "there is no image for a node to pull from %s", b.Target.Pull.Host)
+	case refused:
+		d.failed("pull", fault.Failed.Errorf("a node cannot pull from the registry %s", b.Target.Pull.Host).
+			Showing(refusal.Message).
+			Advise("Nodes do not know cluster names, and need the registry's CA and login too. "+
+				"If they know it by another address, set registryPull."))
+	case !d.failed("pull", err):
+		d.note("pull", OK, "a node pulled that image from %s", b.Target.Pull.Host)
 	}
 }
+
+// mayBeFromMirror matches what a registry that works, or a node's mirror of it, says of an image that is absent.
+var mayBeFromMirror = regexp.MustCompile(`not found|manifest unknown|status.*: 50\d`)
 
 // sample is an app that any builder can build, because it brings its own buildpack.
 var sample = map[string]string{

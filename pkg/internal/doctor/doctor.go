@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,6 +24,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/routes"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
 )
@@ -72,6 +72,13 @@ func (d *doctor) failed(check string, err error) bool {
 		d.add(Finding{check, Problem, explained.Error(), explained.Evidence, explained.Advice})
 	}
 	return err != nil
+}
+
+// hints passes on only what a wait is for. The rest of a test's progress would be noise.
+func (d *doctor) hints(event progress.Event) {
+	if event.Kind == progress.Hint || event.Kind == progress.Warning {
+		d.report.Send(event)
+	}
 }
 
 func (d *doctor) add(finding Finding) {
@@ -127,9 +134,9 @@ func (d *doctor) checkCluster(ctx context.Context) bool {
 
 func (d *doctor) checkPermissions(ctx context.Context) {
 	write := []string{"get", "create", "patch", "delete"}
-	routes := "ingresses.networking.k8s.io"
+	routeKind := "ingresses.networking.k8s.io"
 	if d.settings.Gateway != "" {
-		routes = "httproutes.gateway.networking.k8s.io"
+		routeKind = "httproutes.gateway.networking.k8s.io"
 	}
 	access, err := d.cluster.Access(ctx)
 	if err == nil {
@@ -138,7 +145,7 @@ func (d *doctor) checkPermissions(ctx context.Context) {
 			kube.Permissions("jobs.batch", "list", "create", "patch", "delete", "deletecollection"),
 			kube.Permissions("persistentvolumeclaims", "get", "list", "watch", "create", "delete"),
 			kube.Permissions("deployments.apps", append(write, "list", "watch")...),
-			kube.Permissions("services", write...), kube.Permissions(routes, write...)))
+			kube.Permissions("services", write...), kube.Permissions(routeKind, write...)))
 	}
 	if !d.failed("permissions", err) {
 		d.note("permissions", OK, "you may push")
@@ -154,27 +161,32 @@ func (d *doctor) checkIngress(ctx context.Context) {
 			d.note("ingress", Unknown, "you may not read the Gateway %s; an admin's run of doctor can tell", d.settings.Gateway)
 		case err != nil:
 			d.failed("ingress", fault.Failed.Errorf("the Gateway %s is not there: %w", d.settings.Gateway, err).
-				Advise("Create it, or mend the setting gateway."))
+				Advise("Create it, or correct the setting gateway."))
 		default:
 			d.note("ingress", OK, "routes go through the Gateway %s", d.settings.Gateway)
 		}
 		return
 	}
-	classes, err := d.cluster.NetworkingV1().IngressClasses().List(ctx, metav1.ListOptions{})
-	if apierrors.IsForbidden(err) {
-		d.note("ingress", Unknown, "you may not list ingress classes; an admin's run of doctor can tell")
-		return
-	} else if d.failed("ingress", err) {
+	found, err := routes.Controllers(ctx, d.cluster)
+	if d.failed("ingress", err) {
 		return
 	}
+	if !found.Listed {
+		d.note("ingress", Unknown, "you may not list ingress classes; an admin's run of doctor can tell")
+		return
+	}
+	wanted := cmp.Or(d.settings.IngressClass, found.ClassFor([]string{d.settings.Domain}, "", false))
 	var known []string
-	for _, class := range classes.Items {
-		isDefault := class.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true"
-		if wanted := d.settings.IngressClass; class.Name == wanted || wanted == "" && isDefault {
+	for _, class := range found.Classes {
+		if class.Name == wanted || wanted == "" && class.Default {
 			d.note("ingress", OK, "routes go through the ingress class %s", class.Name)
 			return
 		}
 		known = append(known, class.Name)
+	}
+	if found.OnGKE && wanted == "" {
+		d.note("ingress", OK, "each host gets a load balancer of Google's, which is charged for")
+		return
 	}
 	d.failed("ingress",
 		fault.Failed.Errorf("there is no ingress class %s", cmp.Or(d.settings.IngressClass, "that is the default")).

@@ -47,7 +47,7 @@ func (b Blueprint) Objects() ([]*unstructured.Unstructured, error) {
 
 // WarnAboutReleaseCommand says that the objects lack it: only a push knows when it is due.
 func (b Blueprint) WarnAboutReleaseCommand(report progress.Reporter) {
-	if command := b.Record.Spec.Runtime.Release; len(command) > 0 {
+	if command := b.Record.Spec.ReleaseCommand(); len(command) > 0 {
 		report.Warnf("the objects do not run the release command (%s); run it yourself before each new image starts",
 			strings.Join(command, " "))
 	}

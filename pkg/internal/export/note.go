@@ -39,9 +39,9 @@ func (b *bundle) note() string {
 		line("- The data of the service %s, which is never exported.", service)
 	}
 
-	if command := b.Record.Spec.Runtime.Release; len(command) > 0 {
+	if command := b.Record.Spec.ReleaseCommand(); len(command) > 0 {
 		line("- Its release command, %q, run with the app's image and variables before each new image starts.",
-			b.Record.Image.Launch(command))
+			b.Record.Launch(command))
 		line("  The chart and the objects here do not run it. `app import` does.")
 	}
 	line("\n## Installing it\n")

@@ -136,6 +136,7 @@ func (b *bundle) writeRecord() error {
 	record.Action = ""
 	record.Message = ""
 	record.DefaultRoute = ""
+	record.IngressClass = ""
 	record.Spec.Origin = appspec.Origin{}
 	record.Spec.Staging = appspec.Staging{}
 	record.Spec.Project = appspec.Project{}

@@ -100,7 +100,7 @@ func fromConfig(c config, report progress.Reporter) (appspec.Builder, error) {
 		facts.runImage = metadata.Images[0].Image
 	}
 	for _, buildpack := range metadata.Buildpacks {
-		facts.buildpacks[buildpack.ID] = buildpack.Version
+		facts.addBuildpack(buildpack.ID, buildpack.Version)
 	}
 	for _, variable := range c.Env {
 		switch key, value, _ := strings.Cut(variable, "="); key {
@@ -118,10 +118,21 @@ type builderFacts struct {
 	uid, gid, runImage string
 	platformAPIs       []string
 	buildpacks         map[string]string
+	otherVersions      []string
+}
+
+func (f *builderFacts) addBuildpack(id, version string) {
+	if other, has := f.buildpacks[id]; has && other != version {
+		f.otherVersions = append(f.otherVersions, id+"@"+other)
+	}
+	f.buildpacks[id] = version
 }
 
 func (f builderFacts) builder(pinned, architecture string) (appspec.Builder, error) {
-	b := appspec.Builder{Reference: pinned, Architecture: architecture, OwnRunImage: f.runImage, Buildpacks: f.buildpacks}
+	b := appspec.Builder{
+		Reference: pinned, Architecture: architecture, OwnRunImage: f.runImage,
+		Buildpacks: f.buildpacks, OtherVersions: f.otherVersions,
+	}
 	var uidErr, gidErr error
 	b.UID, uidErr = strconv.ParseInt(f.uid, 10, 32)
 	b.GID, gidErr = strconv.ParseInt(f.gid, 10, 32)

@@ -53,7 +53,7 @@ func (i Inspector) probeBuilder(ctx context.Context, image string) (appspec.Buil
 				facts.runImage = cmp.Or(facts.runImage, strings.Trim(value, `"'`))
 			case "buildpack":
 				folder, version, _ := strings.Cut(value, "/")
-				facts.buildpacks[strings.ReplaceAll(folder, "_", "/")] = version
+				facts.addBuildpack(strings.ReplaceAll(folder, "_", "/"), version)
 			}
 			return true
 		})

@@ -78,6 +78,7 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 
 	var pod *corev1.Pod
 	var quota readiness.QuotaWait
+	var volume readiness.VolumeWait
 	hints := readiness.NewHinter(j.spec.Report, func(ctx context.Context) string {
 		if pod == nil {
 			return "the Job " + j.Name + " has no pod yet"
@@ -108,7 +109,7 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 		if pod.DeletionTimestamp != nil || podstatus.Finished(pod) {
 			return false, j.Deleted()
 		}
-		return false, nil
+		return false, volume.Failure(ctx, j.cluster, j.spec.Failure, pod)
 	})
 	return pod, hints.ExplainTimeout(ctx, err, j.spec.What)
 }

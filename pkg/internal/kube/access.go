@@ -129,3 +129,9 @@ func (c *Cluster) Policy(ctx context.Context) (podpolicy.Policy, error) {
 	}
 	return podpolicy.Of(namespace), nil
 }
+
+// IsGKE goes by the server's version. If that cannot be read, it is false.
+func (c *Cluster) IsGKE(ctx context.Context) bool {
+	version, err := c.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	return err == nil && strings.Contains(string(version), "-gke.")
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,19 +23,21 @@ type Descriptor struct {
 	Include, Exclude []string
 }
 
-// projectFile has the keys that we honour, in schema 0.2 and in 0.1.
+// projectFile has the keys that we honour, as schemas 0.2 and 0.3 spell them and as 0.1 does.
 type projectFile struct {
 	IO struct {
 		Buildpacks struct {
 			projectFilters
-			Group []projectBuildpack
-			Build struct{ Env []projectVariable }
-			Env   struct{ Build []projectVariable } // an early spelling that pack still reads
+			Group     []projectBuildpack
+			Pre, Post struct{ Group []projectBuildpack }
+			Build     struct{ Env []projectVariable }
+			Env       struct{ Build []projectVariable } // an early spelling that pack still reads
 		}
 	}
 	Build struct {
 		projectFilters
 		Buildpacks []projectBuildpack
+		Pre, Post  struct{ Group []projectBuildpack }
 		Env        []projectVariable
 	}
 }
@@ -47,8 +48,6 @@ type projectFilters struct {
 }
 
 type projectVariable struct{ Name, Value string }
-
-type projectBuildpack struct{ ID, Version, URI string }
 
 // LoadProject reads the project.toml in a source folder, if there is one.
 func LoadProject(folder string, report progress.Reporter) (Descriptor, error) {
@@ -74,14 +73,8 @@ func LoadProject(folder string, report progress.Reporter) (Descriptor, error) {
 	for _, variable := range slices.Concat(old.Env, current.Env.Build, current.Build.Env) {
 		d.Environment[variable.Name] = variable.Value
 	}
-	for _, entry := range slices.Concat(current.Group, old.Buildpacks) {
-		buildpack, err := entry.resolve(folder)
-		if err != nil {
-			return Descriptor{}, err
-		}
-		d.Group = append(d.Group, buildpack)
-	}
-	return d, nil
+	d.Group, err = file.group(folder, report)
+	return d, err
 }
 
 func decodeTOML(folder, name string, into any) (toml.MetaData, error) {
@@ -96,7 +89,7 @@ func decodeTOML(folder, name string, into any) (toml.MetaData, error) {
 	keys, err := toml.Decode(text, into)
 	if err != nil {
 		return keys, fault.Invalid.Errorf("%s, %s", name, strings.TrimPrefix(err.Error(), "toml: ")).
-			Advise("Mend the TOML there. Every text value needs quotes.")
+			Advise("Correct the TOML there. Every text value needs quotes.")
 	}
 	return keys, nil
 }
@@ -138,27 +131,4 @@ func unhonoured(keys toml.MetaData) []string {
 		}
 	}
 	return found
-}
-
-func (b projectBuildpack) resolve(folder string) (appspec.Buildpack, error) {
-	if reference, ok := strings.CutPrefix(b.URI, "urn:cnb:builder:"); ok {
-		b.ID, b.Version, _ = strings.Cut(reference, "@")
-		b.URI = ""
-	}
-	if b.URI == "" && b.ID != "" {
-		return appspec.Buildpack{ID: b.ID, Version: b.Version}, nil
-	}
-	local := path.Clean(strings.TrimPrefix(b.URI, "file://"))
-	var descriptor struct{ Buildpack struct{ ID, Version string } }
-	err := fs.ErrNotExist
-	if filepath.IsLocal(local) && !strings.Contains(local, ":") {
-		_, err = decodeTOML(folder, path.Join(local, "buildpack.toml"), &descriptor)
-	}
-	own := descriptor.Buildpack
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (!filepath.IsLocal(own.ID) || !filepath.IsLocal(own.Version)) {
-		return appspec.Buildpack{}, fault.Invalid.Errorf(
-			"project.toml: the buildpack %q is not a folder of the source whose buildpack.toml has an id and a version", b.URI).
-			Advise("Buildpacks are not downloaded. Name one of the builder's by its id, or copy this one into the source.")
-	}
-	return appspec.Buildpack{ID: own.ID, Version: own.Version, Folder: local}, err
 }

@@ -25,6 +25,8 @@ func newJob(name, purpose string, objects []*unstructured.Unstructured, command 
 	labels := names.Command.Labels(name)
 	labels[names.ProcessLabel] = purpose
 	template.Labels = labels
+	// Karpenter would end a migration halfway to free its node.
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "karpenter.sh/do-not-disrupt", "true")
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	template.Spec.Containers = template.Spec.Containers[:1]
 	container := &template.Spec.Containers[0]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
@@ -31,7 +32,15 @@ func StartFailure(pod *corev1.Pod, kind fault.Kind, expected func(corev1.Contain
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
-		if waiting == nil || expected != nil && expected(status) || temporaryErrors.MatchString(waiting.Message) {
+		if waiting == nil || expected != nil && expected(status) {
+			continue
+		}
+		if strings.Contains(waiting.Message, "pull rate limit") { // Docker Hub's, which lasts for hours
+			return kind.Errorf("%w", &PullError{status.Image, waiting.Message}).Showing(waiting.Message).
+				Advise("The registry's limit on pulls is used up. Pass a login for it with --registry-secret, " +
+					"or use a mirror: see the setting imageMirror.")
+		}
+		if temporaryErrors.MatchString(waiting.Message) {
 			continue
 		}
 		switch waiting.Reason {
@@ -47,37 +56,59 @@ func StartFailure(pod *corev1.Pod, kind fault.Kind, expected func(corev1.Contain
 
 // A death is the end of a container that was meant to run.
 type death struct {
-	container kube.Container
+	pod       *corev1.Pod
+	container string
 	end       *corev1.ContainerStateTerminated
 	restarted bool
 }
 
 // explain returns the error for it. When is a few words such as "at start".
 func (d death) explain(ctx context.Context, cluster *kube.Cluster, when string) error {
-	lines := cluster.LastLines(ctx, d.container, d.restarted)
+	container := kube.Container{Pod: d.pod.Name, Name: d.container}
+	lines := cluster.LastLines(ctx, container, d.restarted)
 	if len(lines) == 0 && !d.restarted { // it has been restarted meanwhile
-		lines = cluster.LastLines(ctx, d.container, true)
+		lines = cluster.LastLines(ctx, container, true)
 	}
-	what := "container " + d.container.Name
+	what := "container " + d.container
+	isApp := d.pod.Labels[names.ComponentLabel] == string(names.Application)
+	probe, complaint := killedByProbe(eventsAbout(ctx, cluster, d.pod.UID), d.container)
 	switch {
-	case d.end.Reason == "OOMKilled":
+	case d.end.Reason == "OOMKilled" && isApp:
 		return fault.RolloutFailed.Errorf("%s ran out of memory %s", what, when).Showing(lines...).
 			Advise("Raise configuration.memory in epinio.yml.")
+	case d.end.Reason == "OOMKilled":
+		return fault.RolloutFailed.Errorf("%s ran out of memory %s", what, when).Showing(lines...).
+			Advise("Raise its memory limit, if its settings have one.")
 	case podstatus.FailedToStart(d.end):
 		return fault.RolloutFailed.Errorf("%s cannot start", what).Showing(d.end.Message).Advise("Check its command.")
+	case probe != "":
+		return fault.RolloutFailed.Errorf("%s was stopped %s, because its %s probe failed", what, when, probe).
+			Showing(lines...).Showing(complaint).
+			Advise("The probe is the chart's. If the server is only slow, give it more CPU, or the probe more time.")
 	}
 	return fault.RolloutFailed.Errorf("%s crashed %s, with exit code %d", what, when, d.end.ExitCode).Showing(lines...).
-		Advise("%s", crashAdvice(d.end.ExitCode, strings.ToLower(strings.Join(lines, "\n"))))
+		Advise("%s", crashAdvice(d.end.ExitCode, strings.ToLower(strings.Join(lines, "\n")), isApp))
 }
 
-func crashAdvice(code int32, log string) string {
+func crashAdvice(code int32, log string, isApp bool) string {
+	denied := strings.Contains(log, "permission denied") || strings.Contains(log, "eacces")
 	switch {
-	case code == 0:
-		return "A process must keep running. For work that ends, use 'app run' or a task."
+	case !isApp && denied:
+		return "It does not run as root. Whoever publishes the chart can set its user and fsGroup in the entry's values."
+	case !isApp && log == "":
+		return "It printed nothing. Show this to whoever publishes the chart."
+	case isApp && code == 0:
+		return "A process must keep running. If nothing says how to start the app, add a Procfile with 'web: COMMAND'.\n" +
+			"For work that ends, use 'app run' or a task."
+	case code == 82 && strings.Contains(log, "no default process"):
+		return "Nothing says how to start the app. Add a Procfile with 'web: COMMAND', or for a worker 'worker: COMMAND'."
 	case code == 82 && strings.Contains(log, "no such file"):
 		return "The command, or the shell that it needs, is not in the image. Without a shell, write the command as a list."
-	case strings.Contains(log, "permission denied"), strings.Contains(log, "eacces"):
-		return "Apps do not run as root, and often not as the owner of their files. Write to /tmp, and listen on $PORT."
+	case strings.Contains(log, "unable to calculate memory configuration"):
+		return "Paketo's JVM needs more memory. Set configuration.memory in epinio.yml to 1Gi or more."
+	case denied:
+		return "Apps do not run as root, and often not as the owner of their files. Listen on $PORT, and write to /tmp\n" +
+			"or to a folder of the source that its group may write to: chmod g+w FOLDER"
 	case log == "":
 		return "It printed nothing. Check its command and its variables."
 	default:

@@ -18,6 +18,8 @@ func TestOnlyEvidenceThatLastsEndsAWait(t *testing.T) {
 		{Reason: "ImagePullBackOff", Message: `Back-off pulling image "a"`}:                          false,
 		{Reason: "ImagePullBackOff", Message: `Back-off pulling image "a": ErrImagePull: not found`}: true,
 		{Reason: "CreateContainerError", Message: "executable file `/absent` not found"}:             false,
+		{Reason: "ErrImagePull", Message: "status code: 429 toomanyrequests: Rate exceeded"}:         false,
+		{Reason: "ErrImagePull", Message: "status: 429 You have reached your pull rate limit"}:       true,
 		{Reason: "CreateContainerError", Message: "no command specified"}:                            true,
 	} {
 		pod := &corev1.Pod{Status: corev1.PodStatus{
@@ -25,6 +27,20 @@ func TestOnlyEvidenceThatLastsEndsAWait(t *testing.T) {
 		}}
 		if got := StartFailure(pod, fault.Failed, podstatus.LacksProgram); (got != nil) != want {
 			t.Errorf("%+v: got %v", waiting, got)
+		}
+	}
+}
+
+func TestARefusalDoesNotRepeatAWholeObject(t *testing.T) {
+	const job = `Job.batch "a" is invalid: spec.template`
+	for words, want := range map[string]string{
+		`: Invalid value: {"spec":{"args":["a}: b: c"],"b":{}}}: field is immutable`: ": field is immutable",
+		`: Invalid value: core.Spec{A:v1.Meta{Name:""}}: field is immutable`:         ": field is immutable",
+		`: Invalid value: ["10.0.0.1"]: may not change once set`:                     ": may not change once set",
+		`: Invalid value: "x": must be a number`:                                     `: Invalid value: "x": must be a number`,
+	} {
+		if got := Refused(fault.Failed, "it", job+words).Evidence[0]; got != job+want {
+			t.Errorf("%s: got %s", words, got)
 		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 )
 
 // The past is what had gone wrong before a wait began. It is told by counts and versions, since clocks differ.
@@ -62,7 +60,7 @@ func (p *past) newDeath(pod *corev1.Pod, tolerated int32, evenIfReady bool) *dea
 			continue
 		}
 		if countDeaths(status)-p.deaths[containerID{pod.UID, status.Name}] > tolerated {
-			return &death{kube.Container{Pod: pod.Name, Name: status.Name}, end, status.State.Terminated == nil}
+			return &death{pod: pod, container: status.Name, end: end, restarted: status.State.Terminated == nil}
 		}
 	}
 	return nil

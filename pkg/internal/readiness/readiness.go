@@ -155,6 +155,7 @@ type Watcher struct {
 	cluster  *kube.Cluster
 	observer *kube.Observer
 	quota    QuotaWait
+	volumes  VolumeWait
 	// past is nil until the first look.
 	past *past
 
@@ -225,6 +226,9 @@ func (w *Watcher) judge(ctx context.Context) (bool, error) {
 		}
 		refusal = cmp.Or(refusal, state.refusal, w.refusalOf(state))
 	}
+	if err := w.volumes.Failure(ctx, w.cluster, fault.RolloutFailed, w.pods...); err != nil {
+		return false, err
+	}
 	if w.quota.IsFinal(ctx, w.cluster, refusal) {
 		return false, refusal
 	} else if refusal != nil {
@@ -291,37 +295,6 @@ func (w *Watcher) routed() bool {
 		}
 	}
 	return true
-}
-
-func (w *Watcher) explain(ctx context.Context) string {
-	for _, pod := range w.pods {
-		if podstatus.Ready(pod) || podstatus.Finished(pod) {
-			continue
-		}
-		if hint := PendingReason(ctx, w.cluster, pod); hint != "" {
-			return hint
-		}
-		for _, container := range pod.Spec.Containers {
-			if probe := container.ReadinessProbe; probe != nil && !podstatus.Container(pod, container.Name).Ready {
-				return unanswered(container, probe)
-			}
-		}
-	}
-	return w.pending
-}
-
-func unanswered(container corev1.Container, probe *corev1.Probe) string {
-	switch {
-	case probe.TCPSocket != nil && len(container.Ports) > 0 &&
-		slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == "PORT" }):
-		return fmt.Sprintf("container %s runs, but nothing answers on port %d yet. It must listen on that port ($PORT), "+
-			"on all addresses and not only on localhost", container.Name, container.Ports[0].ContainerPort)
-	case probe.HTTPGet != nil:
-		return fmt.Sprintf("container %s runs, but its health check, GET %s, does not succeed yet",
-			container.Name, probe.HTTPGet.Path)
-	default:
-		return fmt.Sprintf("container %s runs, but its health check does not succeed yet", container.Name)
-	}
 }
 
 // OfDeployment describes a Deployment that was not applied from a chart.

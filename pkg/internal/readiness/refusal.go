@@ -16,6 +16,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
 func warningEvents() metav1.ListOptions { return metav1.ListOptions{FieldSelector: "type=Warning"} }
@@ -47,13 +48,25 @@ func IsRefusal(err error) bool {
 
 // Refused explains that the cluster refuses something, in the cluster's own words.
 func Refused(kind fault.Kind, what, words string) *fault.Error {
+	words = echoedValue.ReplaceAllString(words, "$1")
 	err := kind.Errorf("the cluster refuses %s", what).Showing(words)
-	if strings.Contains(words, "quota") {
+	switch {
+	case strings.Contains(words, "quota"):
 		return err.Advise("Free some of the namespace's quota, ask for less, or have it raised.\n" +
 			"See it: kubectl describe quota")
+	case strings.Contains(words, "immutable"), strings.Contains(words, "updates to statefulset spec"):
+		return err.Advise("That field cannot change once its object exists. Keep the setting that decides it as it was.")
+	case strings.Contains(words, "cannot be used with pathType"):
+		return err.Advise("Use a plainer path. Or name ingress-nginx's class in the setting ingressClass, " +
+			"which makes such a path acceptable to it.")
+	default:
+		return err.Advise("Show this to whoever runs the cluster.")
 	}
-	return err.Advise("Show this to whoever runs the cluster.")
 }
+
+// echoedValue matches a whole struct that the API server repeats, in JSON or in Go's syntax, ahead of its reason.
+var echoedValue = regexp.MustCompile(`: Invalid value: (?:[\w.\[\]]*\{.*?\}|\[.*?\])` +
+	`(: (?:field is immutable|[a-z][^:{}"]*(?:$|,|\]| &&)))`)
 
 // A QuotaWait tells a quota that is used up from one that a pod on its way out is about to free.
 // The zero value is ready for use.
@@ -85,8 +98,6 @@ func (q *QuotaWait) IsFinal(ctx context.Context, cluster *kube.Cluster, refusal 
 // isLeaving is true of a pod that is being deleted, and of a build that only has its cache left to save.
 func isLeaving(pod corev1.Pod) bool {
 	built := pod.Labels[names.ComponentLabel] == string(names.Staging) &&
-		slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
-			return s.State.Terminated != nil
-		})
+		podstatus.Container(&pod, stagingjob.BuildContainer).State.Terminated != nil
 	return !podstatus.Finished(&pod) && (pod.DeletionTimestamp != nil || built)
 }

@@ -143,7 +143,13 @@ func (b *Builtin) Prove(ctx context.Context, app string) error {
 		}, b.Report)
 	}
 	if err == nil {
-		err = ProvePull(ctx, b.Cluster, app, nodeAddress(b.service).Join("probe:absent"), builtinName, b.Policy)
+		pull := TestPull{App: app, Secret: builtinName, Policy: b.Policy, Report: b.Report, Patience: time.Minute}
+		pull.Image, err = b.pushTestImage(ctx)
+		if err != nil { // the rollout will tell instead
+			b.Report.Warnf("it could not be tested whether nodes can pull from the built-in registry: %v", err)
+			return ctx.Err()
+		}
+		err = pull.Run(ctx, b.Cluster)
 	}
 	if err == nil {
 		_, err = b.Cluster.AppsV1().Deployments(b.Cluster.Namespace).Patch(ctx, builtinName, types.MergePatchType,
@@ -160,7 +166,8 @@ func (b *Builtin) Prove(ctx context.Context, app string) error {
 		return err
 	}
 	return fault.Failed.Errorf("the built-in registry does not work on this cluster, and was removed: %s", err.Error()).
-		Showing(failure.Evidence...).Advise(useAnother)
+		Showing(failure.Evidence...).
+		Advise("Nodes reach it by a NodePort on localhost, which needs kube-proxy in iptables mode.").Advise(useAnother)
 }
 
 // RemoveIfUnused removes a registry that Start has only just made, unless an app has been pushed meanwhile.

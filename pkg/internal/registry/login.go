@@ -1,14 +1,17 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,9 +30,8 @@ type Login struct {
 	// CA holds certificates in PEM, besides the system's.
 	CA string
 
-	hosts map[string]authn.AuthConfig
-	// keyedForHub means that the Secret has the one spelling of Docker Hub that the lifecycle looks for.
-	keyedForHub bool
+	// entries are keyed as the Secret has them: by a host or a URL, which may have a path.
+	entries map[string]authn.AuthConfig
 	// tunnels lead from a registry's address to a port of this machine.
 	tunnels map[string]string
 	// inProcess, if set, takes the place of the network.
@@ -59,20 +61,54 @@ func newLogin(secret *corev1.Secret, ca string) (Login, error) {
 			secret.Name, corev1.SecretTypeDockerConfigJson).
 			Advise(createSecret, secret.Name)
 	}
-	login := Login{
-		Secret: secret.Name, CA: strings.TrimSpace(ca + "\n" + string(secret.Data["ca.crt"])),
-		hosts: map[string]authn.AuthConfig{},
+	return Login{
+		Secret: secret.Name, CA: strings.TrimSpace(ca + "\n" + string(secret.Data["ca.crt"])), entries: config.Auths,
+	}, nil
+}
+
+// keysOf lists the entries of one host.
+func (l Login) keysOf(address string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.entries)), func(key string) bool {
+		return hostOf(key) != hostOf(address)
+	})
+}
+
+// keyFor returns the entry for a host or a repository: as for the kubelet, the one with the longest path that it
+// starts with. If none fits, it is any of the host's.
+func (l Login) keyFor(address string) (string, bool) {
+	keys := l.keysOf(address)
+	if len(keys) == 0 {
+		return "", false
 	}
-	for address, auth := range config.Auths {
-		login.hosts[hostOf(address)] = auth
+	fit := func(key string) int {
+		if !strings.HasPrefix(pathOf(address), pathOf(key)) {
+			return -1
+		}
+		return len(pathOf(key))
 	}
-	_, login.keyedForHub = config.Auths[authn.DefaultAuthKey]
-	return login, nil
+	return slices.MaxFunc(keys, func(a, b string) int { return cmp.Compare(fit(a), fit(b)) }), true
+}
+
+// ChosenKey names the entry for a repository if its host has several, among which a build would pick at random.
+func (l Login) ChosenKey(repository string) string {
+	if len(l.keysOf(repository)) < 2 {
+		return ""
+	}
+	key, _ := l.keyFor(repository)
+	return key
+}
+
+// pathOf returns what follows the host, ending in a slash. The version of the API is no part of it.
+func pathOf(address string) string {
+	_, path, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
+	path = strings.TrimSuffix(path, "/") + "/"
+	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(path, "v1/"), "v2/"), "/")
 }
 
 // checkPush refuses a login that nodes accept for a host, and a build would overlook.
 func (l Login) checkPush(host string) error {
-	if hostOf(host) != name.DefaultRegistry || !l.Knows(host) || l.keyedForHub {
+	_, keyedForHub := l.entries[authn.DefaultAuthKey] // the one spelling that the lifecycle looks for
+	if hostOf(host) != name.DefaultRegistry || !l.Knows(host) || keyedForHub {
 		return nil
 	}
 	return fault.Invalid.Errorf("a build would not find Docker Hub's login in the Secret %q", l.Secret).
@@ -98,10 +134,7 @@ func HostOfImage(image string) string {
 }
 
 // Knows reports whether there are credentials for a host.
-func (l Login) Knows(host string) bool {
-	_, ok := l.hosts[hostOf(host)]
-	return ok
-}
+func (l Login) Knows(host string) bool { return len(l.keysOf(host)) > 0 }
 
 // Secrets lists the Secret, if there is one.
 func (l Login) Secrets() []string {
@@ -113,8 +146,8 @@ func (l Login) Secrets() []string {
 
 // Resolve implements authn.Keychain. What the Secret lacks may be among the user's own Docker logins.
 func (l Login) Resolve(resource authn.Resource) (authn.Authenticator, error) {
-	if auth, ok := l.hosts[resource.RegistryStr()]; ok {
-		return authn.FromConfig(auth), nil
+	if key, ok := l.keyFor(resource.String()); ok {
+		return authn.FromConfig(l.entries[key]), nil
 	}
 	return authn.DefaultKeychain.Resolve(resource)
 }
@@ -146,15 +179,14 @@ func (l Login) Transport() http.RoundTripper {
 		TLSHandshakeTimeout: 10 * time.Second, ResponseHeaderTimeout: time.Minute,
 		ForceAttemptHTTP2: true,
 		Proxy: func(request *http.Request) (*url.URL, error) {
-			if host := request.URL.Hostname(); Loopback(host) || clusterOnly(host) {
+			if host := request.URL.Hostname(); Loopback(host) || clusterOnly(host) || l.tunnels[withPort(request.URL.Host)] != "" {
 				return nil, nil
 			}
 			return http.ProxyFromEnvironment(request)
 		},
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			address = cmp.Or(l.tunnels[address], address)
 			switch host, port, _ := net.SplitHostPort(address); {
-			case l.tunnels[address] != "":
-				address = l.tunnels[address]
 			case Loopback(host):
 				address = net.JoinHostPort("localhost", port)
 			case clusterOnly(host):
@@ -179,13 +211,13 @@ func BasicLogin(secret *corev1.Secret, host, ca string) (Login, error) {
 	}
 	login := Login{Secret: secret.Name, CA: ca + "\n" + string(secret.Data["ca.crt"])}
 	if user := string(secret.Data["username"]); user != "" {
-		login.hosts = map[string]authn.AuthConfig{hostOf(host): {Username: user, Password: string(secret.Data["password"])}}
+		login.entries = map[string]authn.AuthConfig{hostOf(host): {Username: user, Password: string(secret.Data["password"])}}
 	}
 	return login, nil
 }
 
 // Basic returns the user and the password for a host.
 func (l Login) Basic(host string) (user, password string, ok bool) {
-	auth, ok := l.hosts[hostOf(host)]
-	return auth.Username, auth.Password, ok
+	key, ok := l.keyFor(host)
+	return l.entries[key].Username, l.entries[key].Password, ok
 }

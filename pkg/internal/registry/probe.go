@@ -3,45 +3,119 @@ package registry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 )
 
-// ProvePull has a node pull an image. For the tag "absent", to be told that there is no such image is proof enough:
-// the node has reached the registry and logged in.
-func ProvePull(ctx context.Context, cluster *kube.Cluster, app, image, secret string, policy podpolicy.Policy) error {
+// A TestPull has a node pull an image. Only one that exists proves anything: a mirror may answer for an absent one.
+type TestPull struct {
+	App, Image, Secret string
+	Policy             podpolicy.Policy
+	Report             progress.Reporter
+	// Patience is how long the node may take, once it has the pod.
+	Patience time.Duration
+}
+
+// Run returns a [readiness.PullError] if the node fails, or takes too long.
+func (p TestPull) Run(ctx context.Context, cluster *kube.Cluster) error {
 	var err error
-	for range 3 { // kube-proxy may be a moment behind a new Service
-		container := corev1.Container{Name: "pull", Image: image, Command: []string{"/absent"}}
-		probe := jobs.Probe(app, Login{Secret: secret}.Secrets(), policy, container)
-		spec := jobs.Spec{Job: probe, What: "a test pull", Failure: fault.RolloutFailed}
-		err = jobs.Run(ctx, cluster, spec, func(job *jobs.Job) error {
-			_, err := job.Await(ctx, func(pod *corev1.Pod) bool {
-				return job.Started(pod) || podstatus.LacksProgram(podstatus.Container(pod, container.Name))
-			})
-			return err
-		})
+	for range 3 {
+		err = p.try(ctx, cluster)
 		refusal, refused := errors.AsType[*readiness.PullError](err)
-		if !refused {
-			return err
-		}
-		absent := strings.Contains(refusal.Message, "not found") || strings.Contains(refusal.Message, "manifest unknown")
-		if absent && strings.HasSuffix(image, ":absent") {
-			return nil
-		}
-		if !strings.Contains(refusal.Message, "connection refused") {
+		// kube-proxy may be a moment behind a new Service, and the kubelet may be busy with other pulls.
+		if !refused || !strings.Contains(refusal.Message, "connection refused") && !strings.Contains(refusal.Message, "QPS") {
 			return err
 		}
 		kube.Pause(ctx, 500*time.Millisecond)
 	}
 	return err
+}
+
+func (p TestPull) try(ctx context.Context, cluster *kube.Cluster) error {
+	container := corev1.Container{Name: "pull", Image: p.Image, Command: []string{"/absent"}}
+	probe := jobs.Probe(p.App, Login{Secret: p.Secret}.Secrets(), p.Policy, container)
+	spec := jobs.Spec{Job: probe, What: "a test pull", Failure: fault.RolloutFailed, Report: p.Report}
+	return jobs.Run(ctx, cluster, spec, func(job *jobs.Job) error {
+		var failure string
+		unscheduled := time.Now()
+		_, err := job.Await(ctx, func(pod *corev1.Pod) bool {
+			status := podstatus.Container(pod, container.Name)
+			switch waiting := status.State.Waiting; {
+			case job.Started(pod), podstatus.LacksProgram(status):
+				return true
+			case pod.Spec.NodeName == "":
+				unscheduled = time.Now()
+			case waiting != nil && strings.Contains(waiting.Reason, "ImagePull"):
+				failure = waiting.Message
+			case time.Since(unscheduled) > p.Patience:
+				failure = fmt.Sprintf("no answer within %v: %s", p.Patience, readiness.PendingReason(ctx, cluster, pod))
+			}
+			return failure != ""
+		})
+		if failure == "" {
+			return err
+		}
+		return fault.RolloutFailed.Errorf("%w", &readiness.PullError{Image: p.Image, Message: failure}).Showing(failure)
+	})
+}
+
+// pushTestImage puts an image with no files into the built-in registry, and returns its name for nodes.
+func (b *Builtin) pushTestImage(ctx context.Context) (string, error) {
+	const repository = "epinio-test-pull"
+	ctx, closeTunnel := context.WithTimeout(ctx, 30*time.Second)
+	defer closeTunnel()
+	destination, err := Reach(ctx, b.Cluster, appspec.Image{
+		Pushed: builtinAddress(b.Cluster.Namespace).Join(repository), PullSecret: builtinName,
+	}, b.Settings)
+	if err != nil {
+		return "", err
+	}
+	index, err := emptyImages()
+	if err != nil {
+		return "", err
+	}
+	if err := remote.WriteIndex(destination.Reference, index, destination.Options...); err != nil {
+		return "", err
+	}
+	digest, err := index.Digest()
+	return nodeAddress(b.service).Join(repository) + "@" + digest.String(), err
+}
+
+// emptyImages has one for each architecture that Kubernetes is released for.
+func emptyImages() (v1.ImageIndex, error) {
+	emptyTar := static.NewLayer(make([]byte, 1024), types.OCIUncompressedLayer)
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	index := v1.ImageIndex(empty.Index)
+	for _, architecture := range []string{"amd64", "arm64", "ppc64le", "s390x"} {
+		config := &v1.ConfigFile{OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"}}
+		image, err := mutate.ConfigFile(base, config)
+		if err == nil {
+			image, err = mutate.AppendLayers(image, emptyTar)
+		}
+		if err != nil {
+			return nil, err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{
+			Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()},
+		})
+	}
+	return index, nil
 }

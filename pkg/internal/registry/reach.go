@@ -45,6 +45,14 @@ func Reach(
 			return Remote{}, err
 		}
 		login.tunnels = map[string]string{host: local}
+	} else if image.PlainHTTP && !builtin {
+		local, err := advertised(ctx, cluster)
+		if err != nil {
+			return Remote{}, err
+		}
+		if local.Pods == host && local.Host != "" { // k3d's has another name and port on this machine
+			login.tunnels = map[string]string{withPort(host): withPort(local.Host)}
+		}
 	}
 	var options []name.Option
 	if builtin || image.PlainHTTP {
@@ -59,6 +67,13 @@ func Reach(
 		found.Options = append(found.Options, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: image.Architecture}))
 	}
 	return found, nil
+}
+
+func withPort(host string) string {
+	if strings.Contains(host, ":") {
+		return host
+	}
+	return host + ":80"
 }
 
 // Image reads the manifest. Layers are streamed when they are asked for.

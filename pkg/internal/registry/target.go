@@ -43,10 +43,12 @@ func Choose(
 		push, pull = wish.Registry, ""
 	}
 	if push == "" {
-		var err error
-		push, pull, err = advertised(ctx, cluster)
+		local, err := advertised(ctx, cluster)
 		if err != nil {
 			return Target{}, err
+		}
+		if local.Pods != "" { // without that it is of no use to a build
+			push, pull = "http://"+local.Pods, cmp.Or(local.Runtime, local.Host)
 		}
 	}
 	target := Target{Builtin: push == "", Push: builtinAddress(cluster.Namespace)}
@@ -71,24 +73,27 @@ func Choose(
 	return target, target.Login.checkPush(target.Push.Host)
 }
 
-// advertised reads the local registry of KEP-1755. Without an address for pods it is of no use to a build.
-func advertised(ctx context.Context, cluster *kube.Cluster) (push, pull string, err error) {
+// A localRegistry has the addresses of KEP-1755: for the user's machine, for pods and for nodes.
+type localRegistry struct {
+	Host    string `json:"host"`
+	Pods    string `json:"hostFromClusterNetwork"`
+	Runtime string `json:"hostFromContainerRuntime"`
+}
+
+// advertised returns the zero value if the cluster has no local registry.
+func advertised(ctx context.Context, cluster *kube.Cluster) (localRegistry, error) {
 	found, err := cluster.CoreV1().ConfigMaps(metav1.NamespacePublic).
 		Get(ctx, "local-registry-hosting", metav1.GetOptions{})
 	if kube.Unavailable(err) {
-		return "", "", nil
+		return localRegistry{}, nil
 	} else if err != nil {
-		return "", "", err
+		return localRegistry{}, err
 	}
-	var hosting struct {
-		Host    string `json:"host"`
-		Pods    string `json:"hostFromClusterNetwork"`
-		Runtime string `json:"hostFromContainerRuntime"`
+	var local localRegistry
+	if yaml.Unmarshal([]byte(found.Data["localRegistryHosting.v1"]), &local) != nil {
+		return localRegistry{}, nil //nolint:nilerr // another tool's malformed note only means that there is none
 	}
-	if yaml.Unmarshal([]byte(found.Data["localRegistryHosting.v1"]), &hosting) != nil || hosting.Pods == "" {
-		return "", "", nil //nolint:nilerr // another tool's malformed note only means that there is no such registry
-	}
-	return "http://" + hosting.Pods, cmp.Or(hosting.Runtime, hosting.Host), nil
+	return local, nil
 }
 
 // FindLogin returns the Secret that the user named, else the one that the settings name,

@@ -36,6 +36,8 @@ type Settings struct {
 	HTTPPort         uint16   `key:"httpPort" default:"80"`
 	HTTPSPort        uint16   `key:"httpsPort" default:"443"`
 
+	IngressAnnotations Annotations `key:"ingressAnnotations"`
+
 	Registry        string `key:"registry"`
 	RegistryPull    string `key:"registryPull"`
 	RegistrySecret  string `key:"registrySecret"`
@@ -168,6 +170,8 @@ func (e Entry) store(field reflect.Value) (err error) {
 	case *time.Duration:
 		*target, err = ParseDuration(e.Value)
 		return err
+	case *Annotations:
+		return target.parse(e.Value)
 	case *Placement:
 		e.Value, err = quoteLabels(e.Value)
 	default:

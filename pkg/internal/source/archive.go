@@ -151,7 +151,7 @@ func (x *extractor) write(name string, mode fs.FileMode, content io.Reader) erro
 		return x.ctx.Err()
 	}
 	if mode.IsDir() {
-		return x.root.MkdirAll(name, 0o755)
+		return errors.Join(x.root.MkdirAll(name, 0o755), x.root.Chmod(name, mode.Perm()|0o700))
 	}
 	if err := errors.Join(x.ctx.Err(), x.root.MkdirAll(path.Dir(name), 0o755), x.root.RemoveAll(name)); err != nil {
 		return err

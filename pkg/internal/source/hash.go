@@ -27,12 +27,15 @@ func (s *scanner) hashFiles(ctx context.Context) error {
 		group.Go(func() error {
 			buffer := make([]byte, 64<<10)
 			for i := worker; i < len(s.files) && ctx.Err() == nil; i += workers {
-				entry, err := s.hash(s.files[i], buffer)
+				entry, isPointer, err := s.hash(s.files[i], buffer)
 				if err != nil {
 					return err
 				}
 				mu.Lock()
 				s.Index[s.files[i]] = entry
+				if isPointer {
+					s.pointers = append(s.pointers, s.files[i])
+				}
 				total += entry.Size
 				over := total > maxBytes
 				mu.Unlock()
@@ -46,47 +49,56 @@ func (s *scanner) hashFiles(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (s *scanner) hash(name string, buffer []byte) (Entry, error) {
+func (s *scanner) hash(name string, buffer []byte) (entry Entry, isPointer bool, err error) {
 	file, err := os.Open(s.local(name))
 	if err != nil {
-		return Entry{}, unreadable(err)
+		return Entry{}, false, unreadable(err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return Entry{}, unreadable(err)
+		return Entry{}, false, unreadable(err)
 	}
 	if info.Size() > maxBytes {
-		return Entry{}, tooLarge(s.Root)
+		return Entry{}, false, tooLarge(s.Root)
 	}
-	entry := Entry{Mode: sentMode(info.Mode(), false, runtime.GOOS)}
+	entry.Mode = sentMode(info.Mode(), false, runtime.GOOS)
 	hash := sha256.New()
 	for entry.Size < info.Size() {
 		n, err := file.Read(buffer)
 		if err == io.EOF {
 			break
 		} else if err != nil {
-			return Entry{}, unreadable(err)
+			return Entry{}, false, unreadable(err)
 		}
 		if entry.Size == 0 && bytes.HasPrefix(buffer[:n], []byte("#!")) {
 			entry.Mode = sentMode(info.Mode(), true, runtime.GOOS)
 			s.checkScript(name, buffer[:n], entry.Mode)
 		}
+		isPointer = entry.Size == 0 && n < 1024 && bytes.HasPrefix(buffer[:n], []byte(lfsPointer))
 		hash.Write(buffer[:n])
 		entry.Size += int64(n)
 	}
 	entry.Sum = shorten([sha256.Size]byte(hash.Sum(nil)))
-	return entry, nil
+	if s.isBuildpackProgram(name) {
+		entry.Mode |= 0o555
+	}
+	return entry, isPointer, nil
 }
 
-// sentMode opens a mode up for the run user, who often is not the user that builds.
-// Windows has no modes, so there #! is the only sign that a file is a program.
+// sentMode opens a mode up for the run user, who often shares only the group with the user that builds. What anybody
+// may write, that group may. Windows has no modes, so there #! is the only sign that a file is a program.
 func sentMode(mode fs.FileMode, script bool, goos string) fs.FileMode {
+	if mode&0o002 != 0 {
+		mode = mode&^0o002 | 0o020
+	}
 	switch {
-	case goos == "windows" && script:
-		return 0o755
+	case goos == "windows" && (script || mode.IsDir()):
+		return mode.Type() | 0o755
 	case goos == "windows":
 		return 0o644
+	case mode.IsDir(): // the build must be able to write in it
+		return fs.ModeDir | mode.Perm() | 0o755
 	case mode&0o111 != 0:
 		return mode.Perm() | 0o555
 	default:

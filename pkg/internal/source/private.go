@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -50,22 +49,20 @@ func (s *scanner) leaveOutPrivate(ctx context.Context) error {
 		return nil
 	}
 	s.files = slices.DeleteFunc(s.files, func(name string) bool { return slices.Contains(private, name) })
-	listed, sideEffect := strings.Join(private[:min(len(private), 5)], ", "), ""
-	if len(private) > 5 {
-		listed += fmt.Sprintf(" and %d more", len(private)-5)
-	}
+	sideEffect := ""
 	if s.readsGitignore {
 		sideEffect = ", which then takes the place of .gitignore"
 	}
 	s.report.Notef("Not uploaded, as there may be secrets in it: %s. To send one, add !%s to .epinioignore%s.",
-		listed, private[0], sideEffect)
+		firstFew(private), private[0], sideEffect)
 	return nil
 }
 
-// sentOnPurpose reports whether a rule of ours names this very file. A wildcard is not enough.
+// sentOnPurpose reports whether a rule of ours names exactly this path. A wildcard is not enough.
 func (s *scanner) sentOnPurpose(name string) bool {
 	return slices.ContainsFunc(s.ownRules, func(line string) bool {
 		named, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
+		named = strings.TrimSuffix(named, "/")
 		return negated && (strings.TrimPrefix(named, "/") == name || named == path.Base(name))
 	})
 }

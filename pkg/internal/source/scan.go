@@ -7,11 +7,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
 )
 
 // The limits on a source, well above real use. They stop a push of the wrong folder, and an archive that is a bomb.
@@ -30,6 +32,8 @@ type Rules struct {
 	Ignore []string
 	// Include and Exclude are project.toml's, and apply on top.
 	Include, Exclude []string
+	// Buildpacks are folders that the build needs whole, whatever the other rules say.
+	Buildpacks []string
 	// Manifests are absolute paths to leave out. They hold the environment, which does not belong in an image.
 	Manifests []string
 	// EnvFiles are absolute paths to leave out for the same reason, unless an ignore rule asks for them by name.
@@ -45,6 +49,8 @@ type Tree struct {
 	Index Index
 	// Folders are all that were entered, relative to Root.
 	Folders []string
+	// SetAside are those of Rules.Buildpacks that the other rules leave out, wholly or in part.
+	SetAside []string
 	// Digest is the Index's, worked out once.
 	Digest func() string
 }
@@ -66,6 +72,9 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	if _, err := s.walk(ctx, "", ignore, len(s.include) == 0); err != nil {
 		return nil, err
 	}
+	if err := s.addBuildpacks(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.leaveOutPrivate(ctx); err != nil {
 		return nil, err
 	}
@@ -76,10 +85,7 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 		return nil, fault.Invalid.Errorf("there is no file to push in %s", root).
 			Advise("Check the folder (--path), and the rules in .epinioignore, .gitignore and project.toml.")
 	}
-	if s.Index["node_modules"].Mode.IsDir() && !rules.Everything {
-		report.Warnf("node_modules is uploaded, and buildpacks will use it instead of installing for Linux; " +
-			"unless you mean that, add it to your ignore file")
-	}
+	s.warnAboutContent()
 	s.Digest = sync.OnceValue(s.Index.Digest)
 	return &s.Tree, nil
 }
@@ -95,6 +101,8 @@ type scanner struct {
 	// candidates are the files that may be private, whether or not a rule ignores them.
 	candidates []string
 	files      []string
+	// pointers are the files that stand for others, which Git LFS has not fetched.
+	pointers []string
 }
 
 func (s *scanner) rootPatterns() (patterns, error) {
@@ -165,8 +173,11 @@ func (s *scanner) add(name string, entry fs.DirEntry) error {
 		s.Index[name] = Entry{}
 		s.files = append(s.files, name)
 	case fs.ModeDir:
-		// A folder's own mode depends on the umask alone, and the build must be able to write in it.
-		s.Index[name] = Entry{Mode: fs.ModeDir | 0o755}
+		info, err := entry.Info()
+		if err != nil {
+			return unreadable(err)
+		}
+		s.Index[name] = Entry{Mode: sentMode(info.Mode(), false, runtime.GOOS)}
 	case fs.ModeSymlink:
 		target, err := s.linkTarget(name)
 		if err != nil {
@@ -181,6 +192,21 @@ func (s *scanner) add(name string, entry fs.DirEntry) error {
 		s.report.Warnf("%s is left out: it is a socket, a pipe or a device", name)
 	}
 	return nil
+}
+
+// HasFile reports whether a path is part of the source, and no folder.
+func (t *Tree) HasFile(name string) bool {
+	entry, found := t.Index[name]
+	return found && !entry.Mode.IsDir()
+}
+
+// Text returns a small file of the source. It is empty if there is none, or it cannot be read.
+func (t *Tree) Text(name string) string {
+	if !t.HasFile(name) {
+		return ""
+	}
+	raw, _ := textfile.ReadBytes(t.local(name))
+	return string(textfile.ToUTF8(raw))
 }
 
 func (t *Tree) linkTarget(name string) (string, error) {

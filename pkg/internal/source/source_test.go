@@ -190,6 +190,9 @@ func TestSentModes(t *testing.T) {
 	}{
 		{"linux", false, 0o600, 0o644}, {"linux", true, 0o644, 0o644},
 		{"darwin", false, 0o700, 0o755}, {"linux", false, fs.ModeSetuid | 0o775, 0o775},
+		{"linux", false, 0o666, 0o664}, {"linux", false, fs.ModeDir | 0o500, fs.ModeDir | 0o755},
+		{"linux", false, fs.ModeDir | 0o770, fs.ModeDir | 0o775}, {"linux", false, fs.ModeDir | 0o777, fs.ModeDir | 0o775},
+		{"windows", false, fs.ModeDir | 0o777, fs.ModeDir | 0o755},
 		{"windows", false, 0o666, 0o644}, {"windows", false, 0o444, 0o644}, {"windows", true, 0o666, 0o755},
 	} {
 		if got := sentMode(test.have, test.script, test.goos); got != test.want {

@@ -3,56 +3,25 @@ package staging
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
-	"maps"
-	"path"
-	"slices"
-	"strings"
 
-	"github.com/BurntSushi/toml"
-
-	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
 
-// A uploadArchive is the tar that an upload consists of.
+// An uploadArchive is the tar that an upload consists of.
 // It is kept in pieces, so that the large one can stay in its file.
 type uploadArchive struct {
 	pieces []*io.SectionReader
-	// chain names the generations that the volume is to have, and files counts those that the uploadArchive brings.
+	// chain names the generations that the volume is to have, and files counts those that the upload brings.
 	chain []string
 	files int
 	// These are known once it is sealed.
 	size     int64
 	checksum string
-}
-
-func (p *uploadArchive) addPlatform(platform appspec.BuildPlatform) error {
-	var errs []error
-	for _, key := range slices.Sorted(maps.Keys(platform.Environment)) {
-		errs = append(errs, p.addFile("platform/env/"+key, []byte(platform.Environment[key])))
-	}
-	if len(platform.Group) == 0 {
-		return errors.Join(errs...)
-	}
-	type entry struct {
-		ID      string `toml:"id"`
-		Version string `toml:"version"`
-	}
-	var group []entry
-	for _, buildpack := range platform.Group {
-		group = append(group, entry{buildpack.ID, buildpack.Version})
-		if buildpack.Folder != "" {
-			link := path.Join("platform/buildpacks", strings.ReplaceAll(buildpack.ID, "/", "_"), buildpack.Version)
-			errs = append(errs,
-				p.add(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: path.Join("/workspace", buildpack.Folder)}, nil))
-		}
-	}
-	order, err := toml.Marshal(map[string][]map[string][]entry{"order": {{"group": group}}})
-	return errors.Join(append(errs, err, p.addFile("platform/order.toml", order))...)
 }
 
 func (p *uploadArchive) addGeneration(generation source.Generation, archive *io.SectionReader) error {
@@ -77,7 +46,7 @@ func (p *uploadArchive) addFile(name string, content []byte) error {
 const tarBlock = 512
 
 func (p *uploadArchive) add(header *tar.Header, content io.ReaderAt) error {
-	header.Format, header.Mode = tar.FormatGNU, 0o664
+	header.Format, header.Mode = tar.FormatGNU, cmp.Or(header.Mode, 0o664)
 	var encoded bytes.Buffer
 	if err := tar.NewWriter(&encoded).WriteHeader(header); err != nil {
 		return err

@@ -4,11 +4,13 @@ package staging
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/buildpacks/lifecycle/api"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -37,6 +39,8 @@ type Build struct {
 	Policy   podpolicy.Policy
 	// RegistryStarting tells the Job to wait for its registry.
 	RegistryStarting bool
+	// OnGKE stands for Autopilot, which a user with few rights cannot tell from other clusters of GKE.
+	OnGKE bool
 }
 
 func (b Build) repository() string { return b.Target.Push.Join(names.Repository(b.App, b.Namespace)) }
@@ -54,7 +58,7 @@ func (b Build) spec(id string) stagingjob.Spec {
 		Registry: stagingjob.Registry{
 			Image: b.repository() + ":" + id, Secret: b.Target.Secret(), CA: b.Target.Login.CA, Patience: 3 * time.Second,
 		},
-		Bindings: b.Bindings, Env: b.proxy(), Resources: b.Settings.BuildResources,
+		Bindings: b.Bindings, Env: b.proxy(), Resources: b.resources(),
 		ServiceAccount: b.Settings.BuildServiceAccount, PullSecrets: podpolicy.PullSecrets(b.Target.Login.Secrets()),
 		NodeSelector: placement.NodeSelector, Tolerations: placement.Tolerations, Affinity: placement.Affinity,
 	}
@@ -73,8 +77,12 @@ func (b Build) spec(id string) stagingjob.Spec {
 		spec.Registry.Previous = b.Previous.Pushed
 	}
 	spec.Registry.PlainHTTP = strings.Join(b.plainHosts(), ",")
+	spec.Registry.NoAWS = !privateECR.MatchString(b.Target.Push.Host) && !privateECR.MatchString(b.Builder.RunImage) &&
+		b.Target.Push.Host != "public.ecr.aws"
 	if b.Target.Builtin {
 		spec.Registry.ReadSecret = b.Target.Login.Secret
+	} else {
+		spec.Registry.SecretKey = b.Target.Login.ChosenKey(b.repository())
 	}
 	if spec.ServiceAccount != "" && strings.HasSuffix(b.Target.Push.Host, ".azurecr.io") {
 		spec.Labels["azure.workload.identity/use"] = "true" // without it, the account's identity is not injected
@@ -87,6 +95,8 @@ func (b Build) spec(id string) stagingjob.Spec {
 	return spec
 }
 
+var privateECR = regexp.MustCompile(`^\d{12}\.dkr[.-]ecr`)
+
 func (b Build) plainHosts() []string {
 	mirror, _ := settings.ParsePrefix(b.Settings.ImageMirror)
 	var hosts []string
@@ -96,6 +106,21 @@ func (b Build) plainHosts() []string {
 		}
 	}
 	return hosts
+}
+
+// resources asks for disk space on GKE, where a container that asks for none may be limited to 1Gi. Elsewhere a
+// request could exceed a namespace's default limit.
+func (b Build) resources() corev1.ResourceRequirements {
+	resources := *b.Settings.BuildResources.DeepCopy()
+	asked := !resources.Requests.StorageEphemeral().IsZero() || !resources.Limits.StorageEphemeral().IsZero()
+	if b.OnGKE && !asked {
+		if resources.Requests == nil {
+			resources.Requests = corev1.ResourceList{}
+		}
+		// The other two containers get 1Gi each, and Autopilot allows a pod 10Gi.
+		resources.Requests[corev1.ResourceEphemeralStorage] = resource.MustParse("7Gi")
+	}
+	return resources
 }
 
 // proxy sets both spellings, as tools disagree on which they read.

@@ -19,6 +19,9 @@ const (
 	codeKilled          = 137
 )
 
+const checkFolder = "Check that the folder (--path) has the project's main file, such as go.mod or package.json,\n" +
+	"and that no ignore rule hides it. Or choose another builder with --builder-image."
+
 // explain says why a build failed. The log is its last lines, which the user has just seen go by.
 func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory bool) *fault.Error {
 	said := func(words ...string) bool {
@@ -39,18 +42,16 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 	case outcome.Code == codeKilled:
 		return failed("the build was killed during its %s phase", outcome.Phase).Advise("Run the command again.")
 	case outcome.Code == codeNothingMatched:
-		return failed("no buildpack of %s recognises this source", builder).
-			Advise("Check that the folder (--path) has the project's main file, such as go.mod or package.json,").
-			Advise("and that no ignore rule hides it. Or choose another builder with --builder-image.")
-	case outcome.Code == codeDetectorCrashed:
-		return failed("no buildpack of %s recognises this source, and one of them crashed while looking", builder).
-			Showing(log...)
+		return failed("no buildpack of %s recognises this source", builder).Advise(checkFolder)
+	case outcome.Code == codeDetectorCrashed: // as some of Paketo's do in any folder that is not theirs
+		return failed("no buildpack of %s recognises this source, and one of them failed while looking", builder).
+			Showing(log...).Advise(checkFolder)
 	case outcome.Code == codeBuildpackAPI:
 		return failed("a buildpack needs a Buildpack API that the lifecycle of %s lacks", builder).Showing(log...).
 			Advise("Use a newer builder.")
 	case outcome.Code == codeBuildpackFailed:
 		return failed("the build failed").Showing(log...).
-			Advise("Mend that, and push again. The whole log: kubectl epinio app logs %s --staging", b.App)
+			Advise("Fix that, and push again. The whole log: kubectl epinio app logs %s --staging", b.App)
 	case outcome.Phase == "rebase" && said("-force", "incompatible stack"):
 		return failed("%s is not a newer version of the run image that the app was built on", b.Builder.RunImage).
 			Showing(log...).
@@ -64,10 +65,17 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 
 func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.Error {
 	host := b.Target.Push.Host
+	if said("toomanyrequests", "429 too many") {
+		return fault.BuildFailed.Errorf("a registry has refused the build for making too many requests").
+			Advise("Docker Hub limits anonymous pulls for each address, and every build reads the run image %s.",
+				b.Builder.RunImage).
+			Advise("Add a login for its registry to the registry Secret, or use a mirror: see the setting imageMirror.")
+	}
 	if said("run image", "accessible run") {
 		return fault.BuildFailed.Errorf("the build cannot read the run image %s", b.Builder.RunImage).
 			Advise("Pods must be able to reach it. See the settings runImage, " +
-				"imageMirror and httpsProxy, and add its login to the registry Secret.")
+				"imageMirror and httpsProxy, and add its login to the registry Secret.").
+			Advise("Docker Hub also refuses an address that has pulled too often without a login.")
 	}
 	err := fault.BuildFailed.Errorf("the build cannot push to the registry %s", host)
 	switch {

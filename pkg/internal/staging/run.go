@@ -88,7 +88,11 @@ func (r *Run) hasEnded(ctx context.Context) bool {
 		return true
 	}
 	pod, err := r.cluster.CoreV1().Pods(r.cluster.Namespace).Get(ctx, r.pod, metav1.GetOptions{})
-	return kube.Unavailable(err) || err == nil && (pod.DeletionTimestamp != nil || r.job.Ended(pod))
+	return kube.Unavailable(err) || err == nil && !takesSource(pod)
+}
+
+func takesSource(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && podstatus.Busy(pod, stagingjob.BuildContainer)
 }
 
 func (r *Run) verdictInLog(ctx context.Context) bool {

@@ -42,7 +42,7 @@ const keepAliveEvery = 20 * time.Second
 
 func (r *Run) waitingPod(ctx context.Context, cluster *kube.Cluster) *corev1.Pod {
 	pods, err := cluster.CoreV1().Pods(r.Namespace).List(ctx, jobs.Pods(r.job.Name))
-	if err != nil || len(pods.Items) == 0 || pods.Items[0].DeletionTimestamp != nil || r.job.Ended(&pods.Items[0]) {
+	if err != nil || len(pods.Items) == 0 || !takesSource(&pods.Items[0]) {
 		return nil
 	}
 	return &pods.Items[0]

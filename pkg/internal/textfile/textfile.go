@@ -47,9 +47,12 @@ func ReadBytes(path string) ([]byte, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// WithLF turns every line end into LF.
+func WithLF(text string) string { return lineEnds.Replace(text) }
+
 // Decode is Read for bytes at hand. The name is for messages.
 func Decode(name string, raw []byte) (string, error) {
-	text := lineEnds.Replace(string(ToUTF8(raw)))
+	text := WithLF(string(ToUTF8(raw)))
 	number := 0
 	for line := range strings.Lines(text) {
 		number++

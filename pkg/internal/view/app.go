@@ -40,6 +40,8 @@ type App struct {
 	Warnings    []Warning `json:"warnings,omitempty"`
 	// Ignored are the keys of the configuration that the app's chart does nothing with.
 	Ignored []string `json:"ignored,omitempty"`
+	// IdleProcesses are those of the Procfile that have never been started.
+	IdleProcesses []string `json:"idle_processes,omitempty"`
 }
 
 // A State is how an app is doing.

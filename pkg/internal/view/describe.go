@@ -42,10 +42,11 @@ func Describe(f Facts) App {
 		StageID: record.Image.StageID, ImageURL: record.Image.Reference,
 		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(),
 		Release: names.AppRelease(f.Meta.Name), Revision: f.Revision, Ignored: record.Ignored,
+		IdleProcesses: spec.IdleProcesses(),
 		Configuration: Configuration{
 			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: mask.All(spec.Environment),
 			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name),
-			Settings: spec.Settings, Probation: spec.Probation, Runtime: describeRuntime(spec.Runtime),
+			Settings: spec.Settings, Probation: spec.Probation, Runtime: describeRuntime(spec),
 			Routes: List(ptr.Deref(spec.Routes, appspec.Without([]string{record.DefaultRoute}, ""))),
 		},
 	}

@@ -2,7 +2,7 @@ package view
 
 import "github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 
-// Runtime is how an app's image is run, as its manifest says. It is a copy of the stored type,
+// Runtime is how an app's image is run, as its manifest and Procfile say. It is a copy of the stored type,
 // so that the record can grow without changing what scripts and programs see.
 type Runtime struct {
 	Port        int32              `json:"port,omitempty"`
@@ -49,7 +49,9 @@ type Staging struct {
 	Bindings       []string `json:"bindings,omitempty"`
 }
 
-func describeRuntime(stored appspec.Runtime) Runtime {
+func describeRuntime(spec appspec.Spec) Runtime {
+	stored := spec.Runtime
+	stored.Release, stored.Processes = spec.ReleaseCommand(), spec.Processes()
 	r := Runtime{
 		Port: stored.Port, HealthCheck: stored.HealthCheck, Memory: stored.Memory, CPU: stored.CPU,
 		Command: Command(stored.Command), Release: Command(stored.Release),

@@ -47,6 +47,23 @@ addressType: IPv4
 endpoints: [{addresses: [@NODE_IP@]}]
 ports: [{name: "", port: @REGISTRY_PORT@}]
 ---
+# A registry that answers toomanyrequests.
+apiVersion: v1
+kind: Service
+metadata: {name: limited, namespace: kube-system}
+spec:
+  ports: [{port: 80}]
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata:
+  name: limited
+  namespace: kube-system
+  labels: {kubernetes.io/service-name: limited}
+addressType: IPv4
+endpoints: [{addresses: [@NODE_IP@]}]
+ports: [{name: "", port: 5429}]
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: local-path, namespace: kube-system}

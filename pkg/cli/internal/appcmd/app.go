@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
@@ -127,6 +128,8 @@ func (s commands) describeApp(a epinio.App) {
 		"Variables", strings.Join(slices.Sorted(maps.Keys(c.Environment)), ", "),
 		"Configurations", strings.Join(c.Configurations, ", "),
 		"Services", strings.Join(c.Services, ", "),
+		"Processes", cmdutil.Lines(describeProcesses(a)),
+		"Release command", strings.Join(c.Release, " "),
 		"Tasks", cmdutil.Lines(tasks),
 		"Helm release", strings.TrimSuffix(fmt.Sprintf("%s, revision %d", a.Release, a.Revision), ", revision 0"),
 	)
@@ -142,6 +145,20 @@ func (s commands) describeApp(a epinio.App) {
 			s.PrintLine("  %s ago, %s: %s", ui.Age(warning.Time), warning.Object, warning.Message)
 		}
 	}
+}
+
+func describeProcesses(a epinio.App) []string {
+	var lines []string
+	for name, process := range a.Configuration.Processes {
+		if !slices.Contains(a.Ignored, "processes") {
+			lines = append(lines, name+" ("+progress.Count(ptr.Deref(process.Instances, 1), "instance")+")")
+		}
+	}
+	for _, name := range a.IdleProcesses {
+		lines = append(lines, name+" (in the Procfile, not started)")
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 func (s commands) describeInstances(replicas []epinio.Replica) {

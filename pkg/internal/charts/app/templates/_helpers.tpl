@@ -104,11 +104,17 @@ spec:
       readinessProbe:
         {{- if eq $workload.healthCheck "port" }}
         tcpSocket: {port: http}
+        timeoutSeconds: 3
         {{- else }}
-        httpGet: {port: http, path: {{ include "app.json" $workload.healthCheck }}}
+        httpGet:
+          port: http
+          path: {{ include "app.json" $workload.healthCheck }}
+          {{- with $workload.healthHost }}
+          httpHeaders: [{name: Host, value: {{ toJson . }}}]
+          {{- end }}
+        timeoutSeconds: 10
         {{- end }}
         periodSeconds: 1
-        timeoutSeconds: 3
         failureThreshold: 5
       {{- end }}
       # Proxies learn late that a pod is going, so it serves a little longer.

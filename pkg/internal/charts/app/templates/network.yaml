@@ -31,9 +31,10 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   {{- include "app.metadata" (list $ .name) | nindent 2 }}
-  {{- with .issuer }}
-  annotations:
-    cert-manager.io/cluster-issuer: {{ toJson . }}
+  {{- $annotations := deepCopy ($workload.ingressAnnotations | default dict) }}
+  {{- with .issuer }}{{ $_ := set $annotations "cert-manager.io/cluster-issuer" . }}{{ end }}
+  {{- with $annotations }}
+  annotations: {{ include "app.json" . }}
   {{- end }}
 spec:
   {{- with $.Values.epinio.ingress }}
@@ -50,7 +51,12 @@ spec:
         paths:
           {{- range .paths }}
           - path: {{ toJson . }}
+            {{- if and (contains "nginx" ($.Values.epinio.ingress | default "")) (regexMatch `[~@:+,=%]` .) }}
+            # ingress-nginx refuses such a path as a Prefix, and takes this type for one.
+            pathType: ImplementationSpecific
+            {{- else }}
             pathType: Prefix
+            {{- end }}
             backend:
               service: {name: {{ toJson $workload.name }}, port: {name: http}}
           {{- end }}

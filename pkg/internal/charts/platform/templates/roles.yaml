@@ -39,6 +39,24 @@ metadata:
 rules:
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, patch, update, delete]}
 ---
+# Every user may list ingress classes, so that a push can use the only one where none is the default.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: epinio-classes
+  {{- include "platform.owned" (dict "root" .) | nindent 2 }}
+rules:
+  - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: epinio-classes
+  {{- include "platform.owned" (dict "root" .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: epinio-classes}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
 {{- if .Values.listRoutes }}
 # Every user may list routes, so that a push can refuse one that another namespace has.
 apiVersion: rbac.authorization.k8s.io/v1

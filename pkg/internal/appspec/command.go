@@ -1,0 +1,133 @@
+package appspec
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A Command is a program and its arguments.
+type Command []string
+
+// ParseCommand reads a command line. Only one that needs a shell gets one, since many run images have none.
+func ParseCommand(line string) Command { return parseCommand(line, "/bin/sh") }
+
+func parseCommand(line, shell string) Command {
+	words := strings.Fields(line)
+	if len(words) == 0 {
+		return words
+	}
+	hasShellSyntax := strings.ContainsAny(strings.TrimSpace(line), "|&;<>()$`\\\"'*?[#~\n")
+	setsVariable := strings.Contains(words[0], "=")
+	if hasShellSyntax || setsVariable {
+		return Command{shell, "-c", line}
+	}
+	return words
+}
+
+const (
+	// Launcher gives a command the environment that the buildpacks set up.
+	Launcher = "/cnb/lifecycle/launcher"
+	// imageProcesses holds a link to the launcher for each process that the buildpacks have named.
+	imageProcesses = "/cnb/process/"
+)
+
+// Launch returns how to run a command in the record's image.
+func (r Record) Launch(command Command) []string {
+	switch {
+	case len(command) == 0:
+		return nil
+	case !r.Image.Launcher, command[0] == Launcher, strings.HasPrefix(command[0], imageProcesses):
+		return command.receivingSignals()
+	case r.Spec.Procfile.Profile:
+		// Given a single argument, the launcher has bash read .profile and then run that.
+		return []string{Launcher, "exec " + command.receivingSignals().quoted()}
+	default:
+		return append([]string{Launcher, "--"}, command.receivingSignals()...)
+	}
+}
+
+// Launch returns how to run a command in the image that runs.
+func (v Values) Launch(command Command) []string {
+	record := v.Record
+	record.Image = v.RunningImage()
+	return record.Launch(command)
+}
+
+func (c Command) quoted() string {
+	words := make([]string, len(c))
+	for i, word := range c {
+		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(words, " ")
+}
+
+// receivingSignals has a shell give way to the last program of its script. Otherwise the shell stays the container's
+// first process, and passes no SIGTERM on.
+func (c Command) receivingSignals() Command {
+	if len(c) < 3 || c[1] != "-c" || !slices.Contains([]string{"sh", "/bin/sh", "bash", "/bin/bash"}, c[0]) {
+		return c
+	}
+	at, found := lastProgram(c[2])
+	if !found {
+		return c
+	}
+	c = slices.Clone(c)
+	c[2] = c[2][:at] + "exec " + c[2][at:]
+	return c
+}
+
+// lastProgram finds where a script starts the program that it ends with, if the shell has nothing to do after that.
+func lastProgram(script string) (offset uint, found bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil || len(file.Stmts) == 0 || needsShellToStay(file) {
+		return 0, false
+	}
+	last := file.Stmts[len(file.Stmts)-1]
+	for !last.Negated && !last.Background {
+		switch command := last.Cmd.(type) {
+		case *syntax.BinaryCmd:
+			if command.Op != syntax.AndStmt && command.Op != syntax.OrStmt {
+				return 0, false
+			}
+			last = command.Y
+		case *syntax.CallExpr:
+			if len(command.Args) == 0 || !namesProgram(script, command.Args[0]) {
+				return 0, false
+			}
+			return command.Args[0].Pos().Offset(), true
+		default:
+			return 0, false
+		}
+	}
+	return 0, false
+}
+
+// needsShellToStay is true of a script with a trap, which must still fire, or a function, which exec cannot run.
+func needsShellToStay(file *syntax.File) bool {
+	stays := false
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.FuncDecl:
+			stays = true
+		case *syntax.CallExpr:
+			stays = stays || len(node.Args) > 0 && node.Args[0].Lit() == "trap"
+		}
+		return !stays
+	})
+	return stays
+}
+
+// builtins are the commands that bash or dash carries out itself.
+var builtins = strings.Fields(`. : [ alias bg bind break builtin caller cd chdir command compgen complete continue dirs
+	disown echo enable eval exec exit false fc fg getopts hash help history jobs kill logout mapfile popd printf pushd pwd
+	read readarray return set shift shopt source suspend test times true type ulimit umask unalias unset wait`)
+
+// namesProgram is false of a builtin, and of a variable that might stand for one.
+func namesProgram(script string, word *syntax.Word) bool {
+	if name := word.Lit(); name != "" && !strings.Contains(name, `\`) {
+		return !slices.Contains(builtins, name)
+	}
+	return strings.Contains(script[word.Pos().Offset():word.End().Offset()], "/")
+}
