@@ -173,6 +173,8 @@ type DeleteAppOptions struct {
 	// ConfirmData is called if the app's chart has made volumes, with their names. They are deleted only if it is set and
 	// returns true. If it returns an error, nothing is changed. A dry run calls it too.
 	ConfirmData func(volumes []string) (bool, error)
+	// NoHooks leaves out the delete hooks of the app's chart, and whatever they would clean up.
+	NoHooks bool
 }
 
 // Delete removes an app with its source, cache and history. Configurations and services stay.

@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
+	"github.com/epinio/kubectl-epinio/pkg/internal/catalogcheck"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
@@ -50,16 +52,21 @@ type Catalog[S CatalogSpec] struct {
 	client *Client
 	kind   catalog.Kind[S]
 	list   func(context.Context, *kube.Cluster) ([]CatalogEntry[S], error)
+	try    catalog.Trial[S]
+}
+
+func (c *Client) checker() catalogcheck.Checker {
+	return catalogcheck.Checker{Cluster: c.cluster, Report: c.report}
 }
 
 // AppCharts returns the catalog of the charts that run apps.
 func (c *Client) AppCharts() Catalog[AppChart] {
-	return Catalog[AppChart]{c, catalog.AppCharts, catalog.AppCharts.List}
+	return Catalog[AppChart]{c, catalog.AppCharts, catalog.AppCharts.List, c.checker().AppChart}
 }
 
 // BuilderImages returns the catalog of builders.
 func (c *Client) BuilderImages() Catalog[BuilderImage] {
-	return Catalog[BuilderImage]{c, catalog.BuilderImages, catalog.BuilderImages.List}
+	return Catalog[BuilderImage]{c, catalog.BuilderImages, catalog.BuilderImages.List, nil}
 }
 
 // ServiceOffers returns the catalog of services. It lists only those that the namespace may order.
@@ -67,7 +74,7 @@ func (c *Client) ServiceOffers() Catalog[ServiceOffer] {
 	offered := func(ctx context.Context, cluster *kube.Cluster) ([]CatalogEntry[ServiceOffer], error) {
 		return catalog.ListOffered(ctx, cluster, c.report)
 	}
-	return Catalog[ServiceOffer]{c, catalog.Services, offered}
+	return Catalog[ServiceOffer]{c, catalog.Services, offered, c.checker().Service}
 }
 
 // List returns the entries by name: the namespace's own over the platform's, and those over the built-in ones.
@@ -84,21 +91,31 @@ func (c Catalog[S]) Get(ctx context.Context, name string) (CatalogEntry[S], erro
 	return c.kind.Find(all, name)
 }
 
-// Create publishes an entry.
+// ReadFile reads a whole entry from a YAML file, in the form of its Kubernetes resource.
+func (c Catalog[S]) ReadFile(path string) (CatalogEntry[S], error) { return c.kind.ReadFile(path) }
+
+// WithoutCheck returns a catalog whose Create and Update neither fetch nor render a chart.
+func (c Catalog[S]) WithoutCheck() Catalog[S] {
+	c.try = nil
+	return c
+}
+
+// Create publishes an entry. One with a chart is refused if the chart is missing, or cannot render an example.
+// Where that may depend on the user's network, namespace or settings, it gets a warning instead.
 func (c Catalog[S]) Create(ctx context.Context, entry CatalogEntry[S]) error {
 	if err := c.client.refuseDryRun("publishing"); err != nil {
 		return err
 	}
-	return c.kind.Create(ctx, c.client.cluster, entry)
+	return c.kind.Create(ctx, c.client.cluster, entry, c.try)
 }
 
-// Update edits an entry, and keeps the fields that this version does not know.
+// Update edits an entry, checks it as Create does, and keeps the fields that this version does not know.
 // One that applies in the namespace from further up is copied into it.
 func (c Catalog[S]) Update(ctx context.Context, name string, edit func(*CatalogEntry[S]) error) error {
 	if err := c.client.refuseDryRun("publishing"); err != nil {
 		return err
 	}
-	return c.kind.Update(ctx, c.client.cluster, name, edit)
+	return c.kind.Update(ctx, c.client.cluster, name, edit, c.try)
 }
 
 // Delete withdraws an entry. What was made from it keeps working.
@@ -131,6 +148,9 @@ func (c *Client) SetDefaultAppChart(ctx context.Context, name string) error {
 	}
 	return settingstore.Write(ctx, c.cluster, settings.Edit{Set: map[string]string{"appChart": name}})
 }
+
+// ExportStandardChart writes the chart that runs apps into a folder that is new or empty, as a start for your own.
+func ExportStandardChart(folder string) error { return charts.WriteApp(folder) }
 
 // ReadSettingsFile reads and checks a YAML file that declares the settings of an entry.
 func ReadSettingsFile(path string) (DeclaredSettings, error) {

@@ -112,10 +112,15 @@ type DeleteServiceOptions struct {
 	// Confirm, if set, is called before data is destroyed, with a few words on each volume and resource that holds it.
 	// If it returns an error, nothing is changed. A dry run calls it too, so that it can tell what would be lost.
 	Confirm func(holdings []string) error
+	// NoHooks leaves out the delete hooks of the service's chart, and whatever they would clean up.
+	NoHooks bool
 }
 
 // Delete removes a service, and unless told otherwise its data.
 func (s Services) Delete(ctx context.Context, name string, options DeleteServiceOptions) (Result, error) {
-	steps, err := s.client.bindings().DeleteService(ctx, name, bindings.ServiceDeletion(options))
+	steps, err := s.client.bindings().DeleteService(ctx, name, bindings.ServiceDeletion{
+		Removal: services.Removal{KeepData: options.KeepData, NoHooks: options.NoHooks},
+		Unbind:  options.Unbind, Confirm: options.Confirm,
+	})
 	return s.client.result(name, Deleted, steps, err)
 }

@@ -3,6 +3,7 @@ package appchart
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,7 +53,10 @@ func Adjuster(chart *helm.Chart, workload appspec.Workload, policy podpolicy.Pol
 			}
 			for _, name := range workload.PullSecrets {
 				secrets, _ := pod["imagePullSecrets"].([]any)
-				pod["imagePullSecrets"] = append(secrets, map[string]any{"name": name})
+				isIt := func(secret any) bool { return reflect.DeepEqual(secret, map[string]any{"name": name}) }
+				if !slices.ContainsFunc(secrets, isIt) { // a chart that starts from ours has it
+					pod["imagePullSecrets"] = append(secrets, map[string]any{"name": name})
+				}
 			}
 			policy.FillIn(pod, workload.Identity.UID, workload.Identity.GID)
 		}

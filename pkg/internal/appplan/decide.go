@@ -27,6 +27,11 @@ func Decide(s Stored, d Draft, f Facts) (Plan, error) {
 	if err := decision.checkImage(); err != nil {
 		return Plan{}, err
 	}
+	if f.Namesake != "" && !decision.onlySaves() {
+		return Plan{}, fault.InUse.Errorf("the Deployment %s has the labels of an app named %s, as upstream Epinio's would; "+
+			"the two would get each other's requests", f.Namesake, s.Name).
+			Advise("Use another namespace or another name, or delete that app first.")
+	}
 	if d.IfOnlyGone != nil && !f.Gone.IsEmpty() && len(p.record.Differences(s.Values.Record)) == 0 {
 		return Plan{}, d.IfOnlyGone
 	}

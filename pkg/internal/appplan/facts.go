@@ -28,6 +28,8 @@ type Facts struct {
 	Ingress Ingress
 	// Routes are those that any Ingress or HTTPRoute has. They are needed only if the draft has NewRoutes.
 	Routes []appspec.RouteClaim
+	// Namesake is a Deployment that has the app's labels and is not its own. It is needed only before the first deploy.
+	Namesake string
 
 	// Healthy is true if all objects of the newest revision are ready.
 	Healthy bool

@@ -33,6 +33,7 @@ type Deletion struct {
 	Images bool
 	// ConfirmData, if set, is asked whether the volumes of the app's chart may go. Otherwise they stay.
 	ConfirmData func(volumes []string) (bool, error)
+	NoHooks     bool
 }
 
 // Delete removes an app with its source, cache, builds and history. Configurations and services stay.
@@ -62,7 +63,11 @@ func (m Manager) Delete(ctx context.Context, name string, options Deletion) (Res
 				err = nil
 			}
 			facts.Confirmed, facts.DeleteImages = confirmed, options.Images
-			return deletion{facts, s.survey.Settings}, err
+			planned := deletion{facts, s.survey.Settings, options.NoHooks}
+			if err == nil && !m.DryRun {
+				err = s.release.CanUninstall(ctx, s.survey.Access, state.History, planned.removal())
+			}
+			return planned, err
 		},
 	})
 	result := Result{
@@ -103,6 +108,7 @@ func (s surveyed) previewDeletion(
 type deletion struct {
 	facts    appplan.DeletionFacts
 	settings settings.Settings
+	noHooks  bool
 }
 
 func (s surveyed) gatherDeletion(ctx context.Context, history helm.History) (appplan.DeletionFacts, error) {
@@ -152,7 +158,7 @@ func (d deletion) Do(ctx context.Context, w *release.Writer, s step.Step) error 
 	case step.DeleteSource:
 		return deleteSource(ctx, w)
 	case step.Uninstall:
-		return w.Store.Uninstall(ctx, w.History, helm.Removal{Spare: kubeobj.IsClaim, SkipHooks: d.keepsData()})
+		return w.Store.Uninstall(ctx, w.History, d.removal())
 	case step.AwaitRemoval:
 		return d.awaitRemoval(ctx, w)
 	default:
@@ -160,7 +166,10 @@ func (d deletion) Do(ctx context.Context, w *release.Writer, s step.Step) error 
 	}
 }
 
-func (d deletion) keepsData() bool { return len(d.facts.Volumes) > 0 && !d.facts.DeletesVolumes() }
+func (d deletion) removal() helm.Removal {
+	keepsData := len(d.facts.Volumes) > 0 && !d.facts.DeletesVolumes()
+	return helm.Removal{Spare: kubeobj.IsClaim, SkipHooks: d.noHooks || keepsData}
+}
 
 // deleteImages removes what was built for the app from registries of the user's.
 func (d deletion) deleteImages(ctx context.Context, w *release.Writer) error {

@@ -23,6 +23,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/routes"
@@ -60,7 +62,10 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 	if err != nil {
 		return nil, err
 	}
-	renderer := renderer{app: s, chart: chart, overwrite: draft.Mode == appplan.Overwrite}
+	renderer, err := s.newRenderer(ctx, state.History, chart, trial, draft.Mode)
+	if err != nil {
+		return nil, err
+	}
 	if err := renderer.tryOut(ctx, state.History, trial, &facts); err != nil {
 		return nil, err
 	}
@@ -185,6 +190,12 @@ func (s surveyed) lookUp(
 		facts.Healthy = s.isHealthy(ctx, state)
 		return nil
 	})
+	group.Go(func() (err error) {
+		if !stored.Values.Deployed() {
+			facts.Namesake, err = s.findNamesake(ctx)
+		}
+		return err
+	})
 	group.Go(func() error { return s.checkNewServices(ctx, draft) })
 	err := group.Wait()
 	return facts, chart, err
@@ -280,6 +291,22 @@ func (s surveyed) checkNewServices(ctx context.Context, draft appplan.Draft) err
 
 func orderFor(name string, service appplan.Service) services.Order {
 	return services.Order{Name: name, Catalog: service.Catalog, Settings: service.Settings}
+}
+
+// findNamesake returns the name of someone else's Deployment that has the app's labels, or "".
+func (s surveyed) findNamesake(ctx context.Context) (string, error) {
+	deployments, err := s.cluster.AppsV1().Deployments(s.cluster.Namespace).List(ctx, names.Application.Of(s.name))
+	if kube.Unavailable(err) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	for _, deployment := range deployments.Items {
+		if !s.release.Store.Owns(&deployment) {
+			return deployment.Name, nil
+		}
+	}
+	return "", nil
 }
 
 // findDrift takes what cannot be looked at for changed, which at worst costs a revision.

@@ -11,6 +11,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
 
 // A renderer turns an app's values into objects, with the chart that was chosen for one change.
@@ -19,27 +20,45 @@ type renderer struct {
 	chart *helm.Chart
 	// overwrite also undoes what was changed by hand.
 	overwrite bool
+	isUpgrade bool
+	generated release.Generated
+}
+
+func (s surveyed) newRenderer(
+	ctx context.Context, history helm.History, chart *helm.Chart, trial appplan.Plan, mode appplan.Mode,
+) (renderer, error) {
+	r := renderer{app: s, chart: chart, overwrite: mode == appplan.Overwrite, isUpgrade: !history.NeedsInstall(chart)}
+	var err error
+	if chart.Digest() != "" { // our own generates nothing at random
+		r.generated, err = s.release.FindGenerated(ctx, r.change(trial.Values()), nil)
+	}
+	return r, err
 }
 
 func (r renderer) change(values appspec.Values) helm.Change {
 	adjust := appchart.Adjuster(r.chart, values.Workload, r.app.survey.Policy)
-	return helm.Change{Chart: r.chart, Values: values, Overwrite: r.overwrite, Adjust: adjust, IsUpgrade: true}
+	if len(r.generated) > 0 {
+		adjust = adjust.Then(r.generated.Keep)
+	}
+	return helm.Change{Chart: r.chart, Values: values, Overwrite: r.overwrite, Adjust: adjust, IsUpgrade: r.isUpgrade}
 }
 
 func (r renderer) render(values appspec.Values) (helm.Rendering, error) {
-	return r.change(values).Render(r.app.cluster, r.app.release.Store.Name, r.app.cluster.Namespace)
+	return r.app.release.Render(r.change(values))
 }
 
 // tryOut renders a draft, so that a bad value or a missing permission shows before the build and not after it.
 // It adds to the facts what the objects show.
 func (r renderer) tryOut(ctx context.Context, history helm.History, trial appplan.Plan, facts *appplan.Facts) error {
-	rendering, err := r.render(trial.Values())
+	change := r.change(trial.Values())
+	rendering, err := r.app.release.Render(change)
 	if err != nil {
 		return err
 	}
 	objects := slices.Concat(rendering.Objects, rendering.Hooks)
-	if !r.app.dryRun {
-		err = r.app.release.CanApply(ctx, r.app.survey.Access, objects)
+	err = r.app.release.CheckKinds(change, rendering)
+	if err == nil && !r.app.dryRun {
+		err = r.app.release.CanApply(ctx, r.app.survey.Access, change, rendering)
 	}
 	if err == nil {
 		err = r.app.release.CheckOwners(ctx, history, rendering)

@@ -41,14 +41,15 @@ func (m Manager) UpdateService(ctx context.Context, name string, update ServiceU
 
 // A ServiceDeletion says how to delete a service.
 type ServiceDeletion struct {
-	Unbind, KeepData bool
+	services.Removal
+	Unbind bool
 	// Confirm, if set, is asked before data is destroyed, and given the volumes and resources that hold it.
 	Confirm func(holdings []string) error
 }
 
 // DeleteService refuses first, then asks, and only then changes anything.
 func (m Manager) DeleteService(ctx context.Context, name string, deletion ServiceDeletion) ([]step.Step, error) {
-	planned, err := m.services().PlanDeletion(ctx, name, deletion.KeepData)
+	planned, err := m.services().PlanDeletion(ctx, name, deletion.Removal)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (m Manager) DeleteService(ctx context.Context, name string, deletion Servic
 	if err != nil {
 		return steps, err
 	}
-	deleted, err := m.services().Delete(ctx, name, deletion.KeepData, planned.Holdings)
+	deleted, err := m.services().Delete(ctx, name, deletion.Removal, planned.Holdings)
 	return slices.Concat(steps, deleted.Steps), err
 }
 

@@ -30,9 +30,15 @@ func (k Kind[S]) Delete(ctx context.Context, cluster *kube.Cluster, name string)
 	return err
 }
 
-// Create publishes an entry in the cluster's namespace.
-func (k Kind[S]) Create(ctx context.Context, cluster *kube.Cluster, entry catalogspec.Entry[S]) error {
+// A Trial finds out whether a valid entry would work.
+type Trial[S catalogspec.Spec] func(context.Context, catalogspec.Entry[S]) error
+
+// Create publishes an entry in the cluster's namespace. The trial may be nil.
+func (k Kind[S]) Create(ctx context.Context, cluster *kube.Cluster, entry catalogspec.Entry[S], try Trial[S]) error {
 	object, err := k.encode(entry)
+	if err == nil && try != nil {
+		err = try(ctx, entry)
+	}
 	if err != nil {
 		return err
 	}
@@ -71,7 +77,7 @@ func (k Kind[S]) encode(entry catalogspec.Entry[S]) (*unstructured.Unstructured,
 
 // Update edits an entry of the cluster's namespace. One that applies there from further up is copied first.
 func (k Kind[S]) Update(
-	ctx context.Context, cluster *kube.Cluster, name string, edit func(*catalogspec.Entry[S]) error,
+	ctx context.Context, cluster *kube.Cluster, name string, edit func(*catalogspec.Entry[S]) error, try Trial[S],
 ) error {
 	entry, err := k.Get(ctx, cluster, name)
 	if err != nil {
@@ -89,6 +95,9 @@ func (k Kind[S]) Update(
 		entry.ObjectMeta = metav1.ObjectMeta{Name: name, Annotations: entry.Annotations}
 	}
 	object, err := k.encode(entry)
+	if err == nil && try != nil {
+		err = try(ctx, entry)
+	}
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
@@ -15,6 +16,21 @@ var files embed.FS
 
 // App returns the chart that runs apps unless Ops publish another.
 func App() (*helm.Chart, error) { return load("app", nil) }
+
+// WriteApp writes that chart's files into a folder that is new or empty.
+func WriteApp(folder string) error {
+	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
+		return fault.InUse.Errorf("the folder %s is not empty", folder).Advise("Name a new one.")
+	}
+	chart, err := fs.Sub(files, "app")
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(folder, chart); err != nil {
+		return fault.Invalid.Errorf("cannot write the chart: %w", err).Advise("Name another folder.")
+	}
+	return nil
+}
 
 // Platform returns the chart that Ops install.
 func Platform() (*helm.Chart, error) { return load("platform", nil) }

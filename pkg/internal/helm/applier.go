@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"bytes"
 	"io"
 
 	"golang.org/x/sync/errgroup"
@@ -27,8 +26,6 @@ type applier struct {
 	overwrite bool
 	// holdRoutes leaves kubeobj.OldRoutes as they are.
 	holdRoutes bool
-	// adjust, if set, is applied to hooks, which Helm does not pass to a post-renderer.
-	adjust Adjuster
 	// spare, if set, names objects that an uninstall leaves.
 	spare func(*unstructured.Unstructured) bool
 }
@@ -60,16 +57,6 @@ func live(info *resource.Info) (*unstructured.Unstructured, error) {
 		return nil, kube.IgnoreNotFound(err)
 	}
 	return found.(*unstructured.Unstructured), nil
-}
-
-func (a *applier) Create(created helmkube.ResourceList) (*helmkube.Result, error) {
-	if a.adjust != nil {
-		hooks := created.Filter(func(info *resource.Info) bool { return kubeobj.IsHook(object(info)) })
-		if _, err := a.adjust(objects(hooks)); err != nil {
-			return &helmkube.Result{}, err
-		}
-	}
-	return a.Client.Create(created)
 }
 
 func (a *applier) Update(previous, next helmkube.ResourceList, force bool) (*helmkube.Result, error) {
@@ -146,26 +133,6 @@ func (a *applier) DeleteWithPropagationPolicy(
 		return nil, []error{err}
 	}
 	return &helmkube.Result{}, nil
-}
-
-// An Adjuster changes what a chart has rendered, before it is applied and stored.
-type Adjuster func([]*unstructured.Unstructured) ([]*unstructured.Unstructured, error)
-
-// Run implements Helm's PostRenderer.
-func (adjust Adjuster) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	if adjust == nil {
-		return rendered, nil
-	}
-	objects, err := kubeobj.Parse(rendered.String())
-	if err != nil {
-		return nil, err
-	}
-	objects, err = adjust(objects)
-	if err != nil {
-		return nil, err
-	}
-	text, err := kubeobj.YAML(objects...)
-	return bytes.NewBufferString(text), err
 }
 
 // FieldManager is the name under which Helm writes for us, whatever the binary is called.

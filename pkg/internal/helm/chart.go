@@ -9,17 +9,16 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 // ChartLimit is the size of the largest archive. It must fit a Secret, and so must the release that holds its files.
@@ -178,49 +177,12 @@ func (c *Chart) capabilities(cluster *kube.Cluster) (*chartutil.Capabilities, er
 	return capabilities, err
 }
 
-// A Rendering is what a chart makes of some values.
-type Rendering struct {
-	Objects, Hooks []*unstructured.Unstructured
-}
+// LooksUp reports whether a template seems to read the cluster, so that it may render differently in each namespace.
+func (c *Chart) LooksUp() bool { return looksUp(c.stored) }
 
-// Render runs a chart's templates and writes nothing. They may look things up in the cluster, unless that is nil.
-func (change Change) Render(cluster *kube.Cluster, release, namespace string) (Rendering, error) {
-	c := change.Chart
-	capabilities, err := c.capabilities(cluster)
-	if err != nil {
-		return Rendering{}, err
-	}
-	loaded, err := c.load()
-	if err != nil {
-		return Rendering{}, err
-	}
-	plain, err := toMap(change.Values)
-	if err != nil {
-		return Rendering{}, err
-	}
-	config := &action.Configuration{Log: func(string, ...any) {}}
-	install := action.NewInstall(config)
-	if cluster != nil && c.archive != nil {
-		config.RESTClientGetter, install.DryRunOption = cluster, "server"
-	}
-	install.IsUpgrade = change.IsUpgrade
-	install.ReleaseName = release
-	install.Namespace = namespace
-	install.DryRun = true
-	install.ClientOnly = true
-	install.KubeVersion = &capabilities.KubeVersion
-	install.APIVersions = capabilities.APIVersions
-	install.PostRenderer = change.Adjust
-	rendered, err := install.Run(loaded, plain)
-	if err != nil {
-		return Rendering{}, fault.Invalid.Errorf("the chart %s cannot be rendered: %w", c.Name(), err).
-			Advise("Check the chart values, or show this to whoever publishes the chart.")
-	}
-	var result Rendering
-	result.Hooks, err = parseHooks(rendered)
-	if err != nil {
-		return Rendering{}, err
-	}
-	result.Objects, err = kubeobj.Parse(rendered.Manifest)
-	return result, err
+var lookupCall = regexp.MustCompile(`\blookup\s+["$.(]`)
+
+func looksUp(c *chart.Chart) bool {
+	calls := func(file *chart.File) bool { return lookupCall.Match(file.Data) }
+	return slices.ContainsFunc(c.Templates, calls) || slices.ContainsFunc(c.Dependencies(), looksUp)
 }

@@ -100,17 +100,25 @@ func (h History) LastSettled() Revision {
 	return h.Find(settled.Number)
 }
 
-// NeedsInstall reports whether the next revision is an installation, and not an upgrade. That is so again if the hooks
-// of the first have never run to their end, since an upgrade runs others.
-func (h History) NeedsInstall() bool {
-	if !h.Exists() {
-		return true
+// NeedsInstall reports whether the next revision, of the given chart, is an installation and not an upgrade.
+// An upgrade runs other hooks, so it is one until the chart's hooks have run to their end once. The empty revisions of
+// an app that was never deployed do not count.
+func (h History) NeedsInstall(next *Chart) bool {
+	if !h.Exists() || next.archive == nil { // to our own charts it makes no difference
+		return !h.Exists()
 	}
-	if slices.ContainsFunc(h, func(r Revision) bool { return !r.Partial }) {
-		return false
+	for _, revision := range slices.Backward(h) {
+		objects, objectsErr := revision.Objects()
+		hooks, hooksErr := revision.Hooks()
+		switch {
+		case objectsErr != nil || hooksErr != nil: // the upgrade reports a damaged revision
+			return false
+		case revision.kind == App && len(objects)+len(hooks) == 0:
+		case !revision.Partial || len(hooks) == 0:
+			return false
+		}
 	}
-	hooks, _ := h.Head().Hooks() // the upgrade reports a damaged revision
-	return len(hooks) > 0
+	return true
 }
 
 // Exists reports whether there is a release.

@@ -1,9 +1,7 @@
 package helm
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"time"
@@ -18,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -48,89 +45,6 @@ func (s Store) configuration(ctx context.Context) (*action.Configuration, error)
 		Releases: storage.Init(driver.NewSecrets(cluster.CoreV1().Secrets(cluster.Namespace))),
 		Log:      func(string, ...any) {},
 	}, nil
-}
-
-// A Change is a new revision.
-type Change struct {
-	Chart *Chart
-	// Values is anything that marshals to a JSON object.
-	Values      any
-	Description string
-	// Outcome is Unverified, unless there is nothing to watch.
-	Outcome revisions.Outcome
-	// Overwrite also undoes what was changed by hand.
-	Overwrite bool
-	// IsUpgrade is what Render tells the templates. Apply knows by itself.
-	IsUpgrade bool
-	// HoldRoutes leaves the routes that serve as they are, until SwitchRoutes.
-	HoldRoutes bool
-	// Adopt takes over objects that exist already, whoever made them.
-	Adopt  bool
-	Adjust Adjuster
-}
-
-func toMap(values any) (map[string]any, error) {
-	encoded, err := json.Marshal(values)
-	if err != nil {
-		return nil, err
-	}
-	var result map[string]any
-	return result, kubejson.Unmarshal(encoded, &result) // unlike encoding/json, it keeps integers
-}
-
-// Apply renders a change and writes its objects. It does not wait for them.
-func (s Store) Apply(ctx context.Context, after History, change Change) (Revision, error) {
-	config, err := s.configuration(ctx)
-	if err != nil {
-		return Revision{}, err
-	}
-	config.Capabilities, err = change.Chart.capabilities(s.Cluster)
-	if err != nil {
-		return Revision{}, err
-	}
-	values, err := toMap(change.Values)
-	if err != nil {
-		return Revision{}, err
-	}
-	chart, err := change.Chart.load()
-	if err != nil {
-		return Revision{}, err
-	}
-	if err := s.keepArchive(ctx, change.Chart); err != nil {
-		return Revision{}, err
-	}
-	labels := map[string]string{
-		kindLabel: string(s.Kind), subjectLabel: s.Subject,
-		outcomeLabel: string(cmp.Or(change.Outcome, revisions.Unverified)), savedLabel: "false",
-		partialLabel: "false",
-	}
-	client := config.KubeClient.(*applier)
-	client.overwrite, client.holdRoutes, client.adjust = change.Overwrite, change.HoldRoutes, change.Adjust
-	var release *helmrelease.Release
-	if after.NeedsInstall() {
-		install := action.NewInstall(config)
-		install.Replace = after.Exists()
-		install.ReleaseName = s.Name
-		install.Namespace = s.Cluster.Namespace
-		install.Labels = labels
-		install.Description = change.Description
-		install.Timeout = hookTimeout
-		install.PostRenderer, install.TakeOwnership = change.Adjust, change.Adopt
-		release, err = install.Run(chart, values)
-	} else {
-		upgrade := action.NewUpgrade(config)
-		upgrade.Namespace = s.Cluster.Namespace
-		upgrade.Labels = labels
-		upgrade.ResetValues = true
-		upgrade.Description = change.Description
-		upgrade.Timeout = hookTimeout
-		upgrade.PostRenderer, upgrade.TakeOwnership = change.Adjust, change.Adopt
-		release, err = upgrade.Run(s.Name, chart, values)
-	}
-	if err != nil {
-		return Revision{}, err
-	}
-	return fromHelm(release), nil
 }
 
 // Save records new values as a revision, and touches no object.

@@ -14,7 +14,7 @@ import (
 type Removal struct {
 	// Spare, if set, names objects that stay.
 	Spare func(*unstructured.Unstructured) bool
-	// SkipHooks is for when data is kept, since the chart's hooks may be there to clean that up.
+	// SkipHooks is also for when data is kept, since the chart's hooks may be there to clean that up.
 	SkipHooks bool
 }
 

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,23 +14,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 )
-
-// A Permission is one verb on one resource, such as create on pods/exec.
-type Permission struct{ Verb, Group, Resource string }
-
-// Permissions lists verbs on a resource that is written as kubectl does: "jobs.batch".
-func Permissions(resource string, verbs ...string) []Permission {
-	resource, group, _ := strings.Cut(resource, ".")
-	var permissions []Permission
-	for _, verb := range verbs {
-		permissions = append(permissions, Permission{verb, group, resource})
-	}
-	return permissions
-}
-
-func (p Permission) String() string {
-	return strings.TrimSuffix(fmt.Sprintf("%s %s.%s", p.Verb, p.Resource, p.Group), ".")
-}
 
 // Access is what the cluster says that the user may do in the namespace.
 type Access struct {
@@ -54,36 +36,41 @@ func (c *Cluster) Access(ctx context.Context) (Access, error) {
 
 // Require names every permission that the user lacks.
 func (a Access) Require(ctx context.Context, needed []Permission) error {
+	missing, err := a.Missing(ctx, needed)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	return lackOf(missing, a.cluster.Namespace)
+}
+
+// Missing returns those of the permissions that the user lacks.
+func (a Access) Missing(ctx context.Context, needed []Permission) ([]Permission, error) {
 	// Only RBAC can list its rules, so what they leave out is asked about one by one.
-	doubtful := slices.DeleteFunc(slices.Clone(needed), a.listed)
-	missing := make([]string, len(doubtful))
+	var doubtful []Permission
+	for _, permission := range needed {
+		if !a.listed(permission) && !slices.Contains(doubtful, permission) {
+			doubtful = append(doubtful, permission)
+		}
+	}
 	var group errgroup.Group
 	for i, permission := range doubtful {
 		group.Go(func() error {
 			allowed, err := a.ask(ctx, permission)
-			if !allowed {
-				missing[i] = permission.String()
+			if allowed {
+				doubtful[i] = Permission{}
 			}
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	missing = slices.DeleteFunc(missing, func(text string) bool { return text == "" })
-	if len(missing) == 0 {
-		return nil
-	}
-	return fault.Forbidden.Errorf("you lack permissions in namespace %q", a.cluster.Namespace).Showing(missing...).
-		Advise("Check the namespace (-n), or ask an admin for the role edit in it:").
-		Advise("  kubectl create rolebinding NAME --clusterrole edit --user YOU -n %s", a.cluster.Namespace)
+	err := group.Wait()
+	return slices.DeleteFunc(doubtful, func(p Permission) bool { return p == Permission{} }), err
 }
 
 func (a Access) listed(p Permission) bool {
 	covers := func(list []string, item string) bool {
 		return slices.Contains(list, item) || slices.Contains(list, "*")
 	}
-	return slices.ContainsFunc(a.rules, func(rule authorizationv1.ResourceRule) bool {
+	return p.isLocal() && slices.ContainsFunc(a.rules, func(rule authorizationv1.ResourceRule) bool {
 		return len(rule.ResourceNames) == 0 && covers(rule.Verbs, p.Verb) &&
 			covers(rule.APIGroups, p.Group) && covers(rule.Resources, p.Resource)
 	})
@@ -91,10 +78,14 @@ func (a Access) listed(p Permission) bool {
 
 func (a Access) ask(ctx context.Context, p Permission) (bool, error) {
 	resource, subresource, _ := strings.Cut(p.Resource, "/")
+	namespace := p.Namespace
+	if p.isLocal() {
+		namespace = a.cluster.Namespace
+	}
 	review, err := a.cluster.AuthorizationV1().SelfSubjectAccessReviews().
 		Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Namespace: a.cluster.Namespace, Verb: p.Verb, Group: p.Group, Resource: resource, Subresource: subresource,
+				Namespace: namespace, Verb: p.Verb, Group: p.Group, Resource: resource, Subresource: subresource,
 			}},
 		}, metav1.CreateOptions{})
 	if Unavailable(err) {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 )
 
@@ -73,14 +74,31 @@ func Put[T metav1.Object](ctx context.Context, client Updater[T], object T) erro
 	return err
 }
 
-// Resource returns the client for an object's kind and namespace.
-func (c *Cluster) Resource(object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
+// Serves reports whether the cluster has a kind, in any version.
+func (c *Cluster) Serves(kind schema.GroupKind) (bool, error) {
+	mapper, err := c.ToRESTMapper()
+	if err == nil {
+		_, err = mapper.RESTMapping(kind)
+	}
+	if meta.IsNoMatchError(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Mapping returns the resource that an object is of.
+func (c *Cluster) Mapping(object *unstructured.Unstructured) (*meta.RESTMapping, error) {
 	mapper, err := c.ToRESTMapper()
 	if err != nil {
 		return nil, err
 	}
 	kind := object.GroupVersionKind()
-	mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	return mapper.RESTMapping(kind.GroupKind(), kind.Version)
+}
+
+// Resource returns the client for an object's kind and namespace.
+func (c *Cluster) Resource(object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
+	mapping, err := c.Mapping(object)
 	if err != nil {
 		return nil, err
 	}

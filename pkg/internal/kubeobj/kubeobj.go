@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
@@ -76,6 +77,21 @@ func Title(object *unstructured.Unstructured) string {
 // IsHook reports whether Helm makes an object at certain moments, and not as a part of the release.
 func IsHook(object metav1.Object) bool { return object.GetAnnotations()["helm.sh/hook"] != "" }
 
+// HooksAt returns those of the hooks that Helm makes before or after an action: install, upgrade, rollback or delete.
+func HooksAt(action string, hooks []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return slices.DeleteFunc(slices.Clone(hooks), func(hook *unstructured.Unstructured) bool {
+		events := strings.Fields(strings.ToLower(strings.ReplaceAll(hook.GetAnnotations()["helm.sh/hook"], ",", " ")))
+		return !slices.Contains(events, "pre-"+action) && !slices.Contains(events, "post-"+action)
+	})
+}
+
+// DefinedKind returns the kind that a CustomResourceDefinition adds.
+func DefinedKind(definition *unstructured.Unstructured) schema.GroupKind {
+	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
+	return schema.GroupKind{Group: group, Kind: kind}
+}
+
 // IsClaim reports whether an object is a volume claim. No update and no rollback ever deletes one.
 func IsClaim(object *unstructured.Unstructured) bool {
 	return object.GetKind() == "PersistentVolumeClaim"
@@ -97,8 +113,11 @@ var builtinGroups = []string{
 
 // Custom reports whether an object is of a kind that Kubernetes does not come with.
 func Custom(object *unstructured.Unstructured) bool {
-	return !slices.Contains(builtinGroups, object.GroupVersionKind().Group)
+	return CustomGroup(object.GroupVersionKind().Group)
 }
+
+// CustomGroup is Custom for an API group.
+func CustomGroup(group string) bool { return !slices.Contains(builtinGroups, group) }
 
 // PodSpec returns the spec of the pods that an object makes, to be read or changed in place.
 // It is nil if it makes none.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -148,7 +149,8 @@ func pairs(node *yaml.Node) [][2]*yaml.Node {
 func fields(t reflect.Type) map[string]reflect.Type {
 	all := map[string]reflect.Type{}
 	for field := range t.Fields() {
-		switch key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key {
+		tag := cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json"))
+		switch key, _, _ := strings.Cut(tag, ","); key {
 		case "":
 			maps.Copy(all, fields(field.Type))
 		case "-":

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,13 +21,8 @@ import (
 // decodeYAML fills a struct from a user's YAML. Wherever text is expected, a value such as 1.10 or no stays as it was
 // typed. An unknown key gets a warning, and a value of the wrong kind an error, each with its line.
 func decodeYAML[T any](name, text string, into *T, report progress.Reporter) error {
-	document, err := parseYAML(name, text)
-	if err != nil || document == nil {
-		return err
-	}
-	c := conformer{name: name, report: report}
-	conformed := c.conform(document.Content[0], reflect.TypeFor[T](), "")
-	if err := c.problems.Err(); err != nil {
+	conformed, err := conformYAML[T](name, text, report)
+	if err != nil || conformed == nil {
 		return err
 	}
 	if err := conformed.Decode(into); err != nil {
@@ -35,13 +31,37 @@ func decodeYAML[T any](name, text string, into *T, report progress.Reporter) err
 	return nil
 }
 
+// conformYAML returns nil for an empty file.
+func conformYAML[T any](name, text string, report progress.Reporter) (*yaml.Node, error) {
+	document, err := parseYAML(name, text)
+	if err != nil || document == nil {
+		return nil, err
+	}
+	c := conformer{name: name, report: report}
+	conformed := c.conform(document.Content[0], reflect.TypeFor[T](), "")
+	return conformed, c.problems.Err()
+}
+
 // DecodeStrictYAML is decodeYAML for files in which an unknown key is an error, since ignoring a limit would lift it.
+// It goes by a struct's JSON keys, as Kubernetes does.
 func DecodeStrictYAML[T any](name, text string, into *T) error {
 	var problems fault.Problems
-	problems.Add(decodeYAML(name, text, into, func(event progress.Event) {
+	conformed, err := conformYAML[T](name, text, func(event progress.Event) {
 		problems.Addf("%s", strings.Replace(event.Text, " is ignored", "", 1))
-	}))
-	return problems.Err()
+	})
+	problems.Add(err)
+	if len(problems) > 0 || conformed == nil {
+		return problems.Err()
+	}
+	var plain any
+	if err := conformed.Decode(&plain); err != nil {
+		return syntaxError(name, text, err)
+	}
+	encoded, err := json.Marshal(plain)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, into)
 }
 
 // parseYAML returns the one document that is not empty, or nil.

@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-
-	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 )
 
 // A Policy is what a namespace demands of its pods.
@@ -72,43 +70,11 @@ func PullSecrets(secrets []string) []corev1.LocalObjectReference {
 	return references
 }
 
+const enforceLabel = "pod-security.kubernetes.io/enforce"
+
 // Of returns the policy that a namespace's labels and annotations set.
 func Of(namespace *corev1.Namespace) Policy {
 	_, assignsUIDs := namespace.Annotations["openshift.io/sa.scc.uid-range"]
-	restricted := namespace.Labels["pod-security.kubernetes.io/enforce"] == "restricted"
+	restricted := namespace.Labels[enforceLabel] == "restricted"
 	return Policy{AllowsRoot: !restricted && !assignsUIDs, AssignsUIDs: assignsUIDs, Labels: namespace.Labels}
-}
-
-// FillIn adds the security settings that the policy demands to a rendered pod spec, where it has none of its own.
-// A uid of 0 leaves the user to the image.
-func (p Policy) FillIn(pod map[string]any, uid, gid int64) {
-	if p.AllowsRoot {
-		return
-	}
-	setDefault(pod, true, "securityContext", "runAsNonRoot")
-	setDefault(pod, "RuntimeDefault", "securityContext", "seccompProfile", "type")
-	if uid != 0 {
-		setDefault(pod, uid, "securityContext", "runAsUser")
-		setDefault(pod, gid, "securityContext", "runAsGroup")
-	}
-	for _, container := range kubeobj.Containers(pod) {
-		setDefault(container, false, "securityContext", "allowPrivilegeEscalation")
-		setDefault(container, []any{"ALL"}, "securityContext", "capabilities", "drop")
-	}
-}
-
-// setDefault sets a nested field unless it has a value. Charts often render a parent as null, which counts as empty.
-func setDefault(object map[string]any, value any, path ...string) {
-	parents, key := path[:len(path)-1], path[len(path)-1]
-	for _, parent := range parents {
-		inner, ok := object[parent].(map[string]any)
-		if !ok {
-			inner = map[string]any{}
-			object[parent] = inner
-		}
-		object = inner
-	}
-	if object[key] == nil {
-		object[key] = value
-	}
 }

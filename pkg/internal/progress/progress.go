@@ -128,11 +128,11 @@ func (r Reporter) Rewording(edit func(string) string) Reporter {
 	}
 }
 
-// Once returns a Reporter that does not repeat a note.
+// Once returns a Reporter that does not repeat a note or a warning.
 func (r Reporter) Once() Reporter {
 	var said sync.Map
 	return func(event Event) {
-		if event.Kind == Note {
+		if event.Kind == Note || event.Kind == Warning {
 			if _, repeated := said.LoadOrStore(event, true); repeated {
 				return
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -167,6 +168,8 @@ func (r Release) live(ctx context.Context, pair drift.Pair, handMade bool) (*uns
 	}, func(o *unstructured.Unstructured) bool { return o == nil })
 	object, err := r.Store.Cluster.Live(ctx, rendered[0])
 	switch {
+	case meta.IsNoMatchError(err) && pair.Before == nil: // the chart brings its kind along
+		return nil, nil //nolint:nilnil // it is not there, which is no fault
 	case object == nil:
 		return nil, err
 	case handMade:

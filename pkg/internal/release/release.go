@@ -56,6 +56,11 @@ func (r Release) CheckChangeable(history helm.History) error {
 	return content.Header.CheckChangeable("the "+r.String(), r.Features)
 }
 
+// Render runs a change's templates for the release, and writes nothing.
+func (r Release) Render(change helm.Change) (helm.Rendering, error) {
+	return change.Render(r.Store.Cluster, r.Store.Name, r.Store.Cluster.Namespace)
+}
+
 // HasLease reports whether the release's Lease exists: someone is at work on it, or was killed before their end.
 func (r Release) HasLease(ctx context.Context) bool {
 	cluster := r.Store.Cluster

@@ -6,10 +6,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
@@ -57,29 +54,4 @@ func (r Release) Survey(ctx context.Context, needed []kube.Permission) (Survey, 
 	})
 	err := group.Wait()
 	return s, cmp.Or(denied, err)
-}
-
-// CanApply checks that the cluster knows each kind of object, and that the user may write it.
-func (r Release) CanApply(ctx context.Context, access kube.Access, objects []*unstructured.Unstructured) error {
-	mapper, err := r.Store.Cluster.ToRESTMapper()
-	if err != nil {
-		return err
-	}
-	var needed []kube.Permission
-	for _, object := range objects {
-		kind := object.GroupVersionKind()
-		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
-		if meta.IsNoMatchError(err) {
-			return fault.Invalid.Errorf("the chart makes a %s (%s), which this cluster does not have",
-				kind.Kind, kind.GroupVersion()).
-				Advise("Ask Ops to install what provides that kind.")
-		} else if err != nil {
-			return err
-		}
-		permissions := kube.Permissions(mapping.Resource.GroupResource().String(), "get", "create", "patch", "delete")
-		if !slices.Contains(needed, permissions[0]) {
-			needed = append(needed, permissions...)
-		}
-	}
-	return access.Require(ctx, needed)
 }

@@ -63,6 +63,7 @@ func (m Manager) change(ctx context.Context, name string, request request) (Resu
 	if err != nil {
 		return Result{}, err
 	}
+	r.Report = r.Report.Once() // it is planned twice
 	outcome, err := release.Run(ctx, r, survey.History, release.Change[plan]{
 		User: survey.User, Action: request.action, DryRun: m.DryRun,
 		AlwaysReplan: true, // the passwords are stored outside the release

@@ -29,18 +29,31 @@ type Deletion struct {
 	Holdings []string
 }
 
+// A Removal says how to delete a service.
+type Removal struct{ KeepData, NoHooks bool }
+
+func (r Removal) forHelm() helm.Removal {
+	if r.KeepData {
+		return helm.Removal{Spare: serviceplan.HoldsData, SkipHooks: true}
+	}
+	return helm.Removal{SkipHooks: r.NoHooks}
+}
+
 // PlanDeletion says what Delete would do. Unlike a dry run, it checks that the user may do it.
-func (m Manager) PlanDeletion(ctx context.Context, name string, keepData bool) (Deletion, error) {
-	return m.delete(ctx, name, keepData, true, nil)
+func (m Manager) PlanDeletion(ctx context.Context, name string, removal Removal) (Deletion, error) {
+	return m.delete(ctx, name, removal, true, nil)
 }
 
 // Delete removes an instance, or the data that one has left behind.
 // The caller has seen to it that no app is bound, and that the user agrees to lose the named holdings.
-func (m Manager) Delete(ctx context.Context, name string, keepData bool, named []string) (Deletion, error) {
-	return m.delete(ctx, name, keepData, m.DryRun, named)
+func (m Manager) Delete(ctx context.Context, name string, removal Removal, named []string) (Deletion, error) {
+	return m.delete(ctx, name, removal, m.DryRun, named)
 }
 
-func (m Manager) delete(ctx context.Context, name string, keepData, onlyPlan bool, named []string) (Deletion, error) {
+func (m Manager) delete(
+	ctx context.Context, name string, removal Removal, onlyPlan bool, named []string,
+) (Deletion, error) {
+	keepData := removal.KeepData
 	r, survey, err := m.survey(ctx, name)
 	if err != nil {
 		return Deletion{}, err
@@ -54,6 +67,9 @@ func (m Manager) delete(ctx context.Context, name string, keepData, onlyPlan boo
 		Doing: "Deleting " + name, Done: done,
 		Plan: func(ctx context.Context, state release.State) (deletionPlan, error) {
 			facts, err := gatherDeletion(ctx, r, state.History)
+			if err == nil && !m.DryRun {
+				err = r.CanUninstall(ctx, survey.Access, state.History, removal.forHelm())
+			}
 			if err != nil {
 				return deletionPlan{}, err
 			}
@@ -63,7 +79,7 @@ func (m Manager) delete(ctx context.Context, name string, keepData, onlyPlan boo
 					name, strings.Join(unnamed, ", ")).
 					Advise("Run the command again.")
 			}
-			return deletionPlan{decision, keepData}, err
+			return deletionPlan{decision, removal}, err
 		},
 	})
 	return Deletion{Steps: outcome.Steps, Holdings: outcome.Plan.decision.Holdings}, err
@@ -99,7 +115,7 @@ func gatherDeletion(ctx context.Context, r release.Release, history helm.History
 
 type deletionPlan struct {
 	decision serviceplan.Deletion
-	keepData bool
+	removal  Removal
 }
 
 // Steps implements release.Plan.
@@ -114,10 +130,7 @@ func (p deletionPlan) Do(ctx context.Context, w *release.Writer, s step.Step) er
 	case step.SaveDataRecord:
 		return writeDataRecord(ctx, w, p.decision.Data)
 	case step.Uninstall:
-		if p.keepData {
-			return w.Store.Uninstall(ctx, w.History, helm.Removal{Spare: serviceplan.HoldsData, SkipHooks: true})
-		}
-		return w.Store.Uninstall(ctx, w.History, helm.Removal{})
+		return w.Store.Uninstall(ctx, w.History, p.removal.forHelm())
 	case step.AwaitRemoval:
 		return awaitStop(ctx, w)
 	case step.DeleteData:
@@ -148,7 +161,7 @@ func deleteData(ctx context.Context, w *release.Writer, data serviceplan.DataRec
 	for _, reference := range data.Objects {
 		// A name in the record only says that the chart has asked for it.
 		live, deleteErr := cluster.Live(ctx, reference.Object())
-		if live != nil && (instance{release: w.Release}).made(live) {
+		if live != nil && w.Made(live) {
 			deleteErr = cluster.Delete(ctx, live)
 		}
 		if !meta.IsNoMatchError(deleteErr) {

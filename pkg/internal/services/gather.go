@@ -7,6 +7,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
@@ -45,11 +46,16 @@ func (m Manager) plan(
 		return plan{}, err
 	}
 	draft.Record.ChartVersion, draft.Record.ChartDigest = chart.Version(), chart.Digest()
-	change, err := i.newChange(ctx, &draft, chart, request.action)
+	change, err := i.newChange(ctx, &draft, chart, survey.Policy)
 	if err != nil {
 		return plan{}, err
 	}
-	facts, diff, err := m.compare(ctx, i, change)
+	change.Description = request.action
+	rendering, err := i.render(ctx, change)
+	if err != nil {
+		return plan{}, err
+	}
+	facts, diff, err := m.compare(ctx, i, rendering)
 	if err != nil {
 		return plan{}, err
 	}
@@ -57,7 +63,7 @@ func (m Manager) plan(
 
 	decision, err := serviceplan.Decide(stored, draft, facts, request.wait)
 	if err == nil && !m.DryRun {
-		err = r.CanApply(ctx, survey.Access, facts.Wanted)
+		err = r.CanApply(ctx, survey.Access, change, rendering)
 	}
 	return plan{instance: i, decision: decision, record: draft.Record, change: change, diff: diff}, err
 }
@@ -96,34 +102,38 @@ func (i instance) findChart(ctx context.Context, survey release.Survey, entry *s
 
 // newChange also gives the draft the values that its chart has generated.
 func (i instance) newChange(
-	ctx context.Context, draft *serviceplan.Draft, chart *helm.Chart, action string,
+	ctx context.Context, draft *serviceplan.Draft, chart *helm.Chart, policy podpolicy.Policy,
 ) (helm.Change, error) {
 	values, err := draft.Record.ChartValues(draft.Site, draft.Data.Passwords)
 	if err != nil {
 		return helm.Change{}, err
 	}
 	values["record"] = draft.Record
-	change := helm.Change{Chart: chart, Values: values, Description: action, IsUpgrade: !i.history.NeedsInstall()}
-	if chart.Digest() != "" { // our own charts generate nothing at random
-		draft.Data.Generated, err = i.generatedValues(ctx, change, draft.Data.Generated)
-		change.Adjust = keepValues(draft.Data.Generated)
+	change := helm.Change{Chart: chart, Values: values, IsUpgrade: !i.history.NeedsInstall(chart)}
+	if chart.Digest() == "" { // our own charts generate nothing at random, and leave nothing open
+		return change, nil
 	}
+	generated, err := i.release.FindGenerated(ctx, change, draft.Data.Generated)
+	draft.Data.Generated = generated
+	change.Adjust = helm.Adjuster(generated.Keep).Then(policy.FillInServers)
 	return change, err
 }
 
-func (i instance) render(change helm.Change) (helm.Rendering, error) {
-	return change.Render(i.cluster(), i.releaseName(), i.cluster().Namespace)
-}
-
-// compare renders a change, and sets it against the newest revision and the live objects.
-func (m Manager) compare(ctx context.Context, i instance, change helm.Change) (serviceplan.Facts, string, error) {
-	rendering, err := i.render(change)
+// render refuses a change whose objects could not be made by anyone.
+func (i instance) render(ctx context.Context, change helm.Change) (helm.Rendering, error) {
+	rendering, err := i.release.Render(change)
+	if err == nil {
+		err = i.release.CheckKinds(change, rendering)
+	}
 	if err == nil {
 		err = i.release.CheckOwners(ctx, i.history, rendering)
 	}
-	if err != nil {
-		return serviceplan.Facts{}, "", err
-	}
+	return rendering, err
+}
+
+// compare sets a rendering against the newest revision and the live objects.
+func (m Manager) compare(ctx context.Context, i instance, rendering helm.Rendering) (serviceplan.Facts, string, error) {
+	var err error
 	facts := serviceplan.Facts{Wanted: rendering.Objects, Hooks: rendering.Hooks}
 	facts.Current, err = i.history.Head().Objects()
 	if err != nil || !i.history.Exists() && !m.DryRun {

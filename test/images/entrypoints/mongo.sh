@@ -1,8 +1,11 @@
 #!/bin/bash
-# Makes MONGO_INITDB_ROOT_USERNAME in an empty data folder, on a server that listens only on the loopback.
+# Behaves as the official image does. It makes the first user only in a folder that no server has touched, on a temporary
+# server that listens on the loopback and asks for no password. The real one asks for one only if a user is named.
 set -eu
-if [ ! -e /data/db/WiredTiger ]; then
-  mongod --bind_ip 127.0.0.1 --quiet >/dev/null &
+[ "$1" = mongod ] || exec "$@"
+[ -n "${MONGO_INITDB_ROOT_USERNAME:-}" ] || exec "$@" --bind_ip_all
+if [ ! -e /data/db/WiredTiger ] && [ ! -e /data/db/journal ]; then
+  "$@" --bind_ip 127.0.0.1 --quiet >/dev/null &
   mongosetup
   kill $!
   wait

@@ -29,6 +29,14 @@ func main() {
 	stores := map[string]store{
 		"postgresql": postgres, "valkey": valkey, "mariadb": mariadb, "rabbitmq": rabbitmq, "mongodb": mongodb,
 	}
+	if len(os.Args) > 1 { // one reading, for a test that runs it in the server's own pod
+		stored, err := stores[os.Args[1]](context.Background(), "")
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(stored)
+		return
+	}
 	for kind, store := range stores {
 		http.HandleFunc("/"+kind+"/{value...}", func(w http.ResponseWriter, r *http.Request) {
 			stored, err := store(r.Context(), r.PathValue("value"))

@@ -157,6 +157,7 @@ stay. A data volume that an app's chart has made goes only if you agree, or with
 	}
 	images := cmd.Flags().Bool("delete-image", false, "also delete the app's images from your own registry")
 	keepData := cmd.Flags().Bool("keep-data", false, "keep the data volumes of the app's chart, and do not ask")
+	noHooks := cmd.Flags().Bool("no-hooks", false, "do not run the delete hooks of the app's chart")
 	cmd.RunE = s.Run(func(ctx context.Context, names []string) error {
 		if *images {
 			const consequence = "deletes every image that was built for the app, even one that runs elsewhere"
@@ -165,7 +166,7 @@ stay. A data volume that an app's chart has made goes only if you agree, or with
 			}
 		}
 		return s.eachApp(ctx, names, func(name string) (epinio.Result, error) {
-			options := epinio.DeleteAppOptions{Images: *images}
+			options := epinio.DeleteAppOptions{Images: *images, NoHooks: *noHooks}
 			if !*keepData && s.CanConfirm() {
 				options.ConfirmData = func(volumes []string) (bool, error) { return true, s.confirmData(ctx, name, volumes) }
 			}

@@ -21,7 +21,7 @@ func (s commands) chartCommands() kindCommands[epinio.AppChart] {
 	type spec = epinio.AppChart
 	type entry = epinio.CatalogEntry[spec]
 	return kindCommands[spec]{
-		commands: s, catalog: (*epinio.Client).AppCharts, path: "app chart", noun: "app chart",
+		commands: s, catalog: (*epinio.Client).AppCharts, path: "app chart", noun: "app chart", hasChart: true,
 		example: "--helm-chart web:1.2.0 \\\n    --helm-repo oci://example.com/charts",
 		flags: func(f *entryFlags[spec]) {
 			f.described(func(c *spec) *epinio.Described { return &c.Described })
@@ -87,7 +87,26 @@ func AppChart(session *cmdutil.Session) *cobra.Command {
 		}),
 	}
 	return cmdutil.Alias(cmdutil.Group("chart", "See and publish the charts that run apps",
-		slices.Concat(charts.readingCommands(), charts.writingCommands(), []*cobra.Command{choose})...), "charts")
+		slices.Concat(charts.readingCommands(), charts.writingCommands(), []*cobra.Command{choose, s.exportCommand()})...,
+	), "charts")
+}
+
+func (s commands) exportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "export FOLDER",
+		Short: "Write the standard chart into a folder, as a start for your own",
+		Long: "Write the standard chart into a new folder, as a start for your own. Its values.yaml\n" +
+			"describes the values that every app chart gets.",
+		Example: "  kubectl epinio app chart export ./web\n  helm package ./web",
+		Args:    cmdutil.Arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			err := epinio.ExportStandardChart(args[0])
+			if err == nil {
+				s.PrintLine("Wrote %s", args[0])
+			}
+			return err
+		},
+	}
 }
 
 func (s commands) builderCommands() kindCommands[epinio.BuilderImage] {
@@ -135,7 +154,7 @@ func (s commands) offerCommands() kindCommands[epinio.ServiceOffer] {
 	return kindCommands[epinio.ServiceOffer]{
 		commands: s, catalog: (*epinio.Client).ServiceOffers, path: "service catalog",
 		noun: "service offer", example: "--chart queue \\\n    --helm-repo-url https://example.com/charts",
-		flags: s.serviceEntryFlags,
+		flags: s.serviceEntryFlags, hasChart: true,
 		columns: []ui.Column[entry]{
 			cmdutil.Column("VERSION", func(e entry) string { return e.Spec.AppVersion }),
 			cmdutil.Column("DESCRIPTION", func(e entry) string { return e.Spec.ShortDescription }),

@@ -126,9 +126,10 @@ func (s commands) deleteCommand() *cobra.Command {
 	}
 	unbind := cmd.Flags().Bool("unbind", false, "unbind it from its apps first")
 	keepData := cmd.Flags().Bool("keep-data", false, "keep its volumes and password, for a later service of the same name")
+	noHooks := cmd.Flags().Bool("no-hooks", false, "do not run the delete hooks of its chart")
 	cmd.RunE = s.Run(func(ctx context.Context, names []string) error {
 		return s.Each(ctx, names, s.ServiceNames, func(name string) error {
-			options := epinio.DeleteServiceOptions{Unbind: *unbind, KeepData: *keepData}
+			options := epinio.DeleteServiceOptions{Unbind: *unbind, KeepData: *keepData, NoHooks: *noHooks}
 			options.Confirm = func(holdings []string) error { return s.confirmDeletion(ctx, name, holdings) }
 			result, err := s.Client.Services().Delete(ctx, name, options)
 			if err == nil {

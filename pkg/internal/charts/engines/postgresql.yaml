@@ -8,7 +8,7 @@ details: {type: postgresql, username: app, database: app}
 secretEnv: {POSTGRES_USER: username, POSTGRES_PASSWORD: password, POSTGRES_DB: database}
 # Left to itself, initdb asks for no password on the loopback, which is where a forwarded port arrives.
 env: {POSTGRES_INITDB_ARGS: --auth-host=scram-sha-256}
-# Data that was set up that way is mended, and finished if its set-up was cut short.
+# Data that was set up that way is corrected, and finished if its set-up was cut short.
 start: |
   rules=$PGDATA/pg_hba.conf
   trusted='^(host.*(127\.0\.0\.1/32|::1/128)\s+)trust\s*$'
@@ -18,7 +18,8 @@ start: |
     grep '^host' "$rules" | grep -Eqv '127\.0\.0\.1/32|::1/128' || echo 'host all all all scram-sha-256' >>"$rules"
     sed -Ei "s#$trusted#\1scram-sha-256#" "$rules"
   fi
-  exec docker-entrypoint.sh postgres
+  exec docker-entrypoint.sh postgres \
+    -c shared_buffers=$((MEMORY_MIB / 4))MB -c effective_cache_size=$((MEMORY_MIB * 3 / 4))MB
 login: PGPASSWORD=$POSTGRES_PASSWORD psql -h "$HOSTNAME" -U "$POSTGRES_USER" -d "$POSTGRES_DB" -c 'SELECT 1'
 probe: [pg_isready, --host, 127.0.0.1, --username, app, --quiet]
 dataPath: /var/lib/postgresql

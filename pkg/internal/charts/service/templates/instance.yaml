@@ -44,7 +44,7 @@ metadata:
 spec:
   replicas: 1
   serviceName: {{ .Release.Name }}
-  # Otherwise a pod that never got ready would block the update that mends it.
+  # Otherwise a pod that never got ready would block the update that fixes it.
   podManagementPolicy: Parallel
   selector:
     matchLabels:
@@ -80,6 +80,10 @@ spec:
           args: {{ toJson . }}
           {{- end }}
           env:
+            # Left to themselves, most servers go by the node's memory, and are killed for it.
+            - name: MEMORY_MIB
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: 1Mi}
             {{- range $name, $key := .Values.secretEnv }}
             - name: {{ $name }}
               valueFrom:
