@@ -74,9 +74,8 @@ func (s commands) rootCommand() *cobra.Command {
 	// kubectl's flags would drown each command's own, so they have a page to themselves.
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "namespace" && flag.Name != "context" })
 	flags.Lookup("namespace").Usage = "the namespace to act on"
-	flags.Lookup(
-		"context").Usage = "the kubeconfig context to use"
-	flags.DurationVar(&s.Timeout, "timeout", 15*time.Minute, "how long to wait in all; 0 is for ever")
+	flags.Lookup("context").Usage = "the kubeconfig context to use"
+	flags.DurationVar(&s.Timeout, "timeout", 15*time.Minute, "how long to wait in all; 0 is no limit")
 	fit := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ",
 		"for more information about a command", "for more on a command")
 	root.SetUsageTemplate(
@@ -93,6 +92,7 @@ func (s commands) rootCommand() *cobra.Command {
 			servicecmd.New(s.Session, catalogcmd.ServiceCatalog(s.Session)),
 			configcmd.New(s.Session), ops.Target,
 		}},
+		{"Short for the commands of app:", appcmd.Shortcuts(s.Session)},
 		{"For Ops:", []*cobra.Command{
 			ops.Platform, ops.Namespace, catalogcmd.BuildImage(s.Session), ops.Doctor, ops.Inventory,
 		}},
@@ -114,7 +114,7 @@ func printHelp(cmd *cobra.Command, _ []string) {
 	fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n%s", description(cmd), cmd.UsageString())
 }
 
-// description is what a command's help begins with, with each paragraph wrapped anew.
+// description is what a command's help begins with, with each paragraph wrapped again.
 func description(cmd *cobra.Command) string {
 	paragraphs := strings.Split(cmp.Or(cmd.Long, cmd.Short+"."), "\n\n")
 	for i, paragraph := range paragraphs {

@@ -115,3 +115,6 @@ type DiffOptions struct{ Dir, Manifest, Name string }
 func (a Apps) Diff(ctx context.Context, options DiffOptions) (string, error) {
 	return a.client.apps().Diff(ctx, checkout.Options{Dir: options.Dir, Manifest: options.Manifest, Name: options.Name})
 }
+
+// AppNameIn returns the name of the app that a folder's manifest is about, or "" if the folder has no manifest.
+func AppNameIn(dir string) (string, error) { return checkout.AppNameIn(dir) }

@@ -35,6 +35,7 @@ func Update(action string, mode Mode, change appspec.Change, unset ...string) Re
 				d.warnf("%s has no variable %s", s.Name, key)
 			}
 		}
+		d.warnAboutDroppedValues(change)
 		d.Record.Spec = spec.Unset(unset...).Apply(change, d.Place)
 		if setsCount && spec.Procfile.WorkersOnly {
 			d.addWeb(change)
@@ -205,4 +206,12 @@ func Rebase(skipOthers bool) Request {
 		d.Released = true
 		return nil
 	}}
+}
+
+// warnAboutDroppedValues is there because chart values, as upstream has it, are replaced as a whole.
+func (d *Draft) warnAboutDroppedValues(change appspec.Change) {
+	stored, given := slices.Sorted(maps.Keys(d.Record.Spec.Settings)), slices.Collect(maps.Keys(change.Settings))
+	if dropped := appspec.Without(stored, given...); len(given) > 0 && len(dropped) > 0 {
+		d.warnf("the chart values that are given replace all others, so this removes %s", strings.Join(dropped, ", "))
+	}
 }

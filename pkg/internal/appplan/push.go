@@ -7,6 +7,7 @@ func Push(change appspec.Change, code Code, services map[string]Service) Request
 	return Request{
 		Action: "push", MayCreate: true, NewestChart: true, Overrules: true, ShowsURLs: true, Services: services,
 		Edit: func(s Stored, d *Draft) error {
+			d.warnAboutDroppedValues(change)
 			spec := d.Record.Spec.Apply(change, d.Place)
 			spec.Origin = code.Origin
 			spec.Project = code.Project

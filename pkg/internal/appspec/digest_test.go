@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// firstFormatFields went into the digests of format 1 even when they were empty, and so must for ever.
+// firstFormatFields went into the digests of format 1 even when they were empty, and so must forever.
 var firstFormatFields = strings.Fields(`
 	BuildPlatform.Environment BuildPlatform.Group Buildpack.ID Prefix.Host Prefix.Path Prefix.PlainHTTP
 	Binding.Name Binding.Service Binding.Secrets Binding.Details Detail.Secret Detail.Key Detail.Value`)

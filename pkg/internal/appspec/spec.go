@@ -40,7 +40,7 @@ type Spec struct {
 	Procfile Procfile `json:"procfile,omitzero"`
 }
 
-// Runtime is how the image is run. The manifest holds it in this very shape.
+// Runtime is how the image is run. The manifest holds it in the same shape.
 type Runtime struct {
 	Port        int32              `json:"port,omitempty" yaml:"port,omitempty"`
 	HealthCheck string             `json:"healthcheck,omitempty" yaml:"healthcheck,omitempty"`

@@ -102,7 +102,7 @@ func (d Declared) alternatives(key string) string {
 	if len(d) == 0 {
 		return "it declares none"
 	}
-	return fmt.Sprintf("did you mean %q?", names.Nearest(key, slices.Sorted(maps.Keys(d))))
+	return names.Suggest(key, slices.Sorted(maps.Keys(d)))
 }
 
 // Check reports declarations that no value could satisfy, or whose own default fails.

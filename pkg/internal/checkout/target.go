@@ -75,6 +75,15 @@ func (o Options) Resolve(report progress.Reporter) (Target, error) {
 	return t, cmp.Or(o.checkExpected(t), names.Check("app", t.Name))
 }
 
+// AppNameIn returns the name that a push in a folder would use, or "" if the folder has no manifest.
+func AppNameIn(dir string) (string, error) {
+	if file, err := manifest.LoadDefault(dir, nil); err != nil || file.Path == "" {
+		return "", err
+	}
+	target, err := Options{Dir: dir}.Resolve(nil)
+	return target.Name, err
+}
+
 func (o Options) readEnvFiles(t *Target) error {
 	variables := map[string]string{}
 	for _, file := range o.EnvFiles {

@@ -123,7 +123,7 @@ func (c Console) FailedLog(ctx context.Context, name string, options kube.LogOpt
 	secret, err := c.Cluster.CoreV1().Secrets(c.Cluster.Namespace).Get(ctx, failedLogName(name), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return fault.NotFound.Errorf("no failed version of %s has left a log", name).
-			Advise("For the log of its last build: kubectl epinio app logs %s --staging", name)
+			Advise("For the log of its last build: kubectl epinio app logs %s --build", name)
 	} else if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (c Console) Logs(ctx context.Context, name string, options kube.LogOptions,
 			Notef("No instance of %s has been restarted, so there is no previous log.", name)
 	} else if len(streams) == 0 {
 		c.Report.ForApp(c.Cluster.Namespace, name).
-			Notef("%s has no instance that has started. For the log of its build, add --staging.", name)
+			Notef("%s has no instance that has started. For the log of its build, add --build.", name)
 	}
 	sources := make([]<-chan LogLine, len(streams))
 	var group errgroup.Group

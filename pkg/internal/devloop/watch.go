@@ -171,7 +171,7 @@ func (r root) wasReplaced() bool {
 }
 
 // awaitSave returns false when the context has ended.
-// A file that is written all the time, such as a log, cannot hold it up for ever.
+// A file that is written all the time, such as a log, cannot hold it up forever.
 func awaitSave(ctx context.Context, notifier *fsnotify.Watcher, roots []root) bool {
 	var still, latest <-chan time.Time
 	look := time.Tick(time.Second)

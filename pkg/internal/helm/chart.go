@@ -126,7 +126,7 @@ func (c *Chart) load() (*chart.Chart, error) {
 	return loader.LoadArchive(bytes.NewReader(c.archive))
 }
 
-// Archive returns the chart packaged: the very bytes that were loaded, if it was.
+// Archive returns the chart packaged: the same bytes that were loaded, if it was.
 func (c *Chart) Archive() ([]byte, error) {
 	if c.archive != nil {
 		return c.archive, nil

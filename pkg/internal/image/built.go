@@ -47,7 +47,7 @@ func ProvenanceOf(image v1.Image) (Provenance, error) {
 	return provenance, err
 }
 
-// IsOn reports whether the image was built on this very run image.
+// IsOn reports whether the image was built on exactly this run image.
 func (p Provenance) IsOn(run v1.Image) (bool, error) {
 	config, err := run.ConfigFile()
 	if err != nil {

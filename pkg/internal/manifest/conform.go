@@ -170,5 +170,5 @@ func suggestion(key string, t reflect.Type) string {
 			return fmt.Sprintf("it belongs under %q", parent)
 		}
 	}
-	return fmt.Sprintf("did you mean %q?", names.Nearest(key, sorted))
+	return names.Suggest(key, sorted)
 }

@@ -46,7 +46,7 @@ type schema struct {
 	Items                *schema            `json:"items,omitempty"`
 }
 
-// Schema returns the manifest's JSON Schema. It is made from the very types that read a manifest, so it cannot fall
+// Schema returns the manifest's JSON Schema. It is made from the same types that read a manifest, so it cannot fall
 // behind.
 func Schema() (string, error) {
 	root := schemaOf(reflect.TypeFor[Manifest]())

@@ -151,7 +151,7 @@ func syntaxError(name, text string, err error) error {
 		message = "line 1: " + message // the one line that the parser does not name
 	}
 	return fault.Invalid.Errorf("%s, %s", name, message).
-		Advise("Mend the YAML there. A value with ': ', '#' or a leading '*', '&' or '{' needs quotes.")
+		Advise("Fix the YAML there. A value with ': ', '#' or a leading '*', '&' or '{' needs quotes.")
 }
 
 func encodeYAML(value any) (string, error) {

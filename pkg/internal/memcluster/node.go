@@ -25,7 +25,7 @@ const (
 	HangVariable = "HANG"
 	// FailingCommand, as the last word of a Job's command, makes it exit with 1. Any other command prints its words.
 	FailingCommand = "false"
-	// HangingCommand, in that place, makes it run for ever.
+	// HangingCommand, in that place, makes it run forever.
 	HangingCommand = "hang"
 	// BrokenFile, in the source, makes its build fail.
 	BrokenFile = "broken"

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -108,15 +107,4 @@ func NewID() string {
 	var id [8]byte
 	rand.Read(id[:])
 	return hex.EncodeToString(id[:])
-}
-
-// Nearest returns the known word that is closest to a mistyped one.
-func Nearest(word string, known []string) string {
-	nearest, best := "", -1.0
-	for _, candidate := range known {
-		if score := levenshtein.Match(strings.ToLower(word), strings.ToLower(candidate), nil); score > best {
-			nearest, best = candidate, score
-		}
-	}
-	return nearest
 }

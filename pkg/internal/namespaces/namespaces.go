@@ -216,7 +216,7 @@ func Deletable(ctx context.Context, cluster *kube.Cluster, given []string) ([]st
 		}
 		if !ours(namespace) {
 			return nil, fault.InUse.Errorf("the namespace %s was not made by this plugin, and may hold other things", name).
-				Advise("If it is to go all the same: kubectl delete namespace %s", name)
+				Advise("To delete it anyway: kubectl delete namespace %s", name)
 		}
 	}
 	if len(given) > 0 {

@@ -153,6 +153,6 @@ func Render(ctx context.Context, cluster *kube.Cluster, edit settings.Edit, repo
 	later, err := kubeobj.YAML(v.later...)
 	return text + "# The default catalog follows, as a comment: " +
 		"kubectl refuses entries in the same run as the definitions of their kinds.\n" +
-		"# The plugin has them built in, so they apply all the same. A dry run after this has been applied includes them.\n" +
+		"# The plugin has them built in, so they apply anyway. A dry run after this has been applied includes them.\n" +
 		"# " + strings.ReplaceAll(strings.TrimSpace(later), "\n", "\n# ") + "\n", err
 }

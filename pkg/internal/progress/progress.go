@@ -29,6 +29,8 @@ type Event struct {
 	Text        string
 	Elapsed     time.Duration
 	Done, Total int64
+	// Build is true of Output that comes from a build.
+	Build bool
 	// Namespace, App and Service say what the event is about, as far as that is one app or one service.
 	Namespace, App, Service string
 }

@@ -72,7 +72,7 @@ var echoedValue = regexp.MustCompile(`: Invalid value: (?:[\w.\[\]]*\{.*?\}|\[.*
 // The zero value is ready for use.
 type QuotaWait struct{ first, looked, until time.Time }
 
-// quotaGrace is for the quota's controller to count anew, and the pod's to try again.
+// quotaGrace is for the quota's controller to recount, and the pod's to try again.
 const quotaGrace = 5 * time.Second
 
 // IsFinal reports whether a refusal, which may be nil, will last. Call it whenever the wait wakes.

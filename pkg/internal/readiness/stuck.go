@@ -18,7 +18,7 @@ import (
 )
 
 // ReplaceStuckPods deletes the pods of StatefulSets that are of an earlier template and not ready.
-// Kubernetes would wait for ever for such a pod, even when the next template is the cure.
+// Kubernetes would wait forever for such a pod, even when the next template is the cure.
 func ReplaceStuckPods(ctx context.Context, cluster *kube.Cluster, objects []*unstructured.Unstructured) error {
 	for _, object := range objects {
 		if object.GetKind() != "StatefulSet" || kubeobj.Custom(object) {

@@ -117,7 +117,7 @@ func (l Layer) UnknownKeys() []string {
 	for _, key := range slices.Sorted(maps.Keys(l.Values)) {
 		if !slices.Contains(Keys(), key) {
 			unknown = append(unknown,
-				fmt.Sprintf("unknown setting %q in %s; did you mean %q?", key, l.Source, names.Nearest(key, Keys())))
+				fmt.Sprintf("unknown setting %q in %s; %s", key, l.Source, names.Suggest(key, Keys())))
 		}
 	}
 	return unknown

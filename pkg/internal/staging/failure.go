@@ -51,11 +51,11 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 			Advise("Use a newer builder.")
 	case outcome.Code == codeBuildpackFailed:
 		return failed("the build failed").Showing(log...).
-			Advise("Fix that, and push again. The whole log: kubectl epinio app logs %s --staging", b.App)
+			Advise("Fix that, and push again. The whole log: kubectl epinio app logs %s --build", b.App)
 	case outcome.Phase == "rebase" && said("-force", "incompatible stack"):
 		return failed("%s is not a newer version of the run image that the app was built on", b.Builder.RunImage).
 			Showing(log...).
-			Advise("Its layers may not fit that one, so build it anew: kubectl epinio app restage %s", b.App)
+			Advise("Its layers may not fit that one, so build it again: kubectl epinio app restage %s", b.App)
 	case outcome.Phase == "analyze" || outcome.Phase == "export" || outcome.Phase == "rebase":
 		return b.explainRegistry(outcome.Phase, said).Showing(log...)
 	default:
@@ -118,5 +118,5 @@ var errDiskFull = errors.New("the build has run out of disk space")
 
 func diskFull(evidence []string) *fault.Error {
 	return fault.BuildFailed.Errorf("%w", errDiskFull).Showing(evidence...).
-		Advise("Push with --clear-cache, which also makes the app's volume anew at the size of the setting storageSize.")
+		Advise("Push with --clear-cache, which also recreates the app's volume at the size of the setting storageSize.")
 }

@@ -119,7 +119,7 @@ func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
 	err := r.cluster.Log(ctx, r.publisher(), kube.LogOptions{Follow: true}, func(line kube.Line) bool {
 		parsed, text, found := stagingjob.ParseOutcome(line.Text)
 		if !found || text != "" {
-			r.report.Output(text)
+			r.report.Send(progress.Event{Kind: progress.Output, Text: text, Build: true})
 			tail = append(tail[max(0, len(tail)-11):], text)
 			if strings.HasPrefix(text, "===> ") {
 				tail = nil

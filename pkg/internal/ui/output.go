@@ -89,7 +89,7 @@ func (f *Format) extract(w io.Writer, encoded []byte) error {
 	if err := kubejson.Unmarshal(encoded, &plain); err != nil {
 		return err
 	}
-	// A list is an array, as upstream's is. Fingers trained on kubectl ask for .items all the same.
+	// A list is an array, as upstream's is. Fingers trained on kubectl ask for .items anyway.
 	if _, isList := plain.([]any); isList && strings.Contains(f.template, ".items") {
 		plain = map[string]any{"items": plain}
 	}

@@ -22,8 +22,8 @@ const (
 	faint  = "2"
 )
 
-// Progress shows events. On a terminal the step under way is one line at the bottom that redraws; elsewhere every event
-// is a plain line.
+// Progress shows events. On a terminal the step under way is one line at the bottom that redraws, with the last lines
+// of a build below it. Elsewhere every event is a plain line.
 type Progress struct {
 	out          io.Writer
 	live, colour bool
@@ -32,11 +32,14 @@ type Progress struct {
 	step     string
 	began    time.Time
 	transfer progress.Event
-	drawn    bool
-	redraw   *time.Timer
-	warned   map[string]bool
+	// drawn is how many lines are to be erased.
+	drawn  int
+	redraw *time.Timer
+	warned map[string]bool
 	// output is the end of what a build or a command has printed.
 	output []string
+	// held is all that the build under way has printed. It is shown if the build fails.
+	held []string
 }
 
 // NewProgress returns a Progress for standard error.
@@ -62,7 +65,7 @@ func (p *Progress) Report(event progress.Event) {
 			p.print(text + "...\n")
 		}
 	case progress.End:
-		p.step = ""
+		p.step, p.held = "", nil
 		mark := ""
 		if p.live {
 			mark = p.paint(green, "✓ ")
@@ -70,7 +73,11 @@ func (p *Progress) Report(event progress.Event) {
 		p.say(mark, text+" ("+seconds(event.Elapsed)+")")
 	case progress.Output:
 		p.output = append(p.output[max(0, len(p.output)-30):], event.Text)
-		p.print("  " + p.paint(faint, text) + "\n")
+		if p.live && event.Build {
+			p.held = append(p.held, text)
+			return // the next frame shows it
+		}
+		p.print(p.outputLine(text) + "\n")
 	case progress.Warning:
 		if !p.warned[text] { // a change that has to be planned again would repeat itself
 			p.warned[text] = true
@@ -97,6 +104,10 @@ func (p *Progress) Error(err error) {
 	p.Finish()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, line := range p.held {
+		p.print(p.outputLine(line) + "\n")
+	}
+	p.held = nil
 	failure := fault.Explain(err)
 	label := p.paint(red, "Error: ")
 	for line := range strings.SplitSeq(failure.Error(), "\n") {
@@ -123,16 +134,25 @@ func (p *Progress) paint(colour, text string) string {
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"
 }
 
+func (p *Progress) outputLine(text string) string { return "  " + p.paint(faint, text) }
+
 func (p *Progress) say(label, text string) { p.print(paragraph(label, text, width(p.out))) }
 
 func (p *Progress) print(text string) {
-	if p.drawn {
-		text, p.drawn = "\r\x1b[K"+text, false
+	if p.drawn > 0 {
+		text = "\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", p.drawn-1) + text
+		p.drawn = 0
 	}
 	fmt.Fprint(p.out, text)
 }
 
-const frame = 100 * time.Millisecond
+const (
+	frame      = 100 * time.Millisecond
+	buildLines = 5
+
+	// A line that wraps could not be erased.
+	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
+)
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
@@ -147,11 +167,15 @@ func (p *Progress) draw() {
 		tail = fmt.Sprintf(" [%s%s] %s of %s", strings.Repeat("=", filled),
 			strings.Repeat(" ", 20-filled), progress.Bytes(t.Done), progress.Bytes(t.Total))
 	}
-	// A line that wraps could not be erased.
-	title := []rune(p.step)
-	title = title[:min(len(title), max(cmp.Or(width(p.out), 80)-len(tail)-3, 0))]
-	p.print(p.paint(cyan, string(spinner[int(elapsed/frame)%len(spinner)])) + " " + string(title) + tail)
-	p.drawn = true
+	columns := cmp.Or(width(p.out), 80)
+	lines := []string{
+		p.paint(cyan, string(spinner[int(elapsed/frame)%len(spinner)])) + " " + cut(p.step, columns-len(tail)-3) + tail,
+	}
+	for _, line := range p.held[max(0, len(p.held)-buildLines):] {
+		lines = append(lines, p.outputLine(cut(line, columns-3)))
+	}
+	p.print(wrapOff + strings.Join(lines, "\n") + wrapOn)
+	p.drawn = len(lines)
 	if p.redraw != nil {
 		p.redraw.Stop()
 	}
@@ -160,4 +184,9 @@ func (p *Progress) draw() {
 		defer p.mu.Unlock()
 		p.draw()
 	})
+}
+
+func cut(text string, length int) string {
+	runes := []rune(text)
+	return string(runes[:min(len(runes), max(length, 0))])
 }

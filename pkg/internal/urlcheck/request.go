@@ -67,7 +67,7 @@ func get(ctx context.Context, transport http.RoundTripper, target *url.URL, host
 		return answer{}, err
 	}
 	defer response.Body.Close()
-	// One read, since a page may stream for ever.
+	// One read, since a page may stream forever.
 	start := make([]byte, 512)
 	n, _ := response.Body.Read(start)
 	return answer{response.StatusCode, string(start[:n])}, nil

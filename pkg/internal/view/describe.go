@@ -127,9 +127,9 @@ func judge(f Facts, d *Deployment) (State, string) {
 	if d == nil {
 		switch f.Staging {
 		case "active":
-			return Building, "not deployed, staging active"
+			return Building, "not deployed, a build is running"
 		case "failed":
-			return Failed, "not deployed, staging failed"
+			return Failed, "not deployed, the build failed"
 		default:
 			return NotDeployed, ""
 		}

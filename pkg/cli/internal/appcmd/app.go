@@ -42,8 +42,18 @@ func Push(session *cmdutil.Session) *cobra.Command { return commands{session}.pu
 // Build returns the command "build".
 func Build(session *cmdutil.Session) *cobra.Command { return commands{session}.buildCommand() }
 
-// onApp makes a command's first argument the name of an app.
-func (s commands) onApp(cmd *cobra.Command) *cobra.Command {
+// Shortcuts returns those commands of "app" that also stand at the top level.
+func Shortcuts(session *cmdutil.Session) []*cobra.Command {
+	s := commands{session}
+	all := []*cobra.Command{s.logsCommand(), s.openCommand(), s.runCommand(), s.execCommand()}
+	for _, cmd := range all {
+		cmd.Example = strings.ReplaceAll(cmd.Example, "epinio app ", "epinio ")
+	}
+	return all
+}
+
+// completingApp makes a command's first argument the name of an app.
+func (s commands) completingApp(cmd *cobra.Command) *cobra.Command {
 	if cmd.Args == nil {
 		cmd.Args = cmdutil.Arguments(1, 1)
 	}
@@ -51,6 +61,16 @@ func (s commands) onApp(cmd *cobra.Command) *cobra.Command {
 		cmd.ValidArgsFunction = s.Complete(s.AppNames)
 	}
 	return cmd
+}
+
+// onApp also makes that name optional beside a manifest.
+func (s commands) onApp(cmd *cobra.Command, omissions ...cmdutil.Omission) *cobra.Command {
+	return cmdutil.OptionalApp(s.completingApp(cmd), 0, omissions...)
+}
+
+// startsWithNoName holds if the first argument could not be an app's name, as with A=1 or 3000:8080.
+func startsWithNoName(_ *cobra.Command, args []string) bool {
+	return len(args) > 0 && (strings.ContainsAny(args[0], "=:_") || args[0] != strings.ToLower(args[0]))
 }
 
 func (s commands) listCommand() *cobra.Command {
@@ -87,7 +107,7 @@ func readyCount(a epinio.App) string {
 
 func (s commands) showCommand() *cobra.Command {
 	return s.onApp(s.WithOutput(&cobra.Command{
-		Use:     "show NAME",
+		Use:     "show [NAME]",
 		Short:   "Describe an app and its instances",
 		Example: "  kubectl epinio app show shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
@@ -176,7 +196,7 @@ func (s commands) describeInstances(replicas []epinio.Replica) {
 
 func (s commands) historyCommand() *cobra.Command {
 	return s.onApp(s.WithOutput(&cobra.Command{
-		Use:     "history NAME",
+		Use:     "history [NAME]",
 		Short:   "List an app's revisions: who changed what, and when",
 		Example: "  kubectl epinio app history shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
@@ -213,7 +233,7 @@ func shortCommit(r epinio.Revision) string {
 
 func (s commands) manifestCommand() *cobra.Command {
 	return s.onApp(&cobra.Command{
-		Use:   "manifest NAME [FILE]",
+		Use:   "manifest [NAME] [FILE]",
 		Short: "Write an app's definition as a manifest",
 		Long: "Write an app's definition as a manifest, to FILE or to standard output.\n" +
 			"It holds the values of the app's variables.",

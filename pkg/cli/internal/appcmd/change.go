@@ -14,7 +14,9 @@ import (
 )
 
 // changing is onApp for a command that changes it.
-func (s commands) changing(cmd *cobra.Command) *cobra.Command { return s.WithRollout(s.onApp(cmd)) }
+func (s commands) changing(cmd *cobra.Command, omissions ...cmdutil.Omission) *cobra.Command {
+	return s.WithRollout(s.onApp(cmd, omissions...))
+}
 
 func (s commands) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,13 +33,13 @@ func (s commands) createCommand() *cobra.Command {
 		}
 		return s.PrintAppResult(s.Client.Apps().Create(ctx, args[0], options))
 	})
-	return s.changing(cmd)
+	return s.WithRollout(s.completingApp(cmd))
 }
 
 func (s commands) updateCommand() *cobra.Command {
 	var update epinio.UpdateOptions
 	cmd := &cobra.Command{
-		Use:     "update NAME",
+		Use:     "update [NAME]",
 		Short:   "Change an app without building it",
 		Example: "  kubectl epinio app update shop -i 3 -r shop.example.com",
 	}
@@ -55,40 +57,40 @@ func (s commands) updateCommand() *cobra.Command {
 
 func (s commands) startCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use:     "start NAME",
+		Use:     "start [NAME]",
 		Short:   "Start an app that was stopped",
 		Example: "  kubectl epinio app start shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
-			return s.PrintAppResult(s.Client.Apps().Start(ctx, args[0]))
+			return s.PrintAppResultAs("started")(s.Client.Apps().Start(ctx, args[0]))
 		}),
 	})
 }
 
 func (s commands) stopCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use:     "stop NAME",
+		Use:     "stop [NAME]",
 		Short:   "Stop all of an app's processes and tasks",
 		Example: "  kubectl epinio app stop shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
-			return s.PrintAppResult(s.Client.Apps().Stop(ctx, args[0]))
+			return s.PrintAppResultAs("stopped")(s.Client.Apps().Stop(ctx, args[0]))
 		}),
 	})
 }
 
 func (s commands) restartCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use:     "restart NAME",
+		Use:     "restart [NAME]",
 		Short:   "Replace an app's instances, one by one",
 		Example: "  kubectl epinio app restart shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
-			return s.PrintAppResult(s.Client.Apps().Restart(ctx, args[0]))
+			return s.PrintAppResultAs("restarted")(s.Client.Apps().Restart(ctx, args[0]))
 		}),
 	})
 }
 
 func (s commands) scaleCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "scale NAME COUNT",
+		Use:     "scale [NAME] COUNT",
 		Short:   "Set how many instances run",
 		Args:    cmdutil.Arguments(1, 2),
 		Example: "  kubectl epinio app scale shop 3\n  kubectl epinio app scale shop 2 --process worker",
@@ -100,15 +102,17 @@ func (s commands) scaleCommand() *cobra.Command {
 		if err != nil {
 			return cmdutil.UsageError(cmd, errors.New("the count must be a whole number, 0 or more"))
 		}
-		return s.PrintAppResult(s.Client.Apps().Scale(ctx, args[0], *process, int32(count)))
+		return s.PrintAppResultAs("scaled")(s.Client.Apps().Scale(ctx, args[0], *process, int32(count)))
 	})
-	return s.changing(cmd)
+	return s.changing(cmd, func(_ *cobra.Command, args []string) bool {
+		return len(args) == 1 && *flagged == "" && strings.Trim(args[0], "0123456789") == ""
+	})
 }
 
 func (s commands) restageCommand() *cobra.Command {
 	var options epinio.RestageOptions
 	cmd := &cobra.Command{
-		Use:     "restage NAME",
+		Use:     "restage [NAME]",
 		Short:   "Build an app's stored source again",
 		Example: "  kubectl epinio app restage shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
@@ -123,7 +127,7 @@ func (s commands) restageCommand() *cobra.Command {
 
 func (s commands) rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "rollback NAME [REVISION]",
+		Use:   "rollback [NAME] [REVISION]",
 		Short: "Bring back an earlier image, environment and settings",
 		Long: `Bring back an earlier revision's image, environment, scale and routes together.
 Without a revision, that is the previous version that served. It never stops or
@@ -141,7 +145,7 @@ unbinds the app. The release command is not run, and data is not rolled back.`,
 				Advise("See them: kubectl epinio app history %s", args[0])
 		}
 		options := epinio.RollbackOptions{Revision: int(revision), ImageOnly: *imageOnly}
-		return s.PrintAppResult(s.Client.Apps().Rollback(ctx, args[0], options))
+		return s.PrintAppResultAs("rolled back")(s.Client.Apps().Rollback(ctx, args[0], options))
 	})
 	return s.changing(cmd)
 }
@@ -165,7 +169,7 @@ stay. A data volume that an app's chart has made goes only if you agree, or with
 				return err
 			}
 		}
-		return s.eachApp(ctx, names, func(name string) (epinio.Result, error) {
+		return s.eachApp(ctx, names, "deleted", func(name string) (epinio.Result, error) {
 			options := epinio.DeleteAppOptions{Images: *images, NoHooks: *noHooks}
 			if !*keepData && s.CanConfirm() {
 				options.ConfirmData = func(volumes []string) (bool, error) { return true, s.confirmData(ctx, name, volumes) }
@@ -185,6 +189,8 @@ func (s commands) confirmData(ctx context.Context, name string, volumes []string
 }
 
 // eachApp changes the named apps, or with no names all.
-func (s commands) eachApp(ctx context.Context, names []string, change func(name string) (epinio.Result, error)) error {
-	return s.Each(ctx, names, s.AppNames, func(name string) error { return s.PrintAppResult(change(name)) })
+func (s commands) eachApp(
+	ctx context.Context, names []string, participle string, change func(name string) (epinio.Result, error),
+) error {
+	return s.Each(ctx, names, s.AppNames, func(name string) error { return s.PrintAppResultAs(participle)(change(name)) })
 }

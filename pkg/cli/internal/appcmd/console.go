@@ -2,11 +2,9 @@ package appcmd
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/remotecommand"
-	"k8s.io/kubectl/pkg/util/interrupt"
 	"k8s.io/kubectl/pkg/util/term"
 
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
@@ -31,12 +29,14 @@ func (s commands) attach(c terminalFlags, run func(epinio.Streams) error) error 
 	if !c.tty || !c.stdin || !ui.IsTerminal(s.In) {
 		return run(streams)
 	}
-	terminal := term.TTY{In: s.In, Out: s.Out, Raw: true, Parent: interrupt.New(func(os.Signal) {})}
-	streams.Tty, streams.Stderr = true, nil
+	terminal := term.TTY{In: s.In, Out: s.Out}
+	keyboard := ui.NewKeyboard(s.In)
+	defer keyboard.Restore()
+	streams.Stdin, streams.Tty, streams.Stderr = keyboard, true, nil
 	if sizes := terminal.MonitorSize(terminal.GetSize()); sizes != nil {
 		streams.TerminalSizeQueue = resizes{sizes}
 	}
-	return terminal.Safe(func() error { return run(streams) })
+	return run(streams)
 }
 
 type resizes struct{ term.TerminalSizeQueue }
@@ -48,7 +48,7 @@ func (r resizes) Next() *remotecommand.TerminalSize {
 func (s commands) execCommand() *cobra.Command {
 	var c terminalFlags
 	cmd := &cobra.Command{
-		Use:     "exec NAME [-- COMMAND...]",
+		Use:     "exec [NAME] [-- COMMAND...]",
 		Short:   "Run a command, or a shell, in a running instance",
 		Args:    cmdutil.Arguments(1, cmdutil.Unlimited),
 		Example: "  kubectl epinio app exec shop\n  kubectl epinio app exec shop -- node --version",
@@ -65,8 +65,10 @@ func (s commands) execCommand() *cobra.Command {
 			})
 		})
 	})
-	return s.onApp(cmd)
+	return s.onApp(cmd, startsWithDashes)
 }
+
+func startsWithDashes(cmd *cobra.Command, _ []string) bool { return cmd.ArgsLenAtDash() == 0 }
 
 func addInstance(cmd *cobra.Command, shorthand string) *string {
 	return cmd.Flags().
@@ -76,11 +78,12 @@ func addInstance(cmd *cobra.Command, shorthand string) *string {
 func (s commands) runCommand() *cobra.Command {
 	var c terminalFlags
 	cmd := &cobra.Command{
-		Use:   "run NAME -- COMMAND...",
+		Use:   "run [NAME] -- COMMAND...",
 		Short: "Run a one-off command with the app's image and environment",
 		Args:  cmdutil.Arguments(2, cmdutil.Unlimited),
 		Long: "Run a one-off command in a pod of its own, with the app's image, environment and\n" +
-			"bindings. The command's exit code becomes ours.\n\n" +
+			"bindings. The command's exit code becomes ours. In place of a command, give the name\n" +
+			"of one of the app's processes or tasks.\n\n" +
 			"Output is read from the pod's log, which merges the two streams and may turn CRLF\n" +
 			"into LF. A node rotates a log at about 10 MB, which can lose lines. For exact\n" +
 			"bytes and for long output, use 'app exec'.",
@@ -92,5 +95,5 @@ func (s commands) runCommand() *cobra.Command {
 		}),
 	}
 	c.addFlags(cmd)
-	return s.onApp(cmd)
+	return s.onApp(cmd, startsWithDashes)
 }

@@ -2,6 +2,7 @@ package appcmd
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +15,19 @@ func addManifestFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVarP(path, "manifest", "f", "", "the manifest `file` (default: ./epinio.yml)")
 }
 
+// takeNameOrManifest reads an app's name or, as with push, a manifest. No name has a dot or a slash.
+func takeNameOrManifest(args []string, name, manifest *string) {
+	if given := cmdutil.Arg(args, 0, ""); *manifest == "" && strings.ContainsAny(given, `./\`) {
+		*manifest = given
+	} else {
+		*name = given
+	}
+}
+
 func (s commands) diffCommand() *cobra.Command {
 	options := epinio.DiffOptions{Dir: "."}
 	cmd := &cobra.Command{
-		Use:   "diff [NAME]",
+		Use:   "diff [NAME | MANIFEST]",
 		Short: "Show how the live objects differ from the manifest",
 		Args:  cmdutil.Arguments(0, 1),
 		Long: `Show how the live objects differ from the manifest, or where there is none from the
@@ -29,7 +39,7 @@ It exits with 0 for no difference, 1 for a difference, and above 1 for a failure
 	addManifestFlag(cmd, &options.Manifest)
 	var diff string
 	compare := s.Run(func(ctx context.Context, args []string) (err error) {
-		options.Name = cmdutil.Arg(args, 0, "")
+		takeNameOrManifest(args, &options.Name, &options.Manifest)
 		diff, err = s.Client.Apps().Diff(ctx, options)
 		return err
 	})
@@ -45,12 +55,12 @@ It exits with 0 for no difference, 1 for a difference, and above 1 for a failure
 		}
 		return nil
 	}
-	return s.onApp(cmd)
+	return s.completingApp(cmd)
 }
 
 func (s commands) syncCommand() *cobra.Command {
 	return s.changing(&cobra.Command{
-		Use:     "sync NAME",
+		Use:     "sync [NAME]",
 		Short:   "Undo changes made by hand: put the stored definition back",
 		Example: "  kubectl epinio app sync shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {

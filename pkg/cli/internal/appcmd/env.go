@@ -17,7 +17,7 @@ func (s commands) envCommand() *cobra.Command {
 
 func (s commands) envListCommand() *cobra.Command {
 	return s.onApp(s.WithSecrets(s.WithOutput(&cobra.Command{
-		Use:     "list APP",
+		Use:     "list [APP]",
 		Short:   "List an app's variables, masking those that look secret",
 		Example: "  kubectl epinio app env list shop",
 		RunE: s.Run(func(ctx context.Context, args []string) error {
@@ -35,8 +35,9 @@ func (s commands) envListCommand() *cobra.Command {
 }
 
 func (s commands) envShowCommand() *cobra.Command {
-	return s.WithOutput(&cobra.Command{
-		Use:               "show APP NAME",
+	return s.onApp(s.WithOutput(&cobra.Command{
+		Use:               "show [APP] NAME",
+		Aliases:           []string{"get"},
 		Short:             "Print one variable's value",
 		Example:           "  kubectl epinio app env show shop GREETING",
 		Args:              cmdutil.Arguments(2, 2),
@@ -48,13 +49,13 @@ func (s commands) envShowCommand() *cobra.Command {
 			}
 			return s.PrintOne(variable, args[1], func() { s.PrintVerbatim(variable.Value + "\n") })
 		}),
-	})
+	}))
 }
 
 func (s commands) envSetCommand() *cobra.Command {
 	var update epinio.UpdateOptions
 	cmd := &cobra.Command{
-		Use:   "set APP NAME=VALUE...",
+		Use:   "set [APP] NAME=VALUE...",
 		Short: "Set variables, in one rollout",
 		Args:  cmdutil.Arguments(1, cmdutil.Unlimited),
 		Example: "  kubectl epinio app env set shop GREETING=hello LOG_LEVEL=debug\n" +
@@ -76,13 +77,13 @@ func (s commands) envSetCommand() *cobra.Command {
 		}
 		return s.PrintAppResult(s.Client.Apps().SetVariables(ctx, args[0], variables, update))
 	})
-	return s.changing(cmd)
+	return s.changing(cmd, startsWithNoName)
 }
 
 func (s commands) envUnsetCommand() *cobra.Command {
 	var update epinio.UpdateOptions
 	cmd := &cobra.Command{
-		Use:               "unset APP NAME...",
+		Use:               "unset [APP] NAME...",
 		Short:             "Remove variables, in one rollout",
 		Example:           "  kubectl epinio app env unset shop LOG_LEVEL",
 		Args:              cmdutil.Arguments(2, cmdutil.Unlimited),
@@ -92,5 +93,5 @@ func (s commands) envUnsetCommand() *cobra.Command {
 		}),
 	}
 	cmdutil.AddNoRestart(cmd, &update.NoRestart)
-	return s.changing(cmd)
+	return s.changing(cmd, startsWithNoName)
 }

@@ -1,6 +1,7 @@
 package appcmd
 
 import (
+	"errors"
 	"maps"
 	"strings"
 
@@ -45,7 +46,8 @@ func addAppFlags(cmd *cobra.Command) *appFlags {
 	flags.BoolVarP(&f.clearRoutes, "clear-routes", "z", false, "give the app no route")
 	flags.StringSliceVarP(&options.Configurations, "bind", "b", nil, "the `configurations` to be bound to")
 	flags.StringVar(&options.Chart, "app-chart", "", "the app chart to deploy with, by `name`")
-	flags.StringArrayVar(&f.chartValues, "chart-value", nil, "set one of the chart's settings, as `KEY=VALUE`")
+	flags.StringArrayVar(&f.chartValues, "chart-value", nil,
+		"a setting of the chart, as `KEY=VALUE`; repeat it for each one that is to stay")
 	cmdutil.AddStagingFlags(cmd, &options.Builder, &options.Registry, &options.RegistrySecret)
 	flags.BoolVar(&options.ResetStaging, "reset-staging", false,
 		"forget the builder, registry and registry Secret that were given before")
@@ -80,14 +82,15 @@ func (f *appFlags) resolveWithoutFiles() (epinio.AppOptions, error) {
 
 // pushFlags add those that name the app and its code.
 type pushFlags struct {
-	app                    *appFlags
-	name, path, git, image string
-	clearCache             bool
+	app                              *appFlags
+	manifest, name, path, git, image string
+	clearCache                       bool
 }
 
 func addPushFlags(cmd *cobra.Command) *pushFlags {
 	f := &pushFlags{app: addAppFlags(cmd)}
 	flags := cmd.Flags()
+	addManifestFlag(cmd, &f.manifest)
 	flags.StringVar(&f.name, "name", "", "the app's `name` (default: the manifest's, else the folder's)")
 	flags.StringVarP(&f.path, "path", "p", "", "the source: a `folder`, or a zip, jar, war or tar file")
 	flags.StringVarP(&f.git, "git", "g", "", "take the source from a repository, as `URL[,REVISION]`")
@@ -100,10 +103,13 @@ func addPushFlags(cmd *cobra.Command) *pushFlags {
 
 // resolve returns what the flags ask for. An argument is the manifest.
 func (f *pushFlags) resolve(args []string) (epinio.PushOptions, error) {
+	if f.manifest != "" && len(args) > 0 {
+		return epinio.PushOptions{}, cmdutil.UsageError(f.app.cmd, errors.New("the manifest is given twice"))
+	}
 	app, err := f.app.resolveWithoutFiles()
 	gitURL, gitRevision, _ := strings.Cut(f.git, ",")
 	return epinio.PushOptions{
-		Dir: ".", Manifest: cmdutil.Arg(args, 0, ""), Name: f.name,
+		Dir: ".", Manifest: cmdutil.Arg(args, 0, f.manifest), Name: f.name,
 		Path: f.path, GitURL: gitURL, GitRevision: gitRevision, Image: f.image, ClearCache: f.clearCache,
 		Instances: app.Instances, Environment: app.Environment, ReplaceEnvironment: app.ReplaceEnvironment,
 		EnvFiles: f.app.envFiles,

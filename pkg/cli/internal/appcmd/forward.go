@@ -22,8 +22,8 @@ import (
 func (s commands) portForwardCommand() *cobra.Command {
 	var forward epinio.ForwardOptions
 	cmd := &cobra.Command{
-		Use:     "port-forward NAME [LOCAL:]REMOTE...",
-		Short:   "Lead local ports to an instance",
+		Use:     "port-forward [NAME] [LOCAL:]REMOTE...",
+		Short:   "Forward local ports to an instance",
 		Args:    cmdutil.Arguments(1, cmdutil.Unlimited),
 		Example: "  kubectl epinio app port-forward shop 3000:8080",
 	}
@@ -33,12 +33,12 @@ func (s commands) portForwardCommand() *cobra.Command {
 		forward.Instance = *instance
 		return s.Client.Apps().Forward(ctx, args[0], s.Announcing(forward, args[1:]))
 	})
-	return s.onApp(cmd)
+	return s.onApp(cmd, startsWithNoName)
 }
 
 func (s commands) openCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "open NAME",
+		Use:     "open [NAME]",
 		Short:   "Open an app in the browser",
 		Example: "  kubectl epinio app open shop",
 		Long:    "Open an app in the browser: at its URL, or through a port-forward if this\nmachine cannot reach that.",
@@ -77,7 +77,7 @@ func browse(address string) error {
 	return exec.Command(opener, address).Start()
 }
 
-// reachable doubts only hosts under localhost, which work when the cluster's ingress listens on this very machine.
+// reachable doubts only hosts under localhost, which work when the cluster's ingress listens on this machine.
 // Any other domain was chosen by someone who knows where it leads.
 func reachable(ctx context.Context, address string) bool {
 	parsed, err := url.Parse(address)

@@ -12,25 +12,27 @@ import (
 )
 
 func (s commands) upgradeCommand() *cobra.Command {
-	return s.WithRollout(cmdutil.NamesOrAll(&cobra.Command{
-		Use:               "upgrade NAME...",
+	return s.changing(cmdutil.NamesOrAll(&cobra.Command{
+		Use:               "upgrade [NAME...]",
 		Short:             "Move apps to the present chart and settings, with no build",
 		Example:           "  kubectl epinio app upgrade --all",
 		ValidArgsFunction: s.CompleteEach(s.AppNames),
 		RunE: s.Run(func(ctx context.Context, names []string) error {
-			return s.eachApp(ctx, names, func(name string) (epinio.Result, error) { return s.Client.Apps().Upgrade(ctx, name) })
+			return s.eachApp(ctx, names, "upgraded", func(name string) (epinio.Result, error) {
+				return s.Client.Apps().Upgrade(ctx, name)
+			})
 		}),
 	}, "upgrade every app of the namespace"))
 }
 
 func (s commands) rebaseCommand() *cobra.Command {
-	return s.WithRollout(cmdutil.NamesOrAll(&cobra.Command{
-		Use:               "rebase NAME...",
+	return s.changing(cmdutil.NamesOrAll(&cobra.Command{
+		Use:               "rebase [NAME...]",
 		Short:             "Put apps on the patched base image, with no rebuild",
 		Example:           "  kubectl epinio app rebase --all",
 		ValidArgsFunction: s.CompleteEach(s.AppNames),
 		RunE: s.Run(func(ctx context.Context, names []string) error {
-			return s.eachApp(ctx, names, func(name string) (epinio.Result, error) {
+			return s.eachApp(ctx, names, "rebased", func(name string) (epinio.Result, error) {
 				return s.Client.Apps().Rebase(ctx, name, epinio.RebaseOptions{SkipUnbuilt: len(names) == 0})
 			})
 		}),
@@ -39,7 +41,7 @@ func (s commands) rebaseCommand() *cobra.Command {
 
 func (s commands) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "prune NAME...",
+		Use:   "prune [NAME...]",
 		Short: "Free the space of old images in the built-in registry",
 		Long: `Free the space of the images that no revision needs in the built-in registry.
 With --keep it first deletes older revisions, which can then no longer be rolled back to.`,
@@ -51,16 +53,16 @@ With --keep it first deletes older revisions, which can then no longer be rolled
 		if cmd.Flags().Changed("keep") && *keep == 0 {
 			return cmdutil.UsageError(cmd, errors.New("--keep must be at least 1"))
 		}
-		return s.eachApp(ctx, names, func(name string) (epinio.Result, error) {
+		return s.eachApp(ctx, names, "pruned", func(name string) (epinio.Result, error) {
 			return s.Client.Apps().Prune(ctx, name, epinio.PruneOptions{Keep: int(*keep)})
 		})
 	})
-	return s.WithDryRun(cmdutil.NamesOrAll(cmd, "prune every app of the namespace"))
+	return s.WithDryRun(s.onApp(cmdutil.NamesOrAll(cmd, "prune every app of the namespace")))
 }
 
 func (s commands) sbomCommand() *cobra.Command {
 	return s.onApp(s.WithOutput(&cobra.Command{
-		Use:   "sbom NAME",
+		Use:   "sbom [NAME]",
 		Short: "Print the bill of materials of an app's image",
 		Long: "Print the bill of materials of an app's image. With -o json it prints the\n" +
 			"buildpacks' own documents: CycloneDX, SPDX and Syft.",

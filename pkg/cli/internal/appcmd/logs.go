@@ -14,9 +14,9 @@ import (
 func (s commands) logsCommand() *cobra.Command {
 	var options epinio.LogOptions
 	cmd := &cobra.Command{
-		Use:   "logs NAME",
-		Short: "Print the logs of all instances, a build, or a failed version",
-		Example: "  kubectl epinio app logs shop -f\n  kubectl epinio app logs shop --staging\n" +
+		Use:   "logs [NAME]",
+		Short: "Print the logs of an app, its build, or a failed version",
+		Example: "  kubectl epinio app logs shop -f\n  kubectl epinio app logs shop --build\n" +
 			"  kubectl epinio app logs shop --failed",
 	}
 	flags := cmd.Flags()
@@ -24,12 +24,13 @@ func (s commands) logsCommand() *cobra.Command {
 	flags.BoolVarP(&options.Previous, "previous", "p", false, "print what each instance logged before its last restart")
 	flags.DurationVar(&options.Since, "since", 0, "leave out lines older than this, such as 10m")
 	tail := flags.Int64("tail", -1, "print only this many of each instance's last `lines`")
-	flags.BoolVar(&options.Build, "staging", false, "print the log of the last build")
+	flags.BoolVar(&options.Build, "build", false, "print the log of the last build")
+	cmdutil.AliasFlag(cmd, "build", "staging")
 	flags.BoolVar(&options.Failed, "failed", false, "print the log of the last version or release command that failed")
 	timestamps := flags.Bool("timestamps", false, "start each line with its time")
 	cmd.RunE = s.Stream(func(ctx context.Context, args []string) error {
 		if options.Previous && (options.Follow || options.Build) {
-			return cmdutil.UsageError(cmd, errors.New("--previous goes with neither --follow nor --staging"))
+			return cmdutil.UsageError(cmd, errors.New("--previous goes with neither --follow nor --build"))
 		}
 		if *tail >= 0 {
 			options.Tail = tail

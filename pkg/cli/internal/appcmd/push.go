@@ -59,7 +59,7 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 		return err
 	}
 	if !pushed.Changed {
-		s.Report().Notef("Nothing has changed. To build all the same: kubectl epinio app restage %s", pushed.Name)
+		s.Report().Notef("Nothing has changed. To build anyway: kubectl epinio app restage %s", pushed.Name)
 	} else if pushed.Effect == epinio.Saved {
 		s.Report().Notef("The change is saved. No instance had to restart.")
 	}
@@ -67,7 +67,7 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 		s.Report().Notef("Other apps of the namespace reach it at %s", pushed.InternalURL)
 	}
 	if len(pushed.URLs) == 0 {
-		s.Report().Notef("It has no route. To see it all the same: kubectl epinio app open %s", pushed.Name)
+		s.Report().Notef("It has no route. To see it anyway: kubectl epinio app open %s", pushed.Name)
 	}
 	if s.Output.ForPeople() {
 		return nil
@@ -86,7 +86,7 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 func (s commands) watchCommand() *cobra.Command {
 	options := epinio.PushOptions{Dir: "."}
 	cmd := &cobra.Command{
-		Use:     "watch NAME",
+		Use:     "watch [NAME]",
 		Short:   "The same as push --watch --name NAME",
 		Example: "  kubectl epinio app watch shop",
 	}

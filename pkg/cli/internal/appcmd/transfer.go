@@ -15,7 +15,7 @@ import (
 func (s commands) renderCommand() *cobra.Command {
 	options := epinio.RenderOptions{Dir: "."}
 	cmd := &cobra.Command{
-		Use:   "render [NAME]",
+		Use:   "render [NAME | MANIFEST]",
 		Short: "Print an app as plain Kubernetes manifests",
 		Args:  cmdutil.Arguments(0, 1),
 		Long: `Print an app as plain Kubernetes manifests. The same input gives the same bytes.
@@ -38,7 +38,7 @@ the app as it runs. Secret values are left out, and the Secrets to create are li
 		if err != nil {
 			return err
 		}
-		options.Name = cmdutil.Arg(args, 0, "")
+		takeNameOrManifest(args, &options.Name, &options.Manifest)
 		rendering, err := epinio.RenderApp(ctx, s.Kubeconfig, options, s.Report())
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ the app as it runs. Secret values are left out, and the Secrets to create are li
 		}
 		return err
 	}
-	return s.onApp(cmd)
+	return s.completingApp(cmd)
 }
 
 func (s commands) buildCommand() *cobra.Command {
@@ -89,7 +89,7 @@ func (s commands) buildCommand() *cobra.Command {
 func (s commands) exportCommand() *cobra.Command {
 	var options epinio.ExportOptions
 	cmd := &cobra.Command{
-		Use:   "export NAME [FOLDER]",
+		Use:   "export [NAME] [FOLDER]",
 		Short: "Take an app out, in a form that needs no part of Epinio",
 		Args:  cmdutil.Arguments(1, 2),
 		Example: "  kubectl epinio app export shop ./shop --format manifests\n" +
@@ -156,10 +156,10 @@ func (s commands) printResultAndURLs(result epinio.Result, err error) error {
 
 func (s commands) promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "promote NAME",
-		Short:   "Run an app's very image in another namespace too",
+		Use:     "promote [NAME]",
+		Short:   "Run an app's exact image in another namespace too",
 		Example: "  kubectl epinio app promote shop --to-namespace production",
-		Long: `Run an app's very image in another namespace too, with no build. Its commands,
+		Long: `Run an app's exact image in another namespace too, with no build. Its commands,
 processes and tasks come along. The target keeps its own environment, routes,
 bindings and size.`,
 	}

@@ -2,26 +2,27 @@ package cmdutil
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
 // Group returns a command that only holds others.
 func Group(name, short string, children ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:                        name,
-		Short:                      short,
-		SuggestionsMinimumDistance: 2,
-		Args:                       cobra.ArbitraryArgs,
+		Use:   name,
+		Short: short,
+		Args:  cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
 			}
 			err := fault.Invalid.Errorf("%q is not a command of %q", args[0], cmd.CommandPath())
-			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-				return err.Advise("Did you mean %q?", similar[0])
+			if similar := similarCommand(cmd, args[0]); similar != "" {
+				return err.Advise("Did you mean %q?", similar)
 			}
 			return err.Advise("See: %s --help", cmd.CommandPath())
 		},
@@ -31,6 +32,24 @@ func Group(name, short string, children ...*cobra.Command) *cobra.Command {
 		cmd.Example = children[0].Example
 	}
 	return cmd
+}
+
+// similarCommand prefers the same word one level down, such as "app restart", to another word that is spelled like it.
+func similarCommand(group *cobra.Command, word string) string {
+	var known, below []string
+	for _, child := range group.Commands() {
+		if child.Hidden {
+			continue
+		}
+		known = append(known, child.Name())
+		if slices.ContainsFunc(child.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == word }) {
+			below = append(below, child.Name()+" "+word)
+		}
+	}
+	if len(below) == 1 {
+		return below[0]
+	}
+	return names.Nearest(word, known)
 }
 
 // Alias gives a command further names, and returns it.

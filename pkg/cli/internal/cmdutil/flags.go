@@ -57,6 +57,13 @@ func (s *Session) WithSecrets(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// AliasFlag gives a flag a second name, which the help leaves out.
+func AliasFlag(cmd *cobra.Command, name, alias string) {
+	second := *cmd.Flags().Lookup(name)
+	second.Name, second.Shorthand, second.Hidden = alias, "", true
+	cmd.Flags().AddFlag(&second)
+}
+
 // NamesOrAll makes a command take either names or --all. No arguments then means all.
 func NamesOrAll(cmd *cobra.Command, usage string) *cobra.Command {
 	all := cmd.Flags().Bool("all", false, usage)

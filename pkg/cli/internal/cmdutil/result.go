@@ -9,16 +9,27 @@ import (
 
 // PrintAppResult says what a change to an app came to. It passes an error through, so that it can wrap the call.
 func (s *Session) PrintAppResult(result epinio.Result, err error) error {
-	if err != nil {
-		return err
+	return s.PrintAppResultAs("updated")(result, err)
+}
+
+// PrintAppResultAs returns a PrintAppResult with another word for a change that is deployed, such as "stopped".
+func (s *Session) PrintAppResultAs(participle string) func(epinio.Result, error) error {
+	return func(result epinio.Result, err error) error {
+		if err != nil {
+			return err
+		}
+		return s.printAppResult(result, participle)
 	}
+}
+
+func (s *Session) printAppResult(result epinio.Result, participle string) error {
 	switch name := result.Name; {
 	case result.Effect == epinio.Planned:
 		return s.printPreview(result)
 	case result.Effect == epinio.Unchanged:
 		s.PrintLine("%s is unchanged", name)
 	case result.Effect == epinio.Deployed:
-		s.PrintLine("%s is updated", name)
+		s.PrintLine("%s is %s", name, participle)
 		if result.Moved {
 			s.PrintURLs(result)
 		}

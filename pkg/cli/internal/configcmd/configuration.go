@@ -3,6 +3,7 @@
 package configcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -26,7 +27,7 @@ func New(session *cmdutil.Session) *cobra.Command {
 	return cmdutil.Alias(cmdutil.Group("configuration", "Keep sets of values, and bind apps to them",
 		s.createCommand(), s.updateCommand(), s.rollbackCommand(),
 		s.listCommand(), s.showCommand(),
-		s.bindCommand(), s.unbindCommand(), s.deleteCommand(),
+		cmdutil.OptionalApp(s.bindCommand(), 1), cmdutil.OptionalApp(s.unbindCommand(), 1), s.deleteCommand(),
 	), "configurations", "config")
 }
 
@@ -34,8 +35,14 @@ func addFromFile(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArrayP("from-file", "f", nil, "take a value from a file, as `[KEY=]PATH`")
 }
 
-// readData adds files to values. They are taken byte for byte.
-func readData(values map[string]string, files []string) (map[string][]byte, error) {
+// readData joins the values of arguments, of --set and of files. Those are taken byte for byte.
+func readData(args, set, files []string) (map[string][]byte, error) {
+	values, argsErr := cmdutil.ParsePairs(args)
+	flagged, err := cmdutil.ParseAssignments("--set", set)
+	if err := cmp.Or(argsErr, err); err != nil {
+		return nil, err
+	}
+	maps.Copy(values, flagged)
 	data := map[string][]byte{}
 	for key, value := range values {
 		data[key] = []byte(value)
@@ -45,7 +52,6 @@ func readData(values map[string]string, files []string) (map[string][]byte, erro
 		if !named {
 			key, path = filepath.Base(file), file
 		}
-		var err error
 		data[key], err = epinio.ReadValueFile(path)
 		if err != nil {
 			return nil, err
@@ -61,13 +67,10 @@ func (s commands) createCommand() *cobra.Command {
 		Args:    cmdutil.Arguments(1, cmdutil.Unlimited),
 		Example: "  kubectl epinio configuration create mail host=smtp.example.com -f ca.pem",
 	}
+	set := cmd.Flags().StringArray("set", nil, "set a value, as `KEY=VALUE`")
 	files := addFromFile(cmd)
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
-		values, err := cmdutil.ParsePairs(args[1:])
-		if err != nil {
-			return err
-		}
-		data, err := readData(values, *files)
+		data, err := readData(args[1:], *set, *files)
 		if err != nil {
 			return err
 		}
@@ -86,24 +89,20 @@ func (s commands) createCommand() *cobra.Command {
 func (s commands) updateCommand() *cobra.Command {
 	var noRestart bool
 	cmd := &cobra.Command{
-		Use:               "update NAME",
+		Use:               "update NAME [KEY=VALUE...]",
 		Short:             "Change a configuration, and restart its apps",
-		Args:              cmdutil.Arguments(1, 1),
-		Example:           "  kubectl epinio configuration update mail --set port=587 --unset tls",
+		Args:              cmdutil.Arguments(1, cmdutil.Unlimited),
+		Example:           "  kubectl epinio configuration update mail port=587 --unset tls",
 		ValidArgsFunction: s.Complete(s.ConfigurationNames),
 	}
 	set, unset := cmdutil.AddSetAndUnset(cmd)
 	files := addFromFile(cmd)
 	cmdutil.AddNoRestart(cmd, &noRestart)
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
-		if len(*set)+len(*unset)+len(*files) == 0 {
-			return cmdutil.UsageError(cmd, errors.New("give --set, --unset or --from-file"))
+		if len(args[1:])+len(*set)+len(*unset)+len(*files) == 0 {
+			return cmdutil.UsageError(cmd, errors.New("give KEY=VALUE, --unset or --from-file"))
 		}
-		values, err := cmdutil.ParseAssignments("--set", *set)
-		if err != nil {
-			return err
-		}
-		data, err := readData(values, *files)
+		data, err := readData(args[1:], *set, *files)
 		if err != nil {
 			return err
 		}
@@ -188,7 +187,7 @@ func (s commands) showCommand() *cobra.Command {
 
 func (s commands) bindCommand() *cobra.Command {
 	return s.WithRollout(&cobra.Command{
-		Use:               "bind NAME APP",
+		Use:               "bind NAME [APP]",
 		Short:             "Give an app a configuration, as files and variables",
 		Example:           "  kubectl epinio configuration bind mail shop",
 		Args:              cmdutil.Arguments(2, 2),
@@ -201,7 +200,7 @@ func (s commands) bindCommand() *cobra.Command {
 
 func (s commands) unbindCommand() *cobra.Command {
 	return s.WithRollout(&cobra.Command{
-		Use:               "unbind NAME APP",
+		Use:               "unbind NAME [APP]",
 		Short:             "Take a configuration from an app",
 		Example:           "  kubectl epinio configuration unbind mail shop",
 		Args:              cmdutil.Arguments(2, 2),

@@ -70,6 +70,7 @@ func (s *commands) platformApplyCommand(verb, short string) *cobra.Command {
 			" --set domain=apps.example.com\n  kubectl epinio platform " + verb + " --dry-run",
 	}
 	readEdit := addSettingsFlags(cmd)
+	participle := map[string]string{"install": "installed", "upgrade": "upgraded"}[verb]
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		edit, err := readEdit()
 		if err != nil {
@@ -81,7 +82,7 @@ func (s *commands) platformApplyCommand(verb, short string) *cobra.Command {
 		return s.run(func(ctx context.Context, _ []string) error {
 			changed, err := platform.Of(s.cluster, s.Report()).Apply(ctx, edit, verb == "upgrade")
 			if err == nil && changed {
-				s.PrintLine("The platform is up to date in context %s", s.cluster.Context)
+				s.PrintLine("The platform is %s in context %s", participle, s.cluster.Context)
 			} else if err == nil {
 				s.PrintLine("The platform is unchanged")
 			}

@@ -19,7 +19,7 @@ func New(session *cmdutil.Session, catalog *cobra.Command) *cobra.Command {
 	s := commands{session}
 	return cmdutil.Alias(cmdutil.Group("service", "Order databases and the like, and bind apps to them",
 		catalog, s.createCommand(), s.updateCommand(), s.listCommand(), s.showCommand(),
-		s.bindCommand(), s.unbindCommand(), s.deleteCommand(),
+		cmdutil.OptionalApp(s.bindCommand(), 1), cmdutil.OptionalApp(s.unbindCommand(), 1), s.deleteCommand(),
 		s.credentialsCommand(), s.portForwardCommand(),
 	), "services")
 }
@@ -30,13 +30,15 @@ func (s commands) createCommand() *cobra.Command {
 		Short:             "Create a service",
 		Args:              cmdutil.Arguments(2, 2),
 		ValidArgsFunction: s.Complete(cmdutil.EntryNames(s.Session, (*epinio.Client).ServiceOffers)),
-		Example:           "  kubectl epinio service create postgresql db --chart-value size=5Gi --wait",
+		Example:           "  kubectl epinio service create postgresql db --set size=5Gi --wait",
 	}
-	given := cmd.Flags().StringArray("chart-value", nil, "set one of the entry's settings, as `KEY=VALUE`")
+	given := cmd.Flags().StringArray("set", nil, "set one of the entry's settings, as `KEY=VALUE`")
+	cmdutil.AliasFlag(cmd, "set", "chart-value")
 	wait := cmd.Flags().Bool("wait", false, "wait until it is ready")
 	_ = cmd.RegisterFlagCompletionFunc("chart-value", s.CompleteEach(s.entrySettings))
+	_ = cmd.RegisterFlagCompletionFunc("set", s.CompleteEach(s.entrySettings))
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
-		settings, err := cmdutil.ParseAssignments("--chart-value", *given)
+		settings, err := cmdutil.ParseAssignments("--set", *given)
 		if err != nil {
 			return err
 		}
@@ -64,9 +66,11 @@ func (s commands) updateCommand() *cobra.Command {
 		ValidArgsFunction: s.Complete(s.ServiceNames),
 	}
 	set, unset := cmdutil.AddSetAndUnset(cmd)
+	cmdutil.AliasFlag(cmd, "set", "chart-value")
 	wait := cmd.Flags().Bool("wait", false, "wait until it is ready, and undo the change if it does not get there")
 	cmd.Flags().BoolVar(&noRestart, "no-restart", false,
 		"do not restart bound apps, even if the connection details change")
+	_ = cmd.RegisterFlagCompletionFunc("chart-value", s.CompleteEach(s.serviceSettings))
 	_ = cmd.RegisterFlagCompletionFunc("set", s.CompleteEach(s.serviceSettings))
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
 		settings, err := cmdutil.ParseAssignments("--set", *set)
@@ -85,7 +89,7 @@ func (s commands) updateCommand() *cobra.Command {
 
 func (s commands) bindCommand() *cobra.Command {
 	return s.WithRollout(&cobra.Command{
-		Use:               "bind SERVICE APP | bind APP SERVICE SERVICE...",
+		Use:               "bind SERVICE [APP] | APP SERVICE SERVICE...",
 		Short:             "Give an app a service's details, as files and variables",
 		Example:           "  kubectl epinio service bind db shop\n  kubectl epinio service bind shop db cache",
 		Args:              cmdutil.Arguments(2, cmdutil.Unlimited),
@@ -106,7 +110,7 @@ func (s commands) bindCommand() *cobra.Command {
 
 func (s commands) unbindCommand() *cobra.Command {
 	return s.WithRollout(&cobra.Command{
-		Use:               "unbind SERVICE APP",
+		Use:               "unbind SERVICE [APP]",
 		Short:             "Take a service from an app",
 		Example:           "  kubectl epinio service unbind db shop",
 		Args:              cmdutil.Arguments(2, 2),
@@ -145,7 +149,7 @@ func (s commands) portForwardCommand() *cobra.Command {
 	var forward epinio.ForwardOptions
 	cmd := &cobra.Command{
 		Use:               "port-forward NAME [LOCAL-PORT...]",
-		Short:             "Lead local ports to a service",
+		Short:             "Forward local ports to a service",
 		Example:           "  kubectl epinio service port-forward db 5432",
 		Args:              cmdutil.Arguments(1, cmdutil.Unlimited),
 		ValidArgsFunction: s.Complete(s.ServiceNames),
