@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-deciding=(appplan appspec format revisions serviceplan step)
+deciding=(appplan appspec format preflight revisions serviceplan step)
 acting=(appchart apps appstore bindings build helm jobs oneoff platform release services)
 packages=("${deciding[@]}" "${acting[@]}")
 measured=$(printf './pkg/internal/%s,' "${packages[@]}")

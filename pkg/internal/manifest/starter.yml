@@ -3,7 +3,7 @@ name: %q
 
 configuration:
   # instances: 2
-  # memory: 512Mi
+  # memory: 1Gi
   # healthcheck: /healthz
   # routes: [shop.example.com]
   # environment:              # secrets belong in "app env set"

@@ -32,6 +32,10 @@ type Login struct {
 
 	// entries are keyed as the Secret has them: by a host or a URL, which may have a path.
 	entries map[string]authn.AuthConfig
+	// asWritten tells which entries have the field auth, which reading them otherwise fills in.
+	asWritten struct {
+		Auths map[string]struct{ Auth string }
+	}
 	// tunnels lead from a registry's address to a port of this machine.
 	tunnels map[string]string
 	// inProcess, if set, takes the place of the network.
@@ -61,9 +65,10 @@ func newLogin(secret *corev1.Secret, ca string) (Login, error) {
 			secret.Name, corev1.SecretTypeDockerConfigJson).
 			Advise(createSecret, secret.Name)
 	}
-	return Login{
+	login := Login{
 		Secret: secret.Name, CA: strings.TrimSpace(ca + "\n" + string(secret.Data["ca.crt"])), entries: config.Auths,
-	}, nil
+	}
+	return login, json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &login.asWritten)
 }
 
 // keysOf lists the entries of one host.
@@ -91,10 +96,10 @@ func (l Login) keyFor(address string) (string, bool) {
 
 // ChosenKey names the entry for a repository if its host has several, among which a build would pick at random.
 func (l Login) ChosenKey(repository string) string {
-	if len(l.keysOf(repository)) < 2 {
+	key, _ := l.keyFor(repository)
+	if len(l.keysOf(repository)) < 2 || l.asWritten.Auths[key].Auth == "" { // the build's script reads only that field
 		return ""
 	}
-	key, _ := l.keyFor(repository)
 	return key
 }
 
