@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
 )
 
 // useOtherChart makes otherChart the namespace's default.
@@ -78,5 +79,42 @@ metadata: {name: {{ .Release.Name }}, annotations: {motto: "{{ .Values.motto }}"
 		w.ok(w.Services().Delete(w.ctx, "db", epinio.DeleteServiceOptions{KeepData: true}))
 		w.ok(w.Services().Create(w.ctx, "db", order))
 		w.equal(w.password(), password)
+	})
+}
+
+func TestAnAppChartIsInstalledAndKeepsItsPasswordButNotAStaleHash(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.installPlatform()
+		entry := epinio.CatalogEntry[epinio.AppChart]{Spec: epinio.AppChart{
+			Settings: epinio.DeclaredSettings{"login": {Type: "string"}, "other": {Type: "string"}},
+			HelmChart: w.publishChart("secretive", `
+apiVersion: v1
+kind: Secret
+metadata: {name: made}
+stringData:
+  password: "{{ randAlphaNum 20 }}"
+  users: {{ htpasswd ((.Values.userConfig).login | default "nobody") "secret" | quote }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: installed, annotations: {helm.sh/hook: pre-install}}
+`),
+		}}
+		entry.Name = "secretive"
+		w.check(w.AppCharts().Create(w.ctx, entry))
+		made := func(key string) string {
+			return string(memcluster.Get[*corev1.Secret](w.cluster, w.Namespace(), "made").Data[key])
+		}
+		w.push("one", "configuration: {appchart: secretive, routes: [], settings: {login: ann, other: a}}")
+		w.equal(namesOf[*corev1.ConfigMap](w), "[epinio-settings installed]")
+		password, users := made("password"), made("users")
+
+		w.ok(w.Apps().Restart(w.ctx, "shop"))
+		w.equal([]bool{made("password") == password, made("users") == users}, "[true true]")
+
+		values := epinio.AppOptions{ChartValues: map[string]string{"login": "bob"}}
+		w.ok(w.Apps().Update(w.ctx, "shop", values, epinio.UpdateOptions{}))
+		w.said("this removes other")
+		w.equal([]any{made("password") == password, made("users")[:4]}, "[true bob:]")
 	})
 }

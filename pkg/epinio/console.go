@@ -78,6 +78,8 @@ func (a Apps) Exec(ctx context.Context, name string, options ExecOptions) error 
 // RunOptions say what to run in a pod of its own.
 type RunOptions struct {
 	Command []string
+	// ByName has a Command of one word stand for the app's process or task of that name, if there is one.
+	ByName bool
 	// Without a terminal, both of the command's output streams go to Stdout.
 	Streams Streams
 }
@@ -93,7 +95,7 @@ func (a Apps) Run(ctx context.Context, name string, options RunOptions) error {
 	if options.Streams.Stdout == nil {
 		options.Streams.Stdout = io.Discard
 	}
-	return a.client.console().Run(ctx, name, options.Command, options.Streams)
+	return a.client.console().Run(ctx, name, options.Command, options.ByName, options.Streams)
 }
 
 // ForwardOptions describe the local ports of a port-forward.

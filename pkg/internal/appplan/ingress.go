@@ -31,20 +31,27 @@ func (i Ingress) ClassFor(routes []string, stored string, hasRun bool) string {
 		host, _, _ := strings.Cut(route, "/")
 		return !strings.HasSuffix("."+host, ".localhost")
 	})
+	byDefault := slices.IndexFunc(i.Classes, func(class IngressClass) bool { return class.Default })
+	// Its Ingress may be served as it is, or have a class that the cluster has filled in.
+	leftToCluster := hasRun && stored == ""
 	switch {
-	case slices.ContainsFunc(i.Classes, func(class IngressClass) bool { return class.Default }):
-		return ""
 	case stored != "" && stored != Unserved && (!i.Listed || i.has(stored)):
 		return stored
-	case i.OnGKE && hasRun && !onlyLocal && stored == "": // Google's load balancer serves it, and must go on doing so
+	case byDefault >= 0 && stored != "": // the cluster fills that in only for a new Ingress
+		return i.Classes[byDefault].Name
+	case byDefault >= 0, leftToCluster && (i.OnGKE || i.hasOnlyALB()):
 		return ""
-	case len(i.Classes) == 1 && (!onlyLocal || !strings.HasSuffix(i.Classes[0].Controller, "/alb")):
+	case len(i.Classes) == 1 && (!onlyLocal || !i.hasOnlyALB()):
 		return i.Classes[0].Name
 	case i.OnGKE && onlyLocal:
 		return Unserved
 	default:
 		return ""
 	}
+}
+
+func (i Ingress) hasOnlyALB() bool {
+	return len(i.Classes) == 1 && strings.HasSuffix(i.Classes[0].Controller, "/alb")
 }
 
 func (i Ingress) has(name string) bool {

@@ -32,6 +32,10 @@ func (s surveyed) newRenderer(
 	if chart.Digest() != "" { // our own generates nothing at random
 		r.generated, err = s.release.FindGenerated(ctx, r.change(trial.Values()), nil)
 	}
+	inputs := func(v appspec.Values) []any { return []any{v.UserConfig, v.ChartConfig, v.Epinio.Routes, v.Epinio.Env} }
+	if !appspec.Same(inputs(trial.Before()), inputs(trial.Values())) {
+		r.generated = r.generated.WithoutDerived()
+	}
 	return r, err
 }
 

@@ -93,7 +93,7 @@ func lastProgram(script string) (offset uint, found bool) {
 			}
 			last = command.Y
 		case *syntax.CallExpr:
-			if len(command.Args) == 0 || !namesProgram(script, command.Args[0]) {
+			if len(command.Args) == 0 || !namesProgram(script, command.Args[0], calls(file, ".", "source", "eval")) {
 				return 0, false
 			}
 			return command.Args[0].Pos().Offset(), true
@@ -106,17 +106,23 @@ func lastProgram(script string) (offset uint, found bool) {
 
 // needsShellToStay is true of a script with a trap, which must still fire, or a function, which exec cannot run.
 func needsShellToStay(file *syntax.File) bool {
-	stays := false
+	hasFunction := false
 	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.FuncDecl:
-			stays = true
-		case *syntax.CallExpr:
-			stays = stays || len(node.Args) > 0 && node.Args[0].Lit() == "trap"
-		}
-		return !stays
+		_, isFunction := node.(*syntax.FuncDecl)
+		hasFunction = hasFunction || isFunction
+		return true
 	})
-	return stays
+	return hasFunction || calls(file, "trap")
+}
+
+func calls(file *syntax.File, commands ...string) bool {
+	found := false
+	syntax.Walk(file, func(node syntax.Node) bool {
+		call, isCall := node.(*syntax.CallExpr)
+		found = found || isCall && len(call.Args) > 0 && slices.Contains(commands, call.Args[0].Lit())
+		return true
+	})
+	return found
 }
 
 // builtins are the commands that bash or dash carries out itself.
@@ -125,8 +131,9 @@ var builtins = strings.Fields(`. : [ alias bg bind break builtin caller cd chdir
 	read readarray return set shift shopt source suspend test times true type ulimit umask unalias unset wait`)
 
 // namesProgram is false of a builtin, and of a variable that might stand for one.
-func namesProgram(script string, word *syntax.Word) bool {
-	if name := word.Lit(); name != "" && !strings.Contains(name, `\`) {
+// After other code was read in, any name may be a function of that, and only a path is sure.
+func namesProgram(script string, word *syntax.Word, readsOtherCode bool) bool {
+	if name := word.Lit(); name != "" && !strings.Contains(name, `\`) && !readsOtherCode {
 		return !slices.Contains(builtins, name)
 	}
 	return strings.Contains(script[word.Pos().Offset():word.End().Offset()], "/")

@@ -12,6 +12,7 @@ func TestAShellGivesWayToItsLastProgram(t *testing.T) {
 		"migrate && cd web && serve ü":   "migrate && cd web && exec serve ü",
 		"echo 'a; b'; ü || serve # then": "echo 'a; b'; ü || exec serve # then",
 		"helper & $HOME/bin/serve":       "helper & exec $HOME/bin/serve",
+		". ./env.sh && bin/serve":        ". ./env.sh && exec bin/serve",
 		"migrate\nserve\n":               "migrate\nexec serve\n",
 	} {
 		if got := ParseCommand(line).receivingSignals()[2]; got != want {
@@ -21,6 +22,7 @@ func TestAShellGivesWayToItsLastProgram(t *testing.T) {
 	for _, line := range []string{
 		"exec serve $PORT", "serve | tee log", "serve &", "! serve $A", "a & b & wait", "serve; exit $?", "$COMMAND", "A=1",
 		"trap stop TERM; serve", "f() { serve; }; f", "while :; do work; done", "(serve)", "serve 'unclosed", "# nothing",
+		". ./functions.sh && start",
 	} {
 		if got := ParseCommand(line).receivingSignals()[2]; got != line {
 			t.Errorf("%q: got %q", line, got)
@@ -47,6 +49,16 @@ func TestLaunch(t *testing.T) {
 	} {
 		if got := fmt.Sprintf("%q", test.record.Launch(test.command)); got != test.want {
 			t.Errorf("%q: got %s", test.command, got)
+		}
+	}
+}
+
+func TestAHealthCheckSendsAValidHost(t *testing.T) {
+	for route, want := range map[string]string{"example.com/shop": "example.com", "*.example.com": "health.example.com"} {
+		record := Record{Name: "shop", Image: Image{Reference: "shop:1"}, Spec: Spec{Routes: &[]string{route}}}
+		record.Spec.Runtime.HealthCheck = "/up"
+		if got := Generate(record, Surroundings{}).Workload.HealthHost; got != want {
+			t.Errorf("%s: got %q", route, got)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func Generate(r Record, around Surroundings) Running {
 		running.Workload.EnvironmentSecret = r.secretName("env", spec.Environment)
 	}
 	if strings.HasPrefix(spec.Runtime.HealthCheck, "/") && len(routes) > 0 {
-		running.Workload.HealthHost = routes[0].Domain
+		running.Workload.HealthHost = strings.Replace(routes[0].Domain, "*", "health", 1) // a wildcard is no valid Host
 	}
 	running.Workload.URLs = running.urls(around.Settings, around.TLSHosts)
 	running.bind(r, around.Bindings)

@@ -34,7 +34,7 @@ func (c Console) status() appstatus.Reader { return appstatus.Reader(c) }
 
 // Run runs a command once, in a pod of its own with the app's image, environment and bindings.
 // A single word may be the name of a process or a task.
-func (c Console) Run(ctx context.Context, name string, command []string, streams kube.Streams) error {
+func (c Console) Run(ctx context.Context, name string, command []string, byName bool, streams kube.Streams) error {
 	app, err := appstore.LoadDeployed(ctx, c.Cluster, name)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (c Console) Run(ctx context.Context, name string, command []string, streams
 		return err
 	}
 	report := c.Report.ForApp(c.Cluster.Namespace, name)
-	if len(command) == 1 {
+	if byName && len(command) == 1 {
 		if named := app.Values.Record.NamedCommand(command[0]); len(named) > 0 {
 			report.Notef("Running %s: %s", command[0], strings.Join(named, " "))
 			command = named

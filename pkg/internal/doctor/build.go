@@ -134,6 +134,8 @@ func (d *doctor) checkRegistry(ctx context.Context, b staging.Build) {
 
 	err = pull.Run(ctx, d.cluster)
 	switch refusal, refused := errors.AsType[*readiness.PullError](err); {
+	case errors.Is(err, registry.ErrPullUnanswered):
+		d.note("pull", Unknown, "%v", err)
 	case refused && built.Reference == "" && mayBeFromMirror.MatchString(refusal.Message):
 		d.note("pull", Unknown, "there is no image for a node to pull from %s", b.Target.Pull.Host)
 	case refused:

@@ -44,11 +44,25 @@ func Check(source Source, spec appspec.Spec, builder appspec.Builder) []Problem 
 func BuildEnvironment(spec appspec.Spec, builder appspec.Builder) map[string]string {
 	environment := spec.BuildEnvironment()
 	_, chosen := environment["BP_WEB_SERVER"]
-	if spec.Project.StaticRoot != "" && !chosen && (build{builder: builder}).servesFiles() {
+	if spec.Project.StaticRoot != "" && !chosen && !namesOtherBuildpack(spec) &&
+		(build{builder: builder}).servesFiles() {
 		environment["BP_WEB_SERVER"] = "nginx"
 		environment["BP_WEB_SERVER_ROOT"] = cmp.Or(environment["BP_WEB_SERVER_ROOT"], spec.Project.StaticRoot)
 	}
 	return environment
+}
+
+// namesOtherBuildpack reports whether a variable such as BP_NODE_PROJECT_PATH hints at a program further down,
+// whose code a web server would publish.
+func namesOtherBuildpack(spec appspec.Spec) bool {
+	for name := range spec.BuildEnvironment() {
+		isForFiles := strings.HasPrefix(name, "BP_WEB_SERVER") || strings.HasPrefix(name, "BP_NGINX") ||
+			name == "BP_LOG_LEVEL"
+		if strings.HasPrefix(name, "BP_") && !isForFiles {
+			return true
+		}
+	}
+	return false
 }
 
 func (b build) servesFiles() bool { return b.builderHas("paketo-buildpacks/nginx") }
@@ -56,7 +70,8 @@ func (b build) servesFiles() bool { return b.builderHas("paketo-buildpacks/nginx
 // pythonStart knows that Paketo starts Python's prompt, which ends at once, and that Heroku starts nothing.
 func (b build) pythonStart() Problem {
 	hasCommand := b.spec.Procfile.Commands[appspec.Web] != "" || len(b.spec.Runtime.Command) > 0 ||
-		b.spec.BuildEnvironment()["BP_PROCFILE_DEFAULT_PROCESS"] != ""
+		b.spec.BuildEnvironment()["BP_PROCFILE_DEFAULT_PROCESS"] != "" ||
+		b.builderHas("paketo-buildpacks/python") && (b.hasScripts || b.spec.BuildEnvironment()["BP_POETRY_RUN_TARGET"] != "")
 	if !b.isOnly(Python) || hasCommand || b.spec.Instances == 0 ||
 		!b.builderHas("paketo-buildpacks/python", "heroku/python") {
 		return Problem{}

@@ -48,6 +48,8 @@ func TestWhatIsBoundToFail(t *testing.T) {
 		"Python with a binding":   {python, paketo, func(s spec) { s.Staging.Bindings = []string{"a"} }, "maybe web:"},
 		"Python with a web line":  {python, paketo, func(s spec) { s.Procfile.Commands = tree{"web": "a"} }, ""},
 		"Python with a group":     {python, paketo, func(s spec) { s.Project.Group = []appspec.Buildpack{{}} }, ""},
+		"Poetry with a script":    {tree{"pyproject.toml": "[tool.poetry.scripts]"}, paketo, nil, ""},
+		"Poetry on Heroku":        {tree{"pyproject.toml": "[tool.poetry.scripts]"}, heroku, nil, "web:"},
 		"no lockfile on Heroku":   {tree{"package.json": needsExpress}, heroku, nil, "--package-lock-only"},
 		"no lockfile on Paketo":   {tree{"package.json": needsExpress}, paketo, nil, ""},
 		"a lockfile":              {tree{"package.json": needsExpress, "yarn.lock": ""}, heroku, nil, ""},
@@ -105,6 +107,10 @@ func TestTheWebServerIsAskedForUnlessTheUserHas(t *testing.T) {
 	if got := BuildEnvironment(spec, heroku); len(got) > 0 {
 		t.Errorf("on Heroku: %v", got)
 	}
+	spec.Environment = tree{"BP_NODE_PROJECT_PATH": "server"}
+	if got := BuildEnvironment(spec, paketo); !maps.Equal(got, spec.Environment) {
+		t.Errorf("with a program further down: %v", got)
+	}
 	spec.Environment = tree{"BP_WEB_SERVER": "httpd"}
 	if got := BuildEnvironment(spec, paketo); !maps.Equal(got, spec.Environment) {
 		t.Errorf("with a choice: %v", got)
@@ -128,6 +134,19 @@ func TestWhetherABuildpackSuppliesTheWebProcess(t *testing.T) {
 	} {
 		if got := test.files.inspect(tree{"worker": test.worker}).HasWeb; got != test.want {
 			t.Errorf("%v with %q: got %v", test.files, test.worker, got)
+		}
+	}
+}
+
+func TestAWebFrameworkServesWithoutALineInTheProcfile(t *testing.T) {
+	for want, all := range map[bool][]tree{
+		true:  {{"pom.xml": "spring-boot-starter-web"}, {"shop.csproj": `<Project Sdk="Microsoft.NET.Sdk.Web">`}},
+		false: {{"pom.xml": "spring-boot-starter-amqp"}, {"shop.csproj": `<Project Sdk="Microsoft.NET.Sdk.Worker">`}},
+	} {
+		for _, files := range all {
+			if got := files.inspect(tree{"worker": "work"}).HasWeb; got != want {
+				t.Errorf("%v: got %v", files, got)
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"iter"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -45,6 +46,8 @@ type Source struct {
 
 	// These are about a package.json.
 	needsPackages, hasBuildScript, hasLockfile bool
+	// hasScripts is true of a pyproject.toml with a script, which Paketo may start with Poetry.
+	hasScripts bool
 	// reactive is true of Spring WebFlux, for which Paketo reckons with fewer threads.
 	reactive bool
 }
@@ -88,8 +91,8 @@ func Inspect(paths iter.Seq[string], text func(string) string, procfile map[stri
 		needsPackages:  len(pkg.Dependencies) > 0 && !f.has("node_modules"),
 		hasBuildScript: pkg.Scripts["build"] != "" || pkg.Scripts["heroku-postbuild"] != "",
 		hasLockfile:    f.has("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"),
-		reactive: f.has("BOOT-INF/lib/spring-webflux*") ||
-			strings.Contains(text("pom.xml")+text("build.gradle")+text("build.gradle.kts"), "webflux"),
+		hasScripts:     strings.Contains(text("pyproject.toml"), ".scripts]"),
+		reactive:       f.has("BOOT-INF/lib/spring-webflux*") || strings.Contains(f.projectFiles(), "webflux"),
 	}
 	for _, language := range []Language{Node, Python, Java, Other} {
 		if f.has(markers[language]...) {
@@ -100,8 +103,22 @@ func Inspect(paths iter.Seq[string], text func(string) string, procfile map[stri
 		s.StaticRoot = f.staticRoot()
 	}
 	s.HasWeb = procfile["web"] != "" || f.startsNodeServer(pkg, procfile) ||
-		f.has("config.ru", "composer.json", "index.php", "nginx.conf", "httpd.conf")
+		f.has("config.ru", "composer.json", "index.php", "nginx.conf", "httpd.conf") ||
+		f.has("*.war", "WEB-INF", "BOOT-INF/lib/spring-web*") || webFramework.MatchString(f.projectFiles())
 	return s
+}
+
+var webFramework = regexp.MustCompile(`spring-boot-starter-web|io\.quarkus|io\.micronaut|Microsoft\.NET\.Sdk\.Web`)
+
+// projectFiles joins those that name what a program for the JVM or .NET depends on.
+func (f files) projectFiles() string {
+	var all strings.Builder
+	for _, name := range f.paths {
+		if slices.Contains([]string{"pom.xml", "build.gradle", "build.gradle.kts"}, name) || strings.HasSuffix(name, "proj") {
+			all.WriteString(f.text(name))
+		}
+	}
+	return all.String()
 }
 
 func (f files) staticRoot() string {

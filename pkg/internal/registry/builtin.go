@@ -145,11 +145,14 @@ func (b *Builtin) Prove(ctx context.Context, app string) error {
 	if err == nil {
 		pull := TestPull{App: app, Secret: builtinName, Policy: b.Policy, Report: b.Report, Patience: time.Minute}
 		pull.Image, err = b.pushTestImage(ctx)
-		if err != nil { // the rollout will tell instead
-			b.Report.Warnf("it could not be tested whether nodes can pull from the built-in registry: %v", err)
+		pushed := err == nil
+		if pushed {
+			err = pull.Run(ctx, b.Cluster)
+		}
+		if !pushed || errors.Is(err, ErrPullUnanswered) { // the rollout will tell instead
+			b.Report.Notef("It could not be tested whether nodes can pull from the built-in registry: %v", err)
 			return ctx.Err()
 		}
-		err = pull.Run(ctx, b.Cluster)
 	}
 	if err == nil {
 		_, err = b.Cluster.AppsV1().Deployments(b.Cluster.Namespace).Patch(ctx, builtinName, types.MergePatchType,

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,10 @@ type TestPull struct {
 	Patience time.Duration
 }
 
-// Run returns a [readiness.PullError] if the node fails, or takes too long.
+// ErrPullUnanswered proves nothing, since a node pulls one image at a time, and others may be ahead of this one.
+var ErrPullUnanswered = errors.New("the test pull has not ended")
+
+// Run returns a [readiness.PullError] if the node fails, and ErrPullUnanswered if it takes too long.
 func (p TestPull) Run(ctx context.Context, cluster *kube.Cluster) error {
 	var err error
 	for range 3 {
@@ -54,7 +58,7 @@ func (p TestPull) try(ctx context.Context, cluster *kube.Cluster) error {
 	probe := jobs.Probe(p.App, Login{Secret: p.Secret}.Secrets(), p.Policy, container)
 	spec := jobs.Spec{Job: probe, What: "a test pull", Failure: fault.RolloutFailed, Report: p.Report}
 	return jobs.Run(ctx, cluster, spec, func(job *jobs.Job) error {
-		var failure string
+		var failure error
 		unscheduled := time.Now()
 		_, err := job.Await(ctx, func(pod *corev1.Pod) bool {
 			status := podstatus.Container(pod, container.Name)
@@ -64,16 +68,15 @@ func (p TestPull) try(ctx context.Context, cluster *kube.Cluster) error {
 			case pod.Spec.NodeName == "":
 				unscheduled = time.Now()
 			case waiting != nil && strings.Contains(waiting.Reason, "ImagePull"):
-				failure = waiting.Message
+				refusal := &readiness.PullError{Image: p.Image, Message: waiting.Message}
+				failure = fault.RolloutFailed.Errorf("%w", refusal).Showing(waiting.Message)
 			case time.Since(unscheduled) > p.Patience:
-				failure = fmt.Sprintf("no answer within %v: %s", p.Patience, readiness.PendingReason(ctx, cluster, pod))
+				failure = fmt.Errorf("%w within %v: %s", ErrPullUnanswered, p.Patience,
+					readiness.PendingReason(ctx, cluster, pod))
 			}
-			return failure != ""
+			return failure != nil
 		})
-		if failure == "" {
-			return err
-		}
-		return fault.RolloutFailed.Errorf("%w", &readiness.PullError{Image: p.Image, Message: failure}).Showing(failure)
+		return cmp.Or(failure, err)
 	})
 }
 

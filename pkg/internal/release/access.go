@@ -18,11 +18,15 @@ import (
 func (r Release) CheckKinds(change helm.Change, rendering helm.Rendering) error {
 	for _, object := range slices.Concat(rendering.Objects, hooksOf(change, rendering)) {
 		kind := object.GroupVersionKind()
+		definitions := rendering.Definitions
+		if kubeobj.IsHook(object) { // Helm reads a hook only when it is due
+			definitions = slices.Concat(definitions, rendering.Objects, rendering.Hooks)
+		}
 		defines := func(d *unstructured.Unstructured) bool { return kubeobj.DefinedKind(d) == kind.GroupKind() }
 		switch _, err := r.Store.Cluster.Mapping(object); {
 		case !meta.IsNoMatchError(err) && err != nil:
 			return err
-		case err != nil && !slices.ContainsFunc(rendering.Definitions, defines):
+		case err != nil && !slices.ContainsFunc(definitions, defines):
 			return fault.Invalid.Errorf("the chart makes a %s (%s), which this cluster does not have",
 				kind.Kind, kind.GroupVersion()).
 				Advise("Ask Ops to install what provides that kind.")

@@ -1,10 +1,12 @@
 package release
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,6 +54,22 @@ func (r Release) FindGenerated(ctx context.Context, change helm.Change, stored G
 func (r Release) Made(object metav1.Object) bool {
 	return r.Store.Owns(object) || kubeobj.IsHook(object)
 }
+
+// WithoutDerived leaves out what looks random and yet follows from the chart's values: the salted hash of a password,
+// and a certificate with all else in its Secret.
+func (g Generated) WithoutDerived() Generated {
+	kept := Generated{}
+	for name, values := range g {
+		isCertificate := func(value []byte) bool { return bytes.Contains(value, []byte("BEGIN CERTIFICATE")) }
+		if !slices.ContainsFunc(slices.Collect(maps.Values(values)), isCertificate) {
+			kept[name] = maps.Clone(values)
+			maps.DeleteFunc(kept[name], func(_ string, value []byte) bool { return bcryptHash.Match(value) })
+		}
+	}
+	return kept
+}
+
+var bcryptHash = regexp.MustCompile(`\$2[aby]\$\d\d\$`)
 
 // Keep is an adjuster that puts the values into the Secrets.
 func (g Generated) Keep(objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {

@@ -78,7 +78,7 @@ func addInstance(cmd *cobra.Command, shorthand string) *string {
 func (s commands) runCommand() *cobra.Command {
 	var c terminalFlags
 	cmd := &cobra.Command{
-		Use:   "run [NAME] -- COMMAND...",
+		Use:   "run [NAME] (-- COMMAND... | PROCESS | TASK)",
 		Short: "Run a one-off command with the app's image and environment",
 		Args:  cmdutil.Arguments(2, cmdutil.Unlimited),
 		Long: "Run a one-off command in a pod of its own, with the app's image, environment and\n" +
@@ -87,13 +87,15 @@ func (s commands) runCommand() *cobra.Command {
 			"Output is read from the pod's log, which merges the two streams and may turn CRLF\n" +
 			"into LF. A node rotates a log at about 10 MB, which can lose lines. For exact\n" +
 			"bytes and for long output, use 'app exec'.",
-		Example: "  kubectl epinio app run shop -- rake db:seed\n  kubectl epinio app run shop -it -- rails console",
-		RunE: s.Stream(func(ctx context.Context, args []string) error {
-			return s.attach(c, func(streams epinio.Streams) error {
-				return s.Client.Apps().Run(ctx, args[0], epinio.RunOptions{Command: args[1:], Streams: streams})
-			})
-		}),
+		Example: "  kubectl epinio app run shop -- rake db:seed\n  kubectl epinio app run shop -it -- rails console\n" +
+			"  kubectl epinio app run shop nightly-report",
 	}
+	cmd.RunE = s.Stream(func(ctx context.Context, args []string) error {
+		return s.attach(c, func(streams epinio.Streams) error {
+			options := epinio.RunOptions{Command: args[1:], ByName: cmd.ArgsLenAtDash() < 0, Streams: streams}
+			return s.Client.Apps().Run(ctx, args[0], options)
+		})
+	})
 	c.addFlags(cmd)
 	return s.onApp(cmd, startsWithDashes)
 }

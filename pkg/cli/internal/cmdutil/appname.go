@@ -36,10 +36,11 @@ func OptionalApp(cmd *cobra.Command, position int, omissions ...Omission) *cobra
 		}
 		name, err := epinio.AppNameIn(".")
 		tooFew := check(cmd, args)
+		nameFollowsDashes := name == "" || cmd.Parent() != cmd.Root() && Arg(args, 0, "") == name
 		switch {
 		case err != nil:
 			return err
-		case name == "" && cmd.ArgsLenAtDash() == 0 && tooFew == nil: // the name may follow the dashes
+		case cmd.ArgsLenAtDash() == 0 && tooFew == nil && nameFollowsDashes: // as in "app exec -- NAME COMMAND"
 			return run(cmd, args)
 		case name == "":
 			return UsageError(cmd, errors.New("an argument is missing; the app's name is optional only beside an epinio.yml"))
