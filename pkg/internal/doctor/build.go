@@ -120,7 +120,7 @@ func (d *doctor) checkRegistry(ctx context.Context, b staging.Build) {
 	// Without an image of our own, asking for one that is absent still shows a node that does not get through.
 	pull := registry.TestPull{
 		App: d.testApp, Image: b.Target.Pull.Join(names.Repository(d.testApp, d.cluster.Namespace)) + ":absent",
-		Secret: b.Target.Secret(), Policy: d.policy, Report: d.hints, Patience: time.Minute,
+		Secret: b.Target.Secret(), Policy: d.policy, Report: d.hints, Patience: registry.PullPatience,
 	}
 	built, err := d.build(ctx, b)
 	if fault.Is(err, fault.Forbidden) {

@@ -143,7 +143,7 @@ func (b *Builtin) Prove(ctx context.Context, app string) error {
 		}, b.Report)
 	}
 	if err == nil {
-		pull := TestPull{App: app, Secret: builtinName, Policy: b.Policy, Report: b.Report, Patience: time.Minute}
+		pull := TestPull{App: app, Secret: builtinName, Policy: b.Policy, Report: b.Report, Patience: PullPatience}
 		pull.Image, err = b.pushTestImage(ctx)
 		pushed := err == nil
 		if pushed {

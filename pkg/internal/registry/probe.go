@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -35,23 +36,30 @@ type TestPull struct {
 	Patience time.Duration
 }
 
+// PullPatience is longer than containerd takes to give up on a port that drops packets.
+const PullPatience = 3 * time.Minute
+
+// testRepository holds the image of the built-in registry's test pull, until the next garbage collection.
+const testRepository = "epinio-test-pull"
+
 // ErrPullUnanswered proves nothing, since a node pulls one image at a time, and others may be ahead of this one.
 var ErrPullUnanswered = errors.New("the test pull has not ended")
 
 // Run returns a [readiness.PullError] if the node fails, and ErrPullUnanswered if it takes too long.
 func (p TestPull) Run(ctx context.Context, cluster *kube.Cluster) error {
-	var err error
-	for range 3 {
-		err = p.try(ctx, cluster)
+	for attempt := 1; ; attempt++ {
+		err := p.try(ctx, cluster)
 		refusal, refused := errors.AsType[*readiness.PullError](err)
-		// kube-proxy may be a moment behind a new Service, and the kubelet may be busy with other pulls.
-		if !refused || !strings.Contains(refusal.Message, "connection refused") && !strings.Contains(refusal.Message, "QPS") {
+		if !refused || attempt == 4 || !mayPassLater.MatchString(refusal.Message) {
 			return err
 		}
-		kube.Pause(ctx, 500*time.Millisecond)
+		kube.Pause(ctx, time.Duration(attempt)*time.Second)
 	}
-	return err
 }
+
+// kube-proxy may be a moment behind a new Service, and the kubelet may be busy with other pulls. If a mirror was asked
+// first, its status hides the refused connection.
+var mayPassLater = regexp.MustCompile(`connection refused|QPS|status.*: 50\d|@sha256:.*not found`)
 
 func (p TestPull) try(ctx context.Context, cluster *kube.Cluster) error {
 	container := corev1.Container{Name: "pull", Image: p.Image, Command: []string{"/absent"}}
@@ -82,11 +90,10 @@ func (p TestPull) try(ctx context.Context, cluster *kube.Cluster) error {
 
 // pushTestImage puts an image with no files into the built-in registry, and returns its name for nodes.
 func (b *Builtin) pushTestImage(ctx context.Context) (string, error) {
-	const repository = "epinio-test-pull"
 	ctx, closeTunnel := context.WithTimeout(ctx, 30*time.Second)
 	defer closeTunnel()
 	destination, err := Reach(ctx, b.Cluster, appspec.Image{
-		Pushed: builtinAddress(b.Cluster.Namespace).Join(repository), PullSecret: builtinName,
+		Pushed: builtinAddress(b.Cluster.Namespace).Join(testRepository), PullSecret: builtinName,
 	}, b.Settings)
 	if err != nil {
 		return "", err
@@ -99,7 +106,7 @@ func (b *Builtin) pushTestImage(ctx context.Context) (string, error) {
 		return "", err
 	}
 	digest, err := index.Digest()
-	return nodeAddress(b.service).Join(repository) + "@" + digest.String(), err
+	return nodeAddress(b.service).Join(testRepository) + "@" + digest.String(), err
 }
 
 // emptyImages has one for each architecture that Kubernetes is released for.

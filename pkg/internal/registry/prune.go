@@ -55,7 +55,7 @@ func Prune(ctx context.Context, cluster *kube.Cluster, app string, keep []string
 	// The registry's own collection leaves what interrupted pushes have uploaded. And a link that a full disk has left
 	// empty would fail every later push of its layer.
 	const collect = `cd "$1/docker/registry/v2" 2>/dev/null || exit 0
-rm -rf repositories/*/_uploads
+rm -rf repositories/*/_uploads repositories/` + testRepository + `
 find repositories -name link -size 0 -exec rm {} + 2>/dev/null
 [ ! -d blobs ] || registry garbage-collect "$2" >/dev/null`
 	_, err = cluster.Output(ctx, container, "/bin/sh", "-c", collect, "collect", builtinStorage, builtinConfig)
