@@ -29,6 +29,8 @@ type Result struct {
 	Moved bool
 	// InternalURL is how other apps of the namespace reach it. It is empty with a chart other than the standard one.
 	InternalURL string
+	// WorkersOnly means that its Procfile gives it no web process, so that nothing answers at any URL.
+	WorkersOnly bool
 	// Deployed is false for an app that has no objects yet.
 	Deployed bool
 	// Waiting means that the app has saved changes, which its next restart or change deploys.
@@ -72,6 +74,7 @@ func appResult(name string, r apps.Result, err error) (Result, error) {
 		Name: r.Values.Record.Name, Effect: r.Effect, Changed: changed, Steps: r.Steps, Preview: r.Preview,
 		Image: r.Values.Record.Image.Reference, URLs: r.URLs, Moved: r.Moved, InternalURL: r.Values.InternalURL(),
 		Deployed: r.Values.Deployed(), Waiting: r.Values.Record.Waiting,
+		WorkersOnly: r.Values.Record.Spec.Procfile.WorkersOnly,
 	}, nil
 }
 

@@ -86,6 +86,15 @@ func describeScale(running appspec.Running) string {
 	if a := running.Workload.Autoscale; a != nil {
 		return fmt.Sprintf("%d to %d instances", a.Min, a.Max)
 	}
+	var workers int32
+	for _, process := range running.Workload.Processes {
+		if process.Type != appspec.Web {
+			workers += process.Replicas
+		}
+	}
+	if running.Epinio.ReplicaCount == 0 && workers > 0 {
+		return progress.Count(workers, "worker")
+	}
 	return progress.Count(running.Epinio.ReplicaCount, "instance")
 }
 

@@ -63,10 +63,10 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 	} else if pushed.Effect == epinio.Saved {
 		s.Report().Notef("The change is saved. No instance had to restart.")
 	}
-	if pushed.InternalURL != "" {
+	if pushed.InternalURL != "" && !pushed.WorkersOnly {
 		s.Report().Notef("Other apps of the namespace reach it at %s", pushed.InternalURL)
 	}
-	if len(pushed.URLs) == 0 {
+	if len(pushed.URLs) == 0 && !pushed.WorkersOnly {
 		s.Report().Notef("It has no route. To see it anyway: kubectl epinio app open %s", pushed.Name)
 	}
 	if s.Output.ForPeople() {
