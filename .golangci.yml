@@ -14,6 +14,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/fault$
+            - github.com/epinio/kubectl-epinio/pkg/internal/names$
             - github.com/epinio/kubectl-epinio/pkg/internal/progress$
             - github.com/epinio/kubectl-epinio/pkg/internal/ui$
           deny:

@@ -1,6 +1,6 @@
 // Package stagingjob describes the Job that turns source into an image, as a pure function of its inputs.
 //
-// The Job has one pod, whose containers are all of the builder image. "prepare" only makes two folders. "build" receives
+// The Job has one pod, whose containers are all of the builder image. "prepare" makes two folders. "build" receives
 // the source and runs the buildpacks; it has neither registry credentials nor a service account token. "publish" has
 // the credentials and runs the lifecycle's analyzer, restorer and exporter. Its log is the log of the whole build, and
 // has an [Outcome].

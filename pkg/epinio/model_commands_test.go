@@ -141,7 +141,7 @@ func modelCommands(t *testing.T) []command {
 			return c.Configurations().Delete(ctx, "mail", epinio.DeleteConfigurationOptions{Unbind: true})
 		}},
 
-		{"service create", 1, func(ctx ctx, c client) (result, error) {
+		{"service create", 3, func(ctx ctx, c client) (result, error) {
 			return c.Services().Create(ctx, "db", epinio.CreateServiceOptions{Catalog: "valkey"})
 		}},
 		{"service create --wait", 1, func(ctx ctx, c client) (result, error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
@@ -51,6 +52,16 @@ func (t transition) promisesToRun() bool {
 	return t.err == nil && asksForIt && !onlySaves && t.after.values.Deployed()
 }
 
+func (t transition) workersRun() error {
+	for _, process := range t.after.values.Workload.Processes {
+		live := memcluster.Get[*appsv1.Deployment](t.after.cluster, memcluster.Namespace, process.Name)
+		if live == nil || live.Status.ReadyReplicas != process.Replicas {
+			return fmt.Errorf("%d instances of %s should be ready", process.Replicas, process.Type)
+		}
+	}
+	return nil
+}
+
 // Since the cluster has had time to settle, this also holds that a version which crashes on probation is no success.
 func (t transition) successMeansThatItServes() error {
 	if !t.promisesToRun() || t.timedOut {
@@ -63,8 +74,8 @@ func (t transition) successMeansThatItServes() error {
 		}
 		return nil
 	}
-	if spec.Instances == 0 && len(spec.Processes()) > 0 && len(t.after.serving) == 0 && t.after.isWell() {
-		return nil // an app of workers alone
+	if spec.Instances == 0 && len(spec.Processes()) > 0 && len(t.after.serving) == 0 {
+		return t.workersRun()
 	}
 	if !t.after.isWell() || len(t.after.serving) != int(spec.Instances) || t.after.serving[0].Image != t.result.Image {
 		return fmt.Errorf("%d instances of %s should serve, and not %v", spec.Instances, t.result.Image, t.after.serving)

@@ -132,7 +132,7 @@ func (f files) staticRoot() string {
 	}
 }
 
-// hasNodeServer looks for the scripts that Paketo runs even without a package.json. One that the page loads is not that.
+// hasNodeServer looks for the scripts that Paketo runs even without a package.json. One that the page loads is none.
 func (f files) hasNodeServer() bool {
 	page := f.text("index.html") + f.text("index.htm")
 	for _, name := range []string{"server", "app", "main", "index"} {

@@ -37,7 +37,7 @@ func TestARefusalDoesNotRepeatAWholeObject(t *testing.T) {
 		`: Invalid value: {"spec":{"args":["a}: b: c"],"b":{}}}: field is immutable`: ": field is immutable",
 		`: Invalid value: core.Spec{A:v1.Meta{Name:""}}: field is immutable`:         ": field is immutable",
 		`: Invalid value: ["10.0.0.1"]: may not change once set`:                     ": may not change once set",
-		`: Invalid value: "x": must be a number`:                                     `: Invalid value: "x": must be a number`,
+		`: Invalid value: "x": must be a port`:                                       `: Invalid value: "x": must be a port`,
 	} {
 		if got := Refused(fault.Failed, "it", job+words).Evidence[0]; got != job+want {
 			t.Errorf("%s: got %s", words, got)

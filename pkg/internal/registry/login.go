@@ -184,7 +184,8 @@ func (l Login) Transport() http.RoundTripper {
 		TLSHandshakeTimeout: 10 * time.Second, ResponseHeaderTimeout: time.Minute,
 		ForceAttemptHTTP2: true,
 		Proxy: func(request *http.Request) (*url.URL, error) {
-			if host := request.URL.Hostname(); Loopback(host) || clusterOnly(host) || l.tunnels[withPort(request.URL.Host)] != "" {
+			host := request.URL.Hostname()
+			if Loopback(host) || clusterOnly(host) || l.tunnels[withPort(request.URL.Host)] != "" {
 				return nil, nil
 			}
 			return http.ProxyFromEnvironment(request)

@@ -10,7 +10,9 @@ import (
 // addBuildpacks adds what the rules have left out of the project's own buildpacks.
 func (s *scanner) addBuildpacks(ctx context.Context) error {
 	for _, folder := range s.Rules.Buildpacks {
-		whole := scanner{Tree: Tree{Root: s.Root, Rules: s.Rules, Index: Index{}}, manifests: s.manifests, envFiles: s.envFiles}
+		whole := scanner{
+			Tree: Tree{Root: s.Root, Rules: s.Rules, Index: Index{}}, manifests: s.manifests, envFiles: s.envFiles,
+		}
 		if _, err := whole.walk(ctx, folder+"/", nil, true); err != nil {
 			return err
 		}

@@ -20,7 +20,8 @@ func TestABuildAsksForDiskOnlyOnGKEAndIfOpsHaveNot(t *testing.T) {
 		build Build
 		want  string
 	}{{Build{}, "0"}, {Build{OnGKE: true}, "7Gi"}, {Build{OnGKE: true, Settings: limited}, "0"}} {
-		if requests := c.build.spec("id").Resources.Requests; requests.StorageEphemeral().String() != c.want {
+		requests := c.build.spec("0123456789abcdef").Resources.Requests
+		if requests.StorageEphemeral().String() != c.want {
 			t.Errorf("got %v, want %s", requests, c.want)
 		}
 	}
@@ -34,14 +35,14 @@ func TestABuildAsksAWSForALoginOnlyIfItUsesECR(t *testing.T) {
 	}{{"example.com", "heroku/heroku:24", false}, {ecr, "heroku/heroku:24", true}, {"example.com", ecr + "/run", true}} {
 		b := Build{Builder: appspec.Builder{RunImage: c.runImage}}
 		b.Target = registry.Target{Push: settings.Prefix{Host: c.registry}}
-		if got := !b.spec("id").Registry.NoAWS; got != c.asks {
+		if got := !b.spec("0123456789abcdef").Registry.NoAWS; got != c.asks {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }
 
 func TestKarpenterLeavesABuildAlone(t *testing.T) {
-	pod := stagingjob.Build(Build{}.spec("id")).Spec.Template
+	pod := stagingjob.Build(Build{}.spec("0123456789abcdef")).Spec.Template
 	if pod.Annotations["karpenter.sh/do-not-disrupt"] != "true" {
 		t.Errorf("got %v", pod.Annotations)
 	}

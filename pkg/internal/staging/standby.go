@@ -48,7 +48,7 @@ func (r *Run) waitingPod(ctx context.Context, cluster *kube.Cluster) *corev1.Pod
 	return &pods.Items[0]
 }
 
-// Claim turns a standby into the build b, and reports whether it could: it has to be exactly the Job that b would start.
+// Claim turns a standby into the build b, and reports whether it could: it must be the same Job that b would start.
 // From then on it writes through the connection that holds the app's lock.
 func (r *Run) Claim(ctx context.Context, locked *kube.Cluster, b Build) bool {
 	have, want := r.spec(r.id), b.spec(r.id)
