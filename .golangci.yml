@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [cluster, catalog, compat, tools]
+  build-tags: [cluster, catalog, compat, nodes, tools]
 linters:
   default: standard
   enable:
@@ -32,7 +32,7 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/namespaces$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/platform$, desc: it is a higher layer}
         adapters:
-          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,helm,image,jobs,kube,manifest,oneoff,readiness,registry,routes,settingstore,source,staging,ui,urlcheck}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,filecopy,helm,image,jobs,kube,manifest,oneoff,readiness,registry,routes,settingstore,source,staging,ui,urlcheck}/*.go", "!$test"]
           deny:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/apps$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstatus$, desc: it is a higher layer}

@@ -22,6 +22,10 @@ type AppOptions struct {
 
 	Builder, Registry, RegistrySecret string
 	ResetStaging                      bool
+
+	// Memory, CPU and Autoscale are as in a manifest, and last until one is pushed. An empty Autoscale turns it off.
+	Memory, CPU string
+	Autoscale   *Autoscale
 }
 
 func (o AppOptions) change() appspec.Change {
@@ -30,6 +34,7 @@ func (o AppOptions) change() appspec.Change {
 		Environment: o.Environment, ReplaceEnvironment: o.ReplaceEnvironment,
 		Chart: o.Chart, Settings: o.ChartValues,
 		Builder: o.Builder, Registry: o.Registry, RegistrySecret: o.RegistrySecret, ResetStaging: o.ResetStaging,
+		Memory: o.Memory, CPU: o.CPU, Autoscale: (*appspec.Autoscale)(o.Autoscale),
 	}
 	// A nil list leaves the stored one alone, and an empty one clears it.
 	if o.Routes != nil {
@@ -91,6 +96,11 @@ func (a Apps) Start(ctx context.Context, name string) (Result, error) {
 // Restart replaces every instance, and so also deploys whatever was only saved.
 func (a Apps) Restart(ctx context.Context, name string) (Result, error) {
 	return a.apply(ctx, name, appplan.RestartAll())
+}
+
+// RestartProcess replaces the instances of one process. It needs the standard chart.
+func (a Apps) RestartProcess(ctx context.Context, name, process string) (Result, error) {
+	return a.apply(ctx, name, appplan.RestartProcess(process))
 }
 
 // RollbackOptions say what to go back to.

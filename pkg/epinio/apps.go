@@ -34,6 +34,16 @@ func (a Apps) History(ctx context.Context, name string) ([]Revision, error) {
 	return a.client.status().History(ctx, name)
 }
 
+// Events lists what the cluster still remembers about an app's objects and instances, oldest first.
+func (a Apps) Events(ctx context.Context, name string) ([]AppEvent, error) {
+	return a.client.status().Events(ctx, name)
+}
+
+// WatchList passes on what List returns, at once and whenever that changes, until the context ends.
+func (a Apps) WatchList(ctx context.Context, emit func([]App)) error {
+	return a.client.status().WatchList(ctx, emit)
+}
+
 // SBOMs returns the bills of materials of the image that an app runs.
 func (a Apps) SBOMs(ctx context.Context, name string) ([]SBOM, error) {
 	return a.client.status().SBOMs(ctx, name)

@@ -20,6 +20,8 @@ type LogOptions struct {
 	Previous, Build bool
 	// Failed reads the log that was kept of the last version or release command that failed.
 	Failed bool
+	// Process, if set, leaves out all other processes and tasks. A canary counts as the process canary.
+	Process string
 	// Since leaves out older lines. Tail, if set, leaves out all but that many of each instance's last.
 	Since time.Duration
 	Tail  *int64
@@ -45,7 +47,12 @@ func (a Apps) Logs(ctx context.Context, name string, options LogOptions, emit fu
 	if options.Failed && (options.Follow || options.Build || options.Previous) {
 		return fault.Invalid.Errorf("the log of a failed version goes with no other, and cannot be followed")
 	}
-	read := a.client.console().Logs
+	if options.Process != "" && (options.Build || options.Failed) {
+		return fault.Invalid.Errorf("the logs of a build and of a failed version are not by process")
+	}
+	instances := a.client.console()
+	instances.Process = options.Process
+	read := instances.Logs
 	if options.Build {
 		read = a.client.console().StagingLog
 	} else if options.Failed {
@@ -96,6 +103,24 @@ func (a Apps) Run(ctx context.Context, name string, options RunOptions) error {
 		options.Streams.Stdout = io.Discard
 	}
 	return a.client.console().Run(ctx, name, options.Command, options.ByName, options.Streams)
+}
+
+// CopyIn copies a local file or folder to a path of an app, or into it if that is a folder or ends with a slash.
+// A volume is reached through a pod of its own, so the app need not run, and its image needs no tools. Any other path
+// is one of an instance, whose image must have tar. Instance is as in [ExecOptions].
+func (a Apps) CopyIn(ctx context.Context, name, instance, local, remote string) error {
+	if err := a.client.refuseDryRun("a copy"); err != nil {
+		return err
+	}
+	return a.client.console().CopyIn(ctx, name, instance, local, remote)
+}
+
+// CopyOut is CopyIn the other way round.
+func (a Apps) CopyOut(ctx context.Context, name, instance, remote, local string) error {
+	if err := a.client.refuseDryRun("a copy"); err != nil {
+		return err
+	}
+	return a.client.console().CopyOut(ctx, name, instance, remote, local)
 }
 
 // ForwardOptions describe the local ports of a port-forward.

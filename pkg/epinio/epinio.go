@@ -125,4 +125,6 @@ func (c *Client) bindings() bindings.Manager { return bindings.Manager(c.apps())
 func (c *Client) status() appstatus.Reader {
 	return appstatus.Reader{Cluster: c.cluster, Report: c.report}
 }
-func (c *Client) console() console.Console { return console.Console(c.status()) }
+func (c *Client) console() console.Console {
+	return console.Console{Cluster: c.cluster, Report: c.report}
+}

@@ -76,6 +76,21 @@ func modelCommands(t *testing.T) []command {
 		{"app scale --process", 1, func(ctx ctx, c client) (result, error) {
 			return c.Apps().Scale(ctx, "shop", "queue", 2)
 		}},
+		push("push --canary", 3, asCanary(two, 10)),
+		push("push --canary, of a version that crashes later", 1, asCanary(crashingLater, 50)),
+		{"app canary set", 1, func(ctx ctx, c client) (result, error) { return c.Apps().SetCanary(ctx, "shop", 0) }},
+		{"app canary finish", 3, func(ctx ctx, c client) (result, error) { return c.Apps().FinishCanary(ctx, "shop") }},
+		{"app canary abort", 3, func(ctx ctx, c client) (result, error) { return c.Apps().AbortCanary(ctx, "shop") }},
+		{"app restart --process", 1, func(ctx ctx, c client) (result, error) {
+			return c.Apps().RestartProcess(ctx, "shop", epinio.Web)
+		}},
+		{"app route add", 1, func(ctx ctx, c client) (result, error) {
+			return c.Apps().AddRoute(ctx, "shop", "b.test", epinio.RouteOptions{})
+		}},
+		{"app route remove", 1, func(ctx ctx, c client) (result, error) {
+			return c.Apps().RemoveRoute(ctx, "shop", "b.test")
+		}},
+		push("push with a volume", 1, shop(t, "one", "configuration: {instances: 1, volumes: {data: {path: /data}}}")),
 		push("push with a service", 2, withService),
 		push("push an image", 2, epinio.PushOptions{Dir: elsewhere, Name: "shop", Image: memcluster.PlainImage}),
 		{"build", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Build(ctx, two) }},
@@ -226,8 +241,12 @@ var accidents = []accident{
 	{"Ops change the domain", func(c *memcluster.Cluster) {
 		setSetting(c, "domain", fmt.Sprint("d", time.Now().Unix(), ".test"))
 	}},
-	{"the run image is patched", func(c *memcluster.Cluster) { c.Registry.PatchRunImage(time.Now().String()) }},
+	runImagePatched,
 }
+
+var runImagePatched = accident{"the run image is patched", func(c *memcluster.Cluster) {
+	c.Registry.PatchRunImage(time.Now().String())
+}}
 
 // removing deletes the objects of one type whose names start in some way.
 func removing[T memcluster.Object](start string) func(*memcluster.Cluster) {
@@ -291,4 +310,9 @@ var failures = []failure{
 		send()
 		return errCut
 	}},
+}
+
+func asCanary(options epinio.PushOptions, percent int32) epinio.PushOptions {
+	options.Canary = &percent
+	return options
 }

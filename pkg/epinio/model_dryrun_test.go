@@ -96,7 +96,7 @@ func traceOf(s epinio.Step) []epinio.Step {
 		return nil
 	case step.CopyImage: // which writes to the registry alone
 		return nil
-	case step.Finish: // which writes only what is missing
+	case step.Finish, step.KeepVolumes: // which write only what is missing
 		return nil
 	case step.DeleteSource, step.EndTaskRuns, step.LimitTaskRuns, step.PruneImages: // whose writes name nothing
 		return nil

@@ -33,6 +33,7 @@ type transition struct {
 func (t transition) check() error {
 	return cmp.Or(
 		t.successMeansThatItServes(),
+		t.aCanaryIsAsRecorded(),
 		t.theReleaseCommandHasRun(),
 		t.nothingElseChanges(),
 		t.undoneMeansThatItIsBack(),
@@ -47,7 +48,8 @@ func (t transition) check() error {
 // promisesToRun is true of a command that has succeeded, and thereby said that the app runs as it was asked to.
 func (t transition) promisesToRun() bool {
 	asksForIt := t.is("push", "app update", "app env", "app scale", "app st", "app rest", "app sync", "app upgrade",
-		"app rollback", "configuration bind", "configuration unbind", "service bind", "service unbind")
+		"app canary", "app route", "app rollback",
+		"configuration bind", "configuration unbind", "service bind", "service unbind")
 	onlySaves := strings.Contains(t.name, "NoRestart:true") || strings.Contains(t.name, "--no-restart")
 	return t.err == nil && asksForIt && !onlySaves && t.after.values.Deployed()
 }
@@ -64,6 +66,9 @@ func (t transition) workersRun() error {
 
 // Since the cluster has had time to settle, this also holds that a version which crashes on probation is no success.
 func (t transition) successMeansThatItServes() error {
+	if t.is("app canary abort") && !t.before.isWell() { // which promises only that the canary is gone
+		return nil
+	}
 	if !t.promisesToRun() || t.timedOut {
 		return nil
 	}
@@ -77,8 +82,12 @@ func (t transition) successMeansThatItServes() error {
 	if spec.Instances == 0 && len(spec.Processes()) > 0 && len(t.after.serving) == 0 {
 		return t.workersRun()
 	}
-	if !t.after.isWell() || len(t.after.serving) != int(spec.Instances) || t.after.serving[0].Image != t.result.Image {
-		return fmt.Errorf("%d instances of %s should serve, and not %v", spec.Instances, t.result.Image, t.after.serving)
+	image := t.result.Image
+	if canary := t.after.values.Record.Canary; canary != nil {
+		image = canary.StableImage.Reference
+	}
+	if !t.after.isWell() || len(t.after.serving) != int(spec.Instances) || t.after.serving[0].Image != image {
+		return fmt.Errorf("%d instances of %s should serve, and not %v", spec.Instances, image, t.after.serving)
 	}
 	for name, value := range spec.Environment {
 		if t.after.serving[0].Variables[name] != value {
@@ -103,8 +112,31 @@ func (t transition) successMeansThatItServes() error {
 	return err
 }
 
+func (t transition) aCanaryIsAsRecorded() error {
+	if !t.promisesToRun() || t.timedOut {
+		return nil
+	}
+	record, spec := t.after.values.Record, t.after.spec()
+	if record.Canary == nil || spec.Stopped || spec.Instances == 0 {
+		if len(t.after.canary) > 0 {
+			return fmt.Errorf("%v still runs as a canary", t.after.canary)
+		}
+		return nil
+	}
+	hasShare := len(t.after.cluster.Serving(memcluster.Namespace, "shop")) > len(t.after.serving)
+	if len(t.after.canary) == 0 || t.after.canary[0].Image != t.result.Image || hasShare != (record.Canary.Percent > 0) {
+		return fmt.Errorf("%s should have %d%%, and not %v", t.result.Image, record.Canary.Percent, t.after.canary)
+	}
+	for name, value := range record.Spec.Environment {
+		if t.after.canary[0].Variables[name] != value {
+			return fmt.Errorf("%s=%s has not reached the canary", name, value)
+		}
+	}
+	return nil
+}
+
 func (t transition) theReleaseCommandHasRun() error {
-	spec := t.after.spec()
+	spec := t.after.values.Record.Spec
 	if !t.promisesToRun() || len(spec.ReleaseCommand()) == 0 || spec.Stopped && t.after.values.Record.ReleaseDue {
 		return nil
 	}
@@ -116,7 +148,8 @@ func (t transition) theReleaseCommandHasRun() error {
 }
 
 func (t transition) nothingElseChanges() error {
-	if t.is("push", "app rollback", "app restage", "app rebase", "app delete") || !t.before.hasServed() {
+	replaces := t.is("push", "app rollback", "app restage", "app rebase", "app delete", "app canary finish")
+	if replaces && !t.is("push --canary") || !t.before.hasServed() {
 		return nil
 	}
 	head := t.before.history.Head()
@@ -124,13 +157,13 @@ func (t transition) nothingElseChanges() error {
 	if helmFailed || head.Outcome == revisions.Rejected { // that is undone, or still being undone, for its own sake
 		return nil
 	}
-	asked := []string{t.before.image(), t.before.values.Record.Image.Reference} // the second may have been saved
+	asked := []string{t.before.image(), t.before.values.Record.Stable().Image.Reference} // the second may have been saved
 	if !slices.Contains(asked, t.after.image()) {
 		return fmt.Errorf("%s has served, and has made way for %s", t.before.image(), t.after.image())
 	}
 	// The routes in a half-written revision's record may never have been applied.
 	moved := head.Applied() && !slices.Equal(t.before.values.Workload.URLs, t.after.values.Workload.URLs)
-	if t.err == nil && moved && (!t.is("app update", "app upgrade") || !t.result.Moved) {
+	if t.err == nil && moved && (!t.is("app update", "app upgrade", "app route") || !t.result.Moved) {
 		return fmt.Errorf("it has moved to %v, unasked or untold", t.after.values.Workload.URLs)
 	}
 	return nil
@@ -222,6 +255,9 @@ func (t transition) onlyWhatWasNamedIsDeleted() error {
 	lost := t.before.database != nil && (t.after.database == nil || t.after.database.UID != t.before.database.UID)
 	if lost && !t.is("service delete --unbind") {
 		return errors.New("the data of the service is gone")
+	}
+	if t.before.volume != nil && (t.after.volume == nil || t.after.volume.UID != t.before.volume.UID) {
+		return errors.New("the app's volume is gone, though nobody has agreed to that")
 	}
 	if t.before.mail != nil && t.after.mail == nil && !t.is("configuration delete") {
 		return errors.New("the configuration is gone")

@@ -27,19 +27,26 @@ type snapshot struct {
 	history helm.History
 	// deployment is nil if there is none.
 	deployment *appsv1.Deployment
-	serving    []memcluster.Instance
+	// serving are the stable version's instances, and canary those of a canary.
+	serving, canary []memcluster.Instance
+	// volume is the app's own.
+	volume *corev1.PersistentVolumeClaim
 	// mail is the configuration, and database the volume of the service db.
 	mail     *corev1.Secret
 	database *corev1.PersistentVolumeClaim
 }
 
 func look(cluster *memcluster.Cluster) snapshot {
+	volume := names.DataVolume("shop", "data")
 	s := snapshot{
-		cluster: cluster, serving: cluster.Serving(memcluster.Namespace, "shop"),
+		cluster: cluster, canary: cluster.Serving(memcluster.Namespace, "shop-canary"),
+		volume:     memcluster.Get[*corev1.PersistentVolumeClaim](cluster, memcluster.Namespace, volume),
 		deployment: memcluster.Get[*appsv1.Deployment](cluster, memcluster.Namespace, "shop"),
 		mail:       memcluster.Get[*corev1.Secret](cluster, memcluster.Namespace, "mail"),
 		database:   memcluster.Get[*corev1.PersistentVolumeClaim](cluster, memcluster.Namespace, "data-svc-db-0"),
 	}
+	isCanary := func(i memcluster.Instance) bool { return i.Canary }
+	s.serving = slices.DeleteFunc(cluster.Serving(memcluster.Namespace, "shop"), isCanary)
 	if connection, err := kube.Connect(cluster.Client(memcluster.Developer), nil); err == nil {
 		app, _ := appstore.Load(context.Background(), connection, "shop") // there may be none
 		s.values, s.history = app.Values, app.History
@@ -47,7 +54,7 @@ func look(cluster *memcluster.Cluster) snapshot {
 	return s
 }
 
-func (s snapshot) spec() appspec.Spec { return s.values.Record.Spec }
+func (s snapshot) spec() appspec.Spec { return s.values.Record.Stable().Spec }
 
 // image is the one that new instances would run.
 func (s snapshot) image() string {

@@ -129,6 +129,10 @@ func (m model) extend(s *sequence, reached tally) {
 	before := look(s.cluster)
 	s.memory.notice(before)
 	next := m.draw(before)
+	if next.name == "app rebase" && m.random.IntN(4) > 0 { // which otherwise seldom has anything to do
+		runImagePatched.happen(s.cluster)
+		s.story = append(s.story, runImagePatched.name)
+	}
 	dry := attempt(s.cluster, next, true, nil, 0)
 	var fails *failure
 	at := m.random.IntN(3 + 5*len(dry.result.Steps)) // about as many writes as there will be

@@ -51,6 +51,10 @@ type PushOptions struct {
 	ClearCache bool
 	// ResetStaging forgets the stored Builder, Registry and RegistrySecret, so that the settings apply again.
 	ResetStaging bool
+
+	// Canary, if set, starts the new version beside the one that runs, with this percentage of the requests.
+	// See [Apps.SetCanary], [Apps.FinishCanary] and [Apps.AbortCanary].
+	Canary *int32
 }
 
 func (o PushOptions) push() apps.Push {
@@ -62,7 +66,7 @@ func (o PushOptions) push() apps.Push {
 	change.Origin = appspec.Origin{Path: o.Path, Container: o.Image, Git: Git{URL: o.GitURL, Revision: o.GitRevision}}
 	return apps.Push{
 		Options:    checkout.Options{Dir: o.Dir, Manifest: o.Manifest, Name: o.Name, Change: change, EnvFiles: o.EnvFiles},
-		ClearCache: o.ClearCache,
+		ClearCache: o.ClearCache, Canary: o.Canary,
 	}
 }
 

@@ -60,6 +60,20 @@ type (
 	Replica = view.Replica
 	// A Warning is a recent event of the cluster's about an app.
 	Warning = view.Warning
+	// An AppEvent is any event of the cluster's about an app.
+	AppEvent = view.Event
+	// An Exit is how an instance's process last ended.
+	Exit = view.Exit
+	// A TaskRun is the last run of a task.
+	TaskRun = view.TaskRun
+	// A Canary is a new version that takes a share of the requests.
+	Canary = view.Canary
+	// A Route is one that an app serves.
+	Route = view.Route
+	// A Volume outlives every version of an app.
+	Volume = view.Volume
+	// Marks are annotations or labels.
+	Marks = view.Marks
 	// A Revision is one entry of an app's history.
 	Revision = view.Revision
 	// A Variable is one of an app's environment.
@@ -78,6 +92,7 @@ const (
 	AppBuilding    = view.Building
 	AppStarting    = view.Starting
 	AppRunning     = view.Running
+	AppUnhealthy   = view.Unhealthy
 	AppStopped     = view.Stopped
 	AppFailed      = view.Failed
 )

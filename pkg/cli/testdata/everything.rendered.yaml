@@ -32,6 +32,42 @@ spec:
   policyTypes:
   - Ingress
 ---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: application
+    app.kubernetes.io/name: shop
+    app.kubernetes.io/part-of: team
+    epinio.io/app: shop
+  name: shop
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: application
+      app.kubernetes.io/name: shop
+      epinio.io/process: web
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: application
+    app.kubernetes.io/name: shop
+    app.kubernetes.io/part-of: team
+    epinio.io/app: shop
+  name: shop-worker
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: application
+      app.kubernetes.io/name: shop
+      epinio.io/process: worker
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -82,6 +118,17 @@ spec:
         epinio.io/app: shop
         epinio.io/process: web
     spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/component: application
+                  app.kubernetes.io/name: shop
+                  epinio.io/process: web
+              topologyKey: topology.kubernetes.io/zone
+            weight: 50
       automountServiceAccountToken: false
       containers:
       - command:
@@ -120,7 +167,7 @@ spec:
             cpu: "2"
             memory: 256Mi
           requests:
-            cpu: 25m
+            cpu: 250m
             memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
@@ -136,6 +183,17 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: application
+            app.kubernetes.io/name: shop
+            epinio.io/process: web
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
       volumes:
       - name: binding-0
         projected:
@@ -176,6 +234,17 @@ spec:
         epinio.io/app: shop
         epinio.io/process: worker
     spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/component: application
+                  app.kubernetes.io/name: shop
+                  epinio.io/process: worker
+              topologyKey: topology.kubernetes.io/zone
+            weight: 50
       automountServiceAccountToken: false
       containers:
       - command:
@@ -209,6 +278,17 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: application
+            app.kubernetes.io/name: shop
+            epinio.io/process: worker
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
       volumes:
       - name: binding-0
         projected:

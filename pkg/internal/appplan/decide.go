@@ -119,6 +119,9 @@ func (d decision) preparation() []step.Step {
 	for _, configuration := range d.draft.NewConfigurations {
 		steps = append(steps, step.WriteConfiguration.On(configuration))
 	}
+	if certificate := d.draft.NewCertificate; certificate != nil {
+		steps = append(steps, step.WriteCertificate.On(certificate.Secret))
+	}
 	// A new app is recorded first, so that it can be listed, and its logs read, if the build fails.
 	if !d.stored.Exists() {
 		steps = append(steps, step.CreateApp.On(d.stored.Name))

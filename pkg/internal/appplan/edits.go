@@ -26,9 +26,9 @@ func Update(action string, mode Mode, change appspec.Change, unset ...string) Re
 	return Request{Action: action, Mode: mode, Edit: func(s Stored, d *Draft) error {
 		spec := d.Record.Spec
 		setsCount := change.Instances != nil && *change.Instances > 0
-		if setsCount && spec.Instances > 0 && spec.Runtime.Autoscale != nil {
+		if setsCount && spec.Instances > 0 && spec.Runtime.Autoscale != nil && change.Autoscale == nil {
 			return fault.Invalid.Errorf("%s is autoscaled, so its number of instances cannot be set", s.Name).
-				Advise("Change or remove configuration.autoscale in its manifest, and push.")
+				Advise("Change that with --autoscale MIN-MAX or --autoscale off, or in its manifest.")
 		}
 		for _, key := range unset {
 			if _, isSet := spec.Environment[key]; !isSet {
@@ -115,6 +115,30 @@ func RestartAll() Request {
 	}}
 }
 
+// RestartProcess asks to replace the instances of one process.
+func RestartProcess(process string) Request {
+	return Request{Action: "restart " + process, Edit: func(s Stored, d *Draft) error {
+		known := map[string]int32{}
+		for _, running := range s.Values.Workload.Processes {
+			known[running.Type] = running.Replicas
+		}
+		switch instances, exists := known[process]; {
+		case !s.Values.Deployed():
+			return NotDeployed(s.Name)
+		case d.Record.Chart.Digest != "":
+			return fault.Invalid.Errorf("only the standard chart can restart one process").Advise("Leave out --process.")
+		case !exists:
+			return fault.NotFound.Errorf("%s has no process %q", s.Name, process).
+				Advise("It has: %s.", strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		case instances == 0:
+			return fault.Invalid.Errorf("the process %s of %s has no instances to restart", process, s.Name).
+				Advise("See how it is doing: kubectl epinio app show %s", s.Name)
+		}
+		d.RestartedProcess = process
+		return nil
+	}}
+}
+
 // NotDeployed is the error for a command that needs an image, on an app that has none.
 func NotDeployed(name string) error {
 	return fault.NotFound.Errorf("%s has not been deployed yet", name).
@@ -175,7 +199,7 @@ func UnbindIfBound(names appspec.BindingNames) Request {
 
 // Restage asks to build the stored source again.
 func Restage(mode Mode) Request {
-	return Request{Action: "restage", Mode: mode, Edit: func(s Stored, d *Draft) error {
+	return Request{Action: "restage", Mode: mode, DuringCanary: Refused, Edit: func(s Stored, d *Draft) error {
 		switch origin := d.Record.Spec.Origin; {
 		case origin.Container != "":
 			return fault.Invalid.Errorf("%s was pushed as an image, so it has no source and cannot be restaged", s.Name).
@@ -190,7 +214,7 @@ func Restage(mode Mode) Request {
 
 // Rebase asks to put the image on the newest run image. With skipOthers, an app that was not built here is no error.
 func Rebase(skipOthers bool) Request {
-	return Request{Action: "rebase", Edit: func(s Stored, d *Draft) error {
+	return Request{Action: "rebase", DuringCanary: Refused, Edit: func(s Stored, d *Draft) error {
 		image := d.Record.Image
 		builtHere := image.Pushed != "" && image.Builder.Reference != "" && s.Values.Deployed()
 		switch {

@@ -24,10 +24,14 @@ type Facts struct {
 	// LateServices are bound, and have no connection details yet.
 	LateServices []string
 	Certificates []appspec.Certificate
-	// Ingress is needed only if the draft NeedsIngressClass.
+	// Ingress is needed only if the draft NeedsIngressClass or NeedsController.
 	Ingress Ingress
 	// Routes are those that any Ingress or HTTPRoute has. They are needed only if the draft has NewRoutes.
 	Routes []appspec.RouteClaim
+	// Claims are those of the draft's volumes that exist.
+	Claims map[string]appspec.Claim
+	// NoBudgets means that the user may not make PodDisruptionBudgets. NoMetrics means that no autoscaler can work.
+	NoBudgets, NoMetrics bool
 	// Namesake is a Deployment that has the app's labels and is not its own. It is needed only before the first deploy.
 	Namesake string
 
@@ -62,9 +66,9 @@ func (i Image) NeedsStoredImage() bool {
 
 // NewRoutes are those that the app is asked to have, and does not serve now. Someone may have taken one that was lost.
 func (d Draft) NewRoutes(s Stored, f Facts) []string {
-	wanted := d.Record.Spec.RoutesAt(d.Place)
+	wanted := d.Record.ClaimedRoutes(d.Place)
 	if len(f.Drifted) == 0 && !f.Repaired && s.Head.Outcome != revisions.Failed {
-		return appspec.Without(wanted, s.Values.RouteNames()...)
+		return appspec.Without(wanted, s.Values.ClaimedRoutes()...)
 	}
 	for _, claim := range f.Routes {
 		if claim.IsOf(s.Namespace, s.Name) {
@@ -78,6 +82,9 @@ func (d Draft) NewRoutes(s Stored, f Facts) []string {
 func checkRoutes(s Stored, d Draft, f Facts) error {
 	if rival, taken := appspec.Rival(f.Routes, s.Namespace, s.Name, d.NewRoutes(s, f)); taken {
 		return rival.Refusal()
+	}
+	if err := d.Record.Spec.Runtime.CheckAnnotations(s.Settings); err != nil && !d.ToleratesGone {
+		return err
 	}
 	return d.Record.Spec.CheckAllow(d.Place, s.Settings)
 }

@@ -33,6 +33,18 @@ var variations = []struct {
 	{"tasks", func(p *Plan) { p.record.Spec.Runtime.Tasks = nil }},
 	{"autoscale", func(p *Plan) { p.record.Spec.Runtime.Autoscale = nil }},
 	{"allow", func(p *Plan) { p.record.Spec.Runtime.Allow = nil }},
+	{"volumes", func(p *Plan) { p.record.Spec.Runtime.Volumes = nil }},
+	{"scratch", func(p *Plan) { p.record.Spec.Runtime.Scratch = nil }},
+	{"liveness", func(p *Plan) { p.record.Spec.Runtime.Liveness = "" }},
+	{"healthcheck_timeout", func(p *Plan) { p.record.Spec.Runtime.HealthCheckTimeout = "" }},
+	{"shutdown", func(p *Plan) { p.record.Spec.Runtime.Shutdown = "" }},
+	{"force_https", func(p *Plan) { p.record.Spec.Runtime.ForceHTTPS = false }},
+	{"sticky", func(p *Plan) { p.record.Spec.Runtime.Sticky = false }},
+	{"protocol", func(p *Plan) { p.record.Spec.Runtime.Protocol = "" }},
+	{"ports", func(p *Plan) { p.record.Spec.Runtime.Ports = nil }},
+	{"annotations", func(p *Plan) { p.record.Spec.Runtime.Annotations = appspec.Marks{} }},
+	{"labels", func(p *Plan) { p.record.Spec.Runtime.Labels = appspec.Marks{} }},
+	{"service_account", func(p *Plan) { p.record.Spec.Runtime.ServiceAccount = "" }},
 }
 
 // Trials returns one for each key that asks for something.

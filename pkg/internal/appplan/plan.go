@@ -2,6 +2,7 @@ package appplan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,8 @@ type Plan struct {
 
 	// NewRoutes are those that the plan claims.
 	NewRoutes []string
+	// Warnings name what is asked for, and will not be.
+	Warnings []string
 
 	action    string
 	running   appspec.Record
@@ -47,6 +50,7 @@ func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
 		around: appspec.Surroundings{
 			Namespace: s.Namespace, Settings: s.Settings, Policy: s.Policy, Start: s.Values.Epinio.Start,
 			Bindings: f.Bindings, Certificates: f.Certificates, UserConfig: userConfig, TLSHosts: f.TLSHosts,
+			Claims: claimsAsRendered(s, f.Claims), ProcessStarts: map[string]string{},
 		},
 	}
 	p.record.Chart, p.record.Ignored = f.Chart, f.Ignored
@@ -62,7 +66,42 @@ func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
 	if d.Mode == Restart {
 		p.around.Start = strconv.FormatInt(s.Now.UnixNano(), 10)
 	}
-	return p, nil
+	if d.NewCertificate != nil {
+		p.around.Certificates = slices.Concat([]appspec.Certificate{*d.NewCertificate}, f.Certificates)
+	}
+	p.scale(s, d, f)
+	return p, cmp.Or(p.checkVolumes(s, d, f), p.checkEdge(s, d, f))
+}
+
+func (p *Plan) warnf(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// scale sees to what concerns the instances of each process.
+func (p *Plan) scale(s Stored, d Draft, f Facts) {
+	hasBudgets := false
+	for _, process := range s.Values.Workload.Processes {
+		p.around.ProcessStarts[process.Type] = process.Start
+		hasBudgets = hasBudgets || process.Budget
+	}
+	if d.RestartedProcess != "" {
+		p.around.ProcessStarts[d.RestartedProcess] = strconv.FormatInt(s.Now.UnixNano(), 10)
+	}
+	// A role from before there were budgets must go on working.
+	p.around.NoBudgets = f.NoBudgets && !hasBudgets
+	if p.around.NoBudgets && d.Record.Scaled && !s.Values.Record.Scaled {
+		p.warnf("you may not make PodDisruptionBudgets, so a drain may stop all instances at once; " +
+			"the roles edit and epinio-developer, once the platform is upgraded, allow that")
+	}
+	if f.NoMetrics {
+		p.warnf("this cluster has no metrics-server, so %s will not be autoscaled", s.Name)
+	}
+}
+
+// WithoutCanary returns the plan as if the newest version were the whole app.
+func (p Plan) WithoutCanary() Plan {
+	p.record.Canary = nil
+	return p
 }
 
 // TrialPlan refuses what Decide would, and returns a plan with no steps, whose values can be rendered before anything
@@ -97,7 +136,7 @@ func (p Plan) MakesImage() bool {
 }
 
 // HasNewImage reports whether the plan's image is another than the one that runs.
-func (p Plan) HasNewImage() bool { return p.record.Image.Reference != p.before.Epinio.ImageURL }
+func (p Plan) HasNewImage() bool { return p.record.Image.Reference != p.before.NewestImage() }
 
 // Record returns the app as the plan would have it.
 func (p Plan) Record() appspec.Record { return withHeader(p.record) }

@@ -25,6 +25,7 @@ const keptImages = 5
 // Protected returns the revisions that pruning must leave: the one that runs, the one that a rollback would go to, and
 // the last with each of the last images that served.
 func Protected(versions []Version) []int {
+	versions = stableOnly(versions)
 	numbers := lastOfEachImage(versions, keptImages)
 	for _, running := range slices.Backward(versions) {
 		if running.Ran() {
@@ -54,10 +55,10 @@ func lastOfEachImage(versions []Version, count int) []int {
 func Pruning(name string, versions []Version, keep int) []step.Step {
 	head := versions[len(versions)-1].Values
 	kept := []string{"", head.Record.Image.Reference, head.Epinio.ImageURL}
-	last := lastOfEachImage(versions, keep)
+	last := lastOfEachImage(stableOnly(versions), keep)
 	for _, v := range versions {
 		if slices.Contains(last, v.Number) {
-			kept = append(kept, v.Values.Record.Image.Reference)
+			kept = append(kept, v.Values.Record.Stable().Image.Reference)
 		}
 	}
 	var steps []step.Step
@@ -95,6 +96,9 @@ func Referenced(versions []Version) (InUse, bool) {
 // UnusedSecrets picks, from the Secrets that hold an app's variables, those of earlier revisions that no pod needs.
 func UnusedSecrets(secrets []string, current appspec.Workload, pods []corev1.Pod) []string {
 	needed := []string{current.EnvironmentSecret, current.DerivedSecret}
+	if canary := current.Canary; canary != nil {
+		needed = append(needed, canary.Values.Workload.EnvironmentSecret, canary.Values.Workload.DerivedSecret)
+	}
 	for _, pod := range pods {
 		mayStartContainers := pod.DeletionTimestamp == nil && !podstatus.Finished(&pod)
 		if mayStartContainers {

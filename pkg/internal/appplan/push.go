@@ -6,6 +6,7 @@ import "github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 func Push(change appspec.Change, code Code, services map[string]Service) Request {
 	return Request{
 		Action: "push", MayCreate: true, NewestChart: true, Overrules: true, ShowsURLs: true, Services: services,
+		DuringCanary: Refused,
 		Edit: func(s Stored, d *Draft) error {
 			d.warnAboutDroppedValues(change)
 			spec := d.Record.Spec.Apply(change, d.Place)
@@ -31,7 +32,7 @@ type Code struct {
 func Build(change appspec.Change, code Code) Request {
 	request := Push(change, code, nil)
 	request.Action, request.Mode = "build", BuildOnly
-	request.Overrules, request.ShowsURLs = false, false
+	request.Overrules, request.ShowsURLs, request.DuringCanary = false, false, ToNewest
 	return request
 }
 
@@ -44,5 +45,5 @@ func Compare(manifest *appspec.Change) Request {
 		d.Record.Spec = d.Record.Spec.Apply(*manifest, d.Place)
 		return nil
 	}
-	return Request{Action: "diff", Mode: Overwrite, NewestChart: true, Overrules: true, Edit: edit}
+	return Request{Action: "diff", Mode: Overwrite, NewestChart: true, Overrules: true, DuringCanary: ToNewest, Edit: edit}
 }

@@ -88,6 +88,9 @@ type Request struct {
 	Mode    Mode
 	Edit    Edit
 
+	// DuringCanary is what the request does to an app that has one.
+	DuringCanary CanaryRule
+
 	MayCreate bool
 	// NewestChart takes the chart that the catalog has now, and the default route that the settings give now, instead of
 	// those that the app was deployed with.
@@ -118,6 +121,10 @@ type Draft struct {
 	NewServices       map[string]Service
 	NewConfigurations []string
 	ToleratesGone     bool
+	// RestartedProcess, if set, is the one whose instances are replaced.
+	RestartedProcess string
+	// NewCertificate, if set, is the Secret to write before anything else.
+	NewCertificate *appspec.Certificate
 	// Released means that the image needs no release command, because its code has run here before.
 	Released bool
 	// IfOnlyGone, if set, is the refusal for when all that the request would change is a binding that is gone.
@@ -131,6 +138,8 @@ type Draft struct {
 type ChartChoice struct {
 	// Given means that the request brings the chart, as an import does.
 	Given bool
+	// Builtin is the standard chart as this plugin has it.
+	Builtin bool
 	// Revision is the one whose chart is used again.
 	Revision int
 	// Entry names an app chart of the catalog.
@@ -164,10 +173,8 @@ func Merge(s Stored, r Request) (Draft, error) {
 	d.Record.Action = r.Action
 	d.Record.Waiting = false
 	d.Record.DefaultRoute = d.Place.DefaultRoute()
-	if r.Edit != nil {
-		if err := r.Edit(s, &d); err != nil {
-			return d, err
-		}
+	if err := d.edit(s, r); err != nil {
+		return d, err
 	}
 	if spec := d.Record.Spec; spec.Runtime.Autoscale != nil && spec.Instances > max(s.Values.Record.Spec.Instances, 1) {
 		d.warnf("%s is autoscaled, so that number of instances has no effect", s.Name)
@@ -175,15 +182,32 @@ func Merge(s Stored, r Request) (Draft, error) {
 	if err := d.bindServices(s, r.Services); err != nil {
 		return d, err
 	}
+	d.noteScale(s, r.NewestChart)
 	if d.Chart == (ChartChoice{}) {
-		d.Chart = chooseChart(s, d.Record, r.NewestChart)
+		d.Chart = d.chooseChart(s, r.NewestChart)
 	}
-	return d, d.Record.Spec.Validate()
+	return d, cmp.Or(d.Record.Spec.Validate(), d.checkCanary(s))
+}
+
+// noteScale gives an app the defaults for several instances when it gets them. One that has had them since before
+// there were such defaults gets those with its next push or upgrade.
+func (d *Draft) noteScale(s Stored, newest bool) {
+	now, then := d.Record.Stable().Spec, s.Values.Record.Stable().Spec
+	isNew := !then.HasSeveralInstances() || !appspec.Same(now.Runtime.Autoscale, then.Runtime.Autoscale)
+	d.Record.Scaled = d.Record.Scaled || now.HasSeveralInstances() && (newest || isNew)
 }
 
 // chooseChart keeps an app on the chart that it was deployed with, until it is pushed, upgraded or given another.
-func chooseChart(s Stored, next appspec.Record, newest bool) ChartChoice {
+// An earlier version of the standard chart is left too if the app now needs what that may not know.
+func (d Draft) chooseChart(s Stored, newest bool) ChartChoice {
+	next := d.Record
 	wantsAnother := next.Spec.Chart != "" && next.Spec.Chart != next.Chart.Name
+	before := s.Values.Record
+	gained := appspec.Without(appspec.Features.HeaderFor(next).Features, before.Features...)
+	needsMore := d.RestartedProcess != "" || next.Scaled && !before.Scaled || len(gained) > 0
+	if s.Values.Deployed() && !newest && !wantsAnother && next.Chart.Digest == "" && needsMore {
+		return ChartChoice{Builtin: true}
+	}
 	if s.Values.Deployed() && !newest && !wantsAnother {
 		return ChartChoice{Revision: s.Own}
 	}

@@ -28,6 +28,12 @@ func (v Version) Served() bool { return v.Ran() && v.Values.Record.Spec.HasInsta
 // Revision 0 means the previous version that served. It never stops or starts an app, and never unbinds.
 func Rollback(revision int, imageOnly bool) Request {
 	edit := func(s Stored, d *Draft) error {
+		hasCanary := func(v Version) bool { return v.Number == revision && v.Values.Record.Canary != nil }
+		if slices.ContainsFunc(s.Versions, hasCanary) {
+			return fault.Invalid.Errorf("revision %d of %s ran two versions, one as a canary", revision, s.Name).
+				Advise("Take one from before the canary, or the one that finished it.").Advise(seeHistory, s.Name)
+		}
+		s.Versions = stableOnly(s.Versions)
 		target, err := rollbackTarget(s, revision, imageOnly)
 		if err != nil {
 			return err
@@ -48,13 +54,25 @@ func Rollback(revision int, imageOnly bool) Request {
 		} else {
 			d.restoreSpec(s, withInstances(then, s.Running()))
 			d.Record.Chart, d.Chart = then.Chart, ChartChoice{Revision: target.Number}
+			d.Record.Scaled = then.Scaled
 		}
 		if d.Record.Spec.Stopped {
 			d.notef("It is stopped, and stays so. To start it: kubectl epinio app start %s", s.Name)
 		}
 		return nil
 	}
-	return Request{Action: "rollback", NeedsVersions: true, Overrules: true, ToleratesGone: true, Edit: edit}
+	return Request{
+		Action: "rollback", NeedsVersions: true, Overrules: true, ToleratesGone: true, DuringCanary: Refused, Edit: edit,
+	}
+}
+
+// stableOnly leaves out the canaries. One that was never finished is no version to go back to.
+func stableOnly(versions []Version) []Version {
+	versions = slices.Clone(versions)
+	for i := range versions {
+		versions[i].Values.Record = versions[i].Values.Record.Stable()
+	}
+	return versions
 }
 
 // withInstances returns an earlier record's definition, with the present number of instances if it was scaled to zero.

@@ -24,11 +24,14 @@ func Promote(namespace string, from appspec.Record) Request {
 		}
 		return nil
 	}
-	return Request{Action: "promote from " + namespace, MayCreate: true, ShowsURLs: true, Edit: edit}
+	return Request{
+		Action: "promote from " + namespace, MayCreate: true, ShowsURLs: true, DuringCanary: Refused, Edit: edit,
+	}
 }
 
 func firstPromotion(spec, from appspec.Spec) appspec.Spec {
 	spec.Runtime = from.Runtime
+	spec.Runtime.ServiceAccount = "" // it stands for a role, which belongs to the other namespace
 	spec.Procfile = from.Procfile
 	spec.Chart = from.Chart
 	spec.Settings = from.Settings
@@ -49,10 +52,18 @@ func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 	merged.CPU = own.CPU
 	merged.Autoscale = own.Autoscale
 	merged.Allow = own.Allow
+	merged.Metadata, merged.ForceHTTPS = own.Metadata, own.ForceHTTPS
+	merged.Volumes = maps.Clone(arriving.Volumes)
+	for name, volume := range arriving.Volumes {
+		if sized, ok := own.Volumes[name]; ok {
+			volume.Size, volume.Class = sized.Size, sized.Class
+			merged.Volumes[name] = volume
+		}
+	}
 	merged.Processes = maps.Clone(arriving.Processes)
 	for name, process := range arriving.Processes {
 		if sized, ok := own.Processes[name]; ok {
-			sized.Command = process.Command
+			sized.Command, sized.Shutdown = process.Command, process.Shutdown
 			process = sized
 		}
 		merged.Processes[name] = process
@@ -64,7 +75,7 @@ func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 // The target keeps its builder and registry, and its routes if it exists; variables and bindings are merged.
 // One that runs is not stopped.
 func Import(exported appspec.Record, change appspec.Change) Request {
-	return Request{Action: "import", MayCreate: true, ShowsURLs: true, Edit: func(s Stored, d *Draft) error {
+	edit := func(s Stored, d *Draft) error {
 		target, spec := d.Record.Spec, exported.Spec
 		spec.Staging = target.Staging
 		spec.Services = appspec.Set(spec.Services, target.Services)
@@ -99,5 +110,6 @@ func Import(exported appspec.Record, change appspec.Change) Request {
 			d.Record.Chart, d.Chart = exported.Chart, ChartChoice{Given: true}
 		}
 		return nil
-	}}
+	}
+	return Request{Action: "import", MayCreate: true, ShowsURLs: true, DuringCanary: Refused, Edit: edit}
 }

@@ -43,7 +43,11 @@ func (e *execution) announce(ctx context.Context, head helm.Revision, values app
 	if len(e.plan.NewRoutes) > 0 || e.moved(values) {
 		check.Patience, check.IsNew = newRoutePatience, true
 	}
-	verdicts := check.Run(ctx, values.Workload.URLs)
+	urls := values.Workload.URLs
+	if canary := values.Workload.Canary; canary != nil && e.change.Image != nil {
+		urls = canary.Values.Workload.URLs // the new code is what the user wants to see
+	}
+	verdicts := check.Run(ctx, urls)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}

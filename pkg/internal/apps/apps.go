@@ -17,6 +17,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/routes"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
@@ -43,6 +44,8 @@ type Change struct {
 	Chart *helm.Chart
 	// Configurations are created as a part of the change.
 	Configurations map[string]configuration.Data
+	// Certificate is set if the request adds a route with one.
+	Certificate routes.KeyPair
 	// BeforeUndo, if set, is called when the rollout has failed, before the previous version is put back.
 	BeforeUndo func(context.Context)
 

@@ -35,11 +35,13 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 	rollout := release.Rollout{
 		Change: e.renderer.change(values), Probation: ptr.Deref(e.app.probation, e.plan.Probation()),
 		PreviousRuns: e.facts.Healthy, Repeats: e.plan.Repeats(), Drifted: e.facts.Drifted,
+		TakesAway: e.plan.EndsCanary() && e.change.Request.ToleratesGone && !e.facts.Healthy,
 		Confirm: func(ctx context.Context) error {
 			return routes.ConfirmOwner(ctx, w.Cluster(), e.app.name, e.plan.NewRoutes)
 		},
 		Serving: func(ctx context.Context) {
 			deploying.Endf("Deployed revision %d, with %s", w.History.Head().Number, describeScale(values.Running))
+			e.describeScaling(values)
 			e.announce(ctx, w.History.Head(), values)
 		},
 		BeforeUndo: func(ctx context.Context, pods []*corev1.Pod) {
@@ -53,6 +55,10 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 	limitNewRuns := noteTaskRuns(ctx, w, e.plan.Record().Spec.Runtime.Tasks)
 	switch err := w.Deploy(ctx, rollout); {
 	case err == nil:
+		if rollout.TakesAway {
+			e.app.report.Notef("Not all instances were ready before. To see how they are now: kubectl epinio app show %s",
+				e.app.name)
+		}
 		e.effect = view.Deployed
 		return nil
 	case release.Stays(err):
@@ -77,8 +83,33 @@ func (e *execution) sayWhatChanges() {
 	if e.plan.HasNewBoundValues() && e.change.Request.Mode != appplan.IfRebound {
 		e.app.report.Notef("It also gets what has changed in its bindings since it was last deployed.")
 	}
+	if e.plan.Record().Spec.HasOwnVolume(appspec.Web) && e.plan.Before().Epinio.ReplicaCount > 0 {
+		e.app.report.Notef("Its volume is for one instance at a time, so it does not answer while that is replaced.")
+	}
 	if len(e.facts.Drifted) > 0 {
 		e.app.report.Notef("Putting back what was deleted or changed by hand: %s", strings.Join(e.facts.Drifted, ", "))
+	}
+}
+
+// describeScaling says what an autoscaler's percentage is of, and what a canary's share really is.
+func (e *execution) describeScaling(values appspec.Values) {
+	w, instances := values.Workload, values.Epinio.ReplicaCount
+	if a := w.Autoscale; a != nil {
+		instances = a.Min
+		if !appspec.Same(a, e.plan.Before().Workload.Autoscale) {
+			e.app.report.Notef("It gets more instances when they use over %d%% of the %s CPU that each reserves.",
+				a.CPU, w.Processes[0].Resources.Requests.Cpu())
+		}
+	}
+	if w.Canary == nil || instances == 0 {
+		return
+	}
+	own := w.Canary.Values.Epinio.ReplicaCount
+	if w.Gateway != nil || w.Canary.Percent == 0 {
+		e.app.report.Notef("The canary gets %d%% of the requests.", w.Canary.Percent)
+	} else {
+		e.app.report.Notef("The canary gets %d%% of the requests, as it is %d of %d instances behind an Ingress.",
+			w.Share(instances, own), own, instances+own)
 	}
 }
 

@@ -13,10 +13,12 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/console"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/oneoff"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
+	"github.com/epinio/kubectl-epinio/pkg/internal/routes"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
@@ -52,6 +54,8 @@ func (e *execution) Do(ctx context.Context, w *release.Writer, s step.Step) erro
 	switch s.Kind {
 	case step.WriteConfiguration:
 		return configuration.Create(ctx, w.Cluster(), s.Name, e.change.Configurations[s.Name])
+	case step.WriteCertificate:
+		return routes.WriteCertificate(ctx, w.Cluster(), s.Name, e.change.Certificate)
 	case step.EndTaskRuns:
 		return endTaskRuns(ctx, w)
 	case step.LimitTaskRuns:
@@ -121,12 +125,13 @@ func (e *execution) awaitService(ctx context.Context, s step.Step) error {
 // runReleaseCommand runs it with the new image and environment, before any instance has them.
 func (e *execution) runReleaseCommand(ctx context.Context, w *release.Writer) error {
 	running := w.Report.Beginf("Running the release command")
-	rendering, err := e.renderer.render(e.plan.Values())
+	rendering, err := e.renderer.render(e.plan.WithoutCanary().Values())
 	if err != nil {
 		return err
 	}
 	for _, object := range rendering.Objects {
-		if object.GetLabels()[names.ComponentLabel] != string(names.Environment) {
+		isOwnVolume := kubeobj.IsClaim(object) && e.renderer.chart.Digest() == ""
+		if object.GetLabels()[names.ComponentLabel] != string(names.Environment) && !isOwnVolume {
 			continue
 		}
 		if err := w.Store.Preinstall(ctx, object); err != nil {
@@ -136,7 +141,7 @@ func (e *execution) runReleaseCommand(ctx context.Context, w *release.Writer) er
 	record := e.plan.Record()
 	command := oneoff.Command{
 		App: record.Name, Objects: rendering.Objects, Words: record.Launch(record.Spec.ReleaseCommand()),
-		Report: w.Report,
+		Process: record.Spec.PodFor(""), Labels: record.Spec.Runtime.Labels.Pods, Report: w.Report,
 	}
 	var log console.FailedLog
 	err = command.RunRelease(ctx, w.Cluster(), func(line kube.Line) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appchart"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
@@ -20,6 +21,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/build"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
+	"github.com/epinio/kubectl-epinio/pkg/internal/charts"
 	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
@@ -104,6 +106,9 @@ func (s surveyed) prepareImage(
 
 // warnAbout names what is asked for, and will not be.
 func (s surveyed) warnAbout(facts appplan.Facts, plan appplan.Plan) {
+	for _, warning := range plan.Warnings {
+		s.report.Warnf("%s", warning)
+	}
 	if len(facts.Ignored) > 0 {
 		s.report.Warnf("the chart %s ignores: %s", facts.Chart.Name, strings.Join(facts.Ignored, ", "))
 	}
@@ -181,7 +186,7 @@ func (s surveyed) lookUp(
 		return err
 	})
 	group.Go(func() (err error) {
-		if draft.NeedsIngressClass(stored) {
+		if draft.NeedsIngressClass(stored) || draft.NeedsController(stored) {
 			facts.Ingress, err = routes.Controllers(ctx, s.cluster)
 		}
 		return err
@@ -196,6 +201,14 @@ func (s surveyed) lookUp(
 		}
 		return err
 	})
+	group.Go(func() (err error) {
+		facts.Claims, err = s.findVolumes(ctx, draft.Record.Spec.Runtime.Volumes)
+		return err
+	})
+	group.Go(func() (err error) {
+		facts.NoBudgets, facts.NoMetrics, err = s.findScaling(ctx, draft.Record)
+		return err
+	})
 	group.Go(func() error { return s.checkNewServices(ctx, draft) })
 	err := group.Wait()
 	return facts, chart, err
@@ -208,6 +221,9 @@ func (s surveyed) findChart(
 	switch choice := draft.Chart; {
 	case choice.Given:
 		return given, ref, nil
+	case choice.Builtin:
+		chart, err := charts.App()
+		return chart, ref, err
 	case choice.Revision != 0:
 		chart, err := s.release.Store.ChartOf(ctx, history.Find(choice.Revision), ref.Digest)
 		return chart, ref, err
@@ -307,6 +323,18 @@ func (s surveyed) findNamesake(ctx context.Context) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+func (s surveyed) findScaling(ctx context.Context, record appspec.Record) (noBudgets, noMetrics bool, err error) {
+	if record.Spec.Runtime.Autoscale != nil {
+		served, err := s.cluster.Serves(schema.GroupKind{Group: "metrics.k8s.io", Kind: "PodMetrics"})
+		noMetrics = err == nil && !served
+	}
+	if !record.Scaled {
+		return false, noMetrics, nil
+	}
+	missing, err := s.survey.Access.Missing(ctx, kube.Permissions("poddisruptionbudgets.policy", "create"))
+	return len(missing) > 0, noMetrics, err
 }
 
 // findDrift takes what cannot be looked at for changed, which at worst costs a revision.

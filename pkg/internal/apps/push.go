@@ -22,6 +22,8 @@ type Push struct {
 	Standby *build.Standby
 	// MustExist keeps a watch from making an app again that someone has deleted.
 	MustExist bool
+	// Canary, if set, is the percentage of the requests that the new version gets, beside the one that runs.
+	Canary *int32
 }
 
 // Push creates or updates an app, builds it if anything that decides the build has changed, and deploys it.
@@ -60,6 +62,8 @@ func (m Manager) push(ctx context.Context, push Push, buildOnly bool) (Result, e
 	change.Request.MayCreate = !push.MustExist
 	if buildOnly {
 		change.Request = appplan.Build(target.Change, recorded)
+	} else if push.Canary != nil {
+		change.Request = appplan.AsCanary(change.Request, *push.Canary)
 	}
 	if code.Tree != nil {
 		change.Image = build.Buildpacks{

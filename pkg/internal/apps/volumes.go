@@ -3,15 +3,56 @@ package apps
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 )
+
+// findVolumes reads the claims that exist already, and refuses a growth that the cluster would.
+func (s surveyed) findVolumes(
+	ctx context.Context, volumes map[string]appspec.Volume,
+) (map[string]appspec.Claim, error) {
+	found := map[string]appspec.Claim{}
+	claims := s.cluster.CoreV1().PersistentVolumeClaims(s.cluster.Namespace)
+	for name, volume := range volumes {
+		claim, err := claims.Get(ctx, names.DataVolume(s.name, name), metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		size, wanted := claim.Spec.Resources.Requests.Storage(), volume.Amount()
+		found[name] = appspec.Claim{
+			Size: *size, Class: ptr.Deref(claim.Spec.StorageClassName, ""),
+			Shared: slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany),
+		}
+		if s.dryRun || wanted.Cmp(*size) <= 0 {
+			continue
+		}
+		patch := fmt.Appendf(nil, `{"spec":{"resources":{"requests":{"storage":%q}}}}`, &wanted)
+		onTrial := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
+		_, err = claims.Patch(ctx, claim.Name, types.MergePatchType, patch, onTrial)
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+			return nil, fault.Invalid.Errorf("the volume %s cannot grow from %s to %s", name, size, &wanted).
+				Showing(err.Error()).
+				Advise("Keep its size, or add a larger volume with another name and copy the data with 'app cp'.")
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
 
 // keepVolumes cuts the volumes of an app's chart loose from all that is about to be deleted, and marks them as the
 // app's, so that a later deletion finds them.

@@ -96,7 +96,7 @@ func TestValidate(t *testing.T) {
 		"at least 8Mi":        {Runtime: Runtime{Memory: "512"}},
 		"healthcheck must":    {Runtime: Runtime{HealthCheck: "http"}},
 		"cannot be named web": {Runtime: Runtime{Processes: map[string]Process{"web": {}}}},
-		"five cron fields":    {Runtime: Runtime{Tasks: map[string]Task{"a": {"daily", Command{"x"}}}}},
+		"five cron fields":    {Runtime: Runtime{Tasks: map[string]Task{"a": {Schedule: "daily", Command: Command{"x"}}}}},
 		"autoscale needs":     {Runtime: Runtime{Autoscale: &Autoscale{Min: 3, Max: 2}}},
 		"NAMESPACE/APP":       {Runtime: Runtime{Allow: &[]string{"a/b/c"}}},
 		"registry's host":     {Staging: Staging{Registry: "team"}},

@@ -21,6 +21,10 @@ type Change struct {
 	// ResetStaging forgets the stored ones of those three.
 	ResetStaging bool
 
+	// Memory, CPU and Autoscale last until a manifest is pushed. An empty Autoscale turns it off.
+	Memory, CPU string
+	Autoscale   *Autoscale
+
 	// Start undoes an "app stop".
 	Start bool
 	// Declared is nil when there is no manifest.
@@ -90,6 +94,11 @@ func (s Spec) Apply(c Change, place Place) Spec {
 		s.Ignore = d.Ignore
 		s.Probation = d.Probation
 		s.Staging.Bindings = Set(d.BuildBindings)
+	}
+	s.Runtime.Memory, s.Runtime.CPU = cmp.Or(c.Memory, s.Runtime.Memory), cmp.Or(c.CPU, s.Runtime.CPU)
+	s.Runtime.Autoscale = cmp.Or(c.Autoscale, s.Runtime.Autoscale)
+	if c.Autoscale != nil && *c.Autoscale == (Autoscale{}) {
+		s.Runtime.Autoscale = nil
 	}
 	return s
 }

@@ -50,7 +50,7 @@ func (r Record) Launch(command Command) []string {
 
 // Launch returns how to run a command in the image that runs.
 func (v Values) Launch(command Command) []string {
-	record := v.Record
+	record := v.Record.Stable()
 	record.Image = v.RunningImage()
 	return record.Launch(command)
 }

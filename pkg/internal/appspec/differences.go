@@ -10,6 +10,21 @@ import (
 // Differences says in a few words what sets a record apart from an earlier one. It names variables, never their values.
 // It is empty if they differ only in bookkeeping, such as the folder that was pushed.
 func (r Record) Differences(earlier Record) []string {
+	found := r.Stable().versionDifferences(earlier.Stable())
+	switch now, then := r.Canary, earlier.Canary; {
+	case now == nil && then != nil:
+		found = append(found, "canary ended")
+	case now != nil:
+		own := Without(r.versionDifferences(earlier), found...)
+		if then == nil || then.Percent != now.Percent || len(own) > 0 {
+			text := fmt.Sprintf("canary at %d%%: %s", now.Percent, strings.Join(own, " "))
+			found = append(found, strings.TrimSuffix(text, ": "))
+		}
+	}
+	return found
+}
+
+func (r Record) versionDifferences(earlier Record) []string {
 	now, then := r.Spec, earlier.Spec
 	var found []string
 	note := func(changed bool, text string, args ...any) {

@@ -7,10 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
-
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
@@ -29,12 +25,23 @@ type Surroundings struct {
 	TLSHosts []string
 	// Start is kept from the running values, or renewed to restart the app.
 	Start string
+	// ProcessStarts are the same for single processes.
+	ProcessStarts map[string]string
+	// Claims are those of the app's volumes that exist, by the volume's name.
+	Claims map[string]Claim
+	// NoBudgets means that the user may not make PodDisruptionBudgets.
+	NoBudgets bool
 }
 
 // Generate returns the values for deploying a valid record. With no image yet, charts get nothing to render.
 func Generate(r Record, around Surroundings) Running {
 	if r.Image.Reference == "" {
 		return Running{Epinio: Contract{AppName: r.Name}}
+	}
+	if r.Canary != nil {
+		stable := Generate(r.Stable(), around)
+		stable.Workload.Canary = canaryValues(r, stable, around)
+		return stable
 	}
 	spec := r.Spec
 	routes := around.routes(r)
@@ -47,17 +54,20 @@ func Generate(r Record, around Surroundings) Running {
 		UserConfig: around.UserConfig, ChartConfig: r.Chart.Config,
 		Workload: Workload{
 			Name: names.Workload(r.Name), Port: spec.Port(), HealthCheck: cmp.Or(spec.Runtime.HealthCheck, checkPort),
-			Processes: r.processes(), Tasks: r.tasks(), Autoscale: spec.autoscale(),
+			Processes: r.processes(around), Tasks: r.tasks(around), Autoscale: spec.autoscale(),
+			HealthTimeout: seconds(spec.Runtime.HealthCheckTimeout), Liveness: spec.Runtime.liveness(),
+			Protocol: spec.Runtime.Protocol, Ports: spec.Runtime.Ports,
+			Volumes: r.volumes(around), VolumeGroup: spec.volumeGroup(around.Policy),
+			Annotations: spec.Runtime.Annotations, Labels: spec.Runtime.Labels, ServiceAccount: spec.Runtime.ServiceAccount,
 			Hosts: hosts(r.Name, routes, around.Settings), Gateway: ParseGateway(around.Settings.Gateway),
 			Access:    spec.access(len(routes) > 0, around.Settings),
 			Identity:  r.Image.Identity(around.Policy),
 			Placement: around.Settings.AppPlacement.On(r.Image.Architecture),
 		},
 	}
-	if gateway := running.Workload.Gateway; gateway != nil {
-		running.Epinio.Gateway, running.Epinio.Ingress = gateway.Name, around.Settings.IngressClass
-	} else if len(routes) > 0 {
-		running.Workload.IngressAnnotations = around.Settings.IngressAnnotations
+	running.route(spec.Runtime, around.Settings)
+	if r.Scaled {
+		running.Workload.Spread = &Spread{Zones: around.Settings.SpreadOverZones}
 	}
 	if r.Image.PullSecret != "" {
 		running.Workload.PullSecrets = []string{r.Image.PullSecret}
@@ -68,10 +78,11 @@ func Generate(r Record, around Surroundings) Running {
 	if len(spec.Environment) > 0 {
 		running.Workload.EnvironmentSecret = r.secretName("env", spec.Environment)
 	}
-	if strings.HasPrefix(spec.Runtime.HealthCheck, "/") && len(routes) > 0 {
+	asksByHTTP := strings.HasPrefix(spec.Runtime.HealthCheck, "/") || strings.HasPrefix(spec.Runtime.Liveness, "/")
+	if asksByHTTP && len(routes) > 0 {
 		running.Workload.HealthHost = strings.Replace(routes[0].Domain, "*", "health", 1) // a wildcard is no valid Host
 	}
-	running.Workload.URLs = running.urls(around.Settings, around.TLSHosts)
+	running.Workload.URLs = running.urls(around, spec.Runtime.ForceHTTPS)
 	running.bind(r, around.Bindings)
 	return running
 }
@@ -97,49 +108,6 @@ func (s Spec) autoscale() *Autoscale {
 		return nil
 	}
 	return &Autoscale{Min: max(a.Min, 1), Max: a.Max, CPU: cmp.Or(a.CPU, 70)}
-}
-
-func (r Record) processes() []ProcessValues {
-	runtime := r.Spec.Runtime
-	all := []ProcessValues{{
-		Type: Web, Name: names.Workload(r.Name), Replicas: r.Spec.replicas(r.Spec.Instances),
-		Command:   podpolicy.EscapeCommand(r.Launch(r.Spec.commandOf(Web))...),
-		Resources: resources(runtime.Memory, runtime.CPU),
-	}}
-	processes := r.Spec.Processes()
-	for _, key := range slices.Sorted(maps.Keys(processes)) {
-		process := processes[key]
-		all = append(all, ProcessValues{
-			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(ptr.Deref(process.Instances, 1)),
-			Command:   podpolicy.EscapeCommand(r.Launch(r.Spec.commandOf(key))...),
-			Resources: resources(cmp.Or(process.Memory, runtime.Memory), cmp.Or(process.CPU, runtime.CPU)),
-		})
-	}
-	return all
-}
-
-func (r Record) tasks() []ProcessValues {
-	runtime := r.Spec.Runtime
-	var all []ProcessValues
-	for _, key := range slices.Sorted(maps.Keys(runtime.Tasks)) {
-		task := runtime.Tasks[key]
-		all = append(all, ProcessValues{
-			Type: key, Name: names.Part(r.Name, key), Replicas: r.Spec.replicas(1), Schedule: task.Schedule,
-			Command: podpolicy.EscapeCommand(r.Launch(task.Command)...), Resources: resources(runtime.Memory, runtime.CPU),
-		})
-	}
-	return all
-}
-
-// resources reserves what was asked for. Otherwise it reserves little and allows enough for a JVM.
-func resources(memory, cpu string) corev1.ResourceRequirements {
-	list := func(defaultMemory, defaultCPU string) corev1.ResourceList {
-		return corev1.ResourceList{
-			corev1.ResourceMemory: resource.MustParse(cmp.Or(memory, defaultMemory)),
-			corev1.ResourceCPU:    resource.MustParse(cmp.Or(cpu, defaultCPU)),
-		}
-	}
-	return corev1.ResourceRequirements{Requests: list("128Mi", "25m"), Limits: list("1Gi", "2")}
 }
 
 // SomeNumericUser stands for an image's user when all that is known is that it is a number other than root's.

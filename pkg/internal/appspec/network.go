@@ -17,8 +17,16 @@ type Certificate struct {
 	DNSNames []string
 }
 
-// certificateFor prefers an exact name to a wildcard, which as in browsers stands for one label.
+// Covers reports whether browsers would accept it for a host.
+func (c Certificate) Covers(host string) bool { return certificateFor(host, []Certificate{c}) != "" }
+
+// certificateFor prefers the one that was given for the host, and then an exact name to a wildcard, which as in
+// browsers stands for one label.
 func certificateFor(host string, offered []Certificate) string {
+	own := slices.IndexFunc(offered, func(c Certificate) bool { return c.Secret == names.Certificate(host) })
+	if own >= 0 {
+		offered = offered[own : own+1]
+	}
 	_, parent, _ := strings.Cut(host, ".")
 	for _, wanted := range []string{host, "*." + parent} {
 		for _, certificate := range offered {
@@ -74,12 +82,26 @@ func ParseGateway(setting string) *Gateway {
 	return &Gateway{namespace, name, listener}
 }
 
-func (r Running) urls(platform settings.Settings, tlsHosts []string) []string {
+// route adds what the Ingresses or HTTPRoutes need besides their hosts.
+func (r *Running) route(runtime Runtime, platform settings.Settings) {
+	switch w := &r.Workload; {
+	case w.Gateway != nil:
+		r.Epinio.Gateway, r.Epinio.Ingress = w.Gateway.Name, platform.IngressClass
+		if runtime.ForceHTTPS && platform.GatewayHTTPListener != "" {
+			w.RedirectFrom = &Redirect{platform.GatewayHTTPListener, platform.HTTPSPort}
+		}
+	case len(r.Epinio.Routes) > 0:
+		w.IngressAnnotations, w.ServiceAnnotations = runtime.ingressAnnotations(platform), runtime.serviceAnnotations()
+	}
+}
+
+func (r Running) urls(around Surroundings, forceHTTPS bool) []string {
+	platform := around.Settings
 	urls := []string{}
 	for _, route := range r.Epinio.Routes {
 		scheme, port, usual := "http", platform.HTTPPort, uint16(80)
 		hasCertificate := r.Epinio.TLSIssuer != "" || route.Secret != "" && r.Workload.Gateway == nil
-		if hasCertificate || slices.Contains(tlsHosts, route.Domain) {
+		if hasCertificate || forceHTTPS || slices.Contains(around.TLSHosts, route.Domain) {
 			scheme, port, usual = "https", platform.HTTPSPort, 443
 		}
 		if port != usual {

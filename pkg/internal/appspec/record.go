@@ -10,6 +10,11 @@ import (
 // Features are what a record can rely on beyond format 1. Whoever adds a stored field that an older plugin must not
 // drop adds a line here.
 var Features = format.Features[Record]{
+	"canary":     func(r Record) bool { return r.Canary != nil },
+	"disks":      func(r Record) bool { return !Same(r.Spec.Runtime.Disks, Disks{}) },
+	"edge":       func(r Record) bool { return !Same(r.Spec.Runtime.Edge, Edge{}) },
+	"health":     func(r Record) bool { return r.Spec.Runtime.usesHealth() },
+	"metadata":   func(r Record) bool { return !Same(r.Spec.Runtime.Metadata, Metadata{}) },
 	"probation":  func(r Record) bool { return r.Spec.Probation != "" },
 	"procfile":   func(r Record) bool { return r.Spec.reliesOnProcfile() },
 	"project":    func(r Record) bool { return r.Spec.Project.needsNewerPlugin() },
@@ -32,6 +37,9 @@ type Record struct {
 	DefaultRoute string `json:"defaultRoute,omitempty"`
 	// IngressClass is the one that was chosen because the settings name none, and the cluster has no default.
 	IngressClass string `json:"ingressClass,omitempty"`
+	// Scaled is set for good once the app has several instances. They are then spread, and have a disruption budget.
+	Scaled bool    `json:"scaled,omitempty"`
+	Canary *Canary `json:"canary,omitempty"`
 	// Salt goes into checksums that users without access to Secrets can read, so that they cannot guess values by them.
 	Salt string `json:"salt,omitempty"`
 

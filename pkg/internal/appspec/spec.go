@@ -53,6 +53,11 @@ type Runtime struct {
 	Autoscale   *Autoscale         `json:"autoscale,omitempty" yaml:"autoscale,omitempty"`
 	// Allow lists the apps that may call this one, as APP or NAMESPACE/APP. Nil restricts nothing.
 	Allow *[]string `json:"allow,omitempty" yaml:"allow,omitempty"`
+
+	Disks    `yaml:",inline"`
+	Health   `yaml:",inline"`
+	Edge     `yaml:",inline"`
+	Metadata `yaml:",inline"`
 }
 
 // The health checks besides an HTTP path.
@@ -70,12 +75,15 @@ type Process struct {
 	Instances *int32  `json:"instances,omitempty" yaml:"instances,omitempty"`
 	Memory    string  `json:"memory,omitempty" yaml:"memory,omitempty"`
 	CPU       string  `json:"cpu,omitempty" yaml:"cpu,omitempty"`
+	Shutdown  string  `json:"shutdown,omitempty" yaml:"shutdown,omitempty"`
 }
 
 // A Task runs on a schedule.
 type Task struct {
 	Schedule string  `json:"schedule" yaml:"schedule"`
 	Command  Command `json:"command" yaml:"command,flow"`
+	Timezone string  `json:"timezone,omitempty" yaml:"timezone,omitempty"`
+	Timeout  string  `json:"timeout,omitempty" yaml:"timeout,omitempty"`
 }
 
 // Interval returns the time from a run that has started to the next, in UTC. It is 0 for a task with no schedule.
@@ -149,4 +157,13 @@ func (s Spec) HasInstances() bool {
 		count += min(ptr.Deref(process.Instances, 1), 1)
 	}
 	return !s.Stopped && count != 0
+}
+
+// HasSeveralInstances reports whether any one process has, or may come to have, more than one.
+func (s Spec) HasSeveralInstances() bool {
+	several := s.Instances > 1 || s.Runtime.Autoscale != nil
+	for _, process := range s.Processes() {
+		several = several || ptr.Deref(process.Instances, 1) > 1
+	}
+	return several
 }

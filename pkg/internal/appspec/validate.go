@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/robfig/cron/v3"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -60,6 +59,10 @@ func (s Spec) Validate() error {
 		v.Addf("probation %q is not valid: %v", s.Probation, err)
 	}
 	v.runtime(s.Runtime)
+	v.disks(s)
+	v.health(s.Runtime)
+	v.edge(s)
+	v.metadata(s.Runtime.Metadata)
 	for _, process := range slices.Sorted(maps.Keys(s.Procfile.Instances)) {
 		if instances := s.Procfile.Instances[process]; instances < 0 {
 			v.Addf("process %s: instances must be 0 or more, not %d", process, instances)
@@ -151,11 +154,8 @@ func (v *validator) part(what, key string) {
 	}
 }
 
-var leastMemory = resource.MustParse("8Mi")
-
 func (v *validator) size(where, memory, cpu string) {
-	// "512" and "512m" are quantities too, but of bytes and thousandths of bytes.
-	if amount, err := quantity.Parse(memory); memory != "" && (err != nil || amount.Cmp(leastMemory) < 0) {
+	if memory != "" && !quantity.IsMemory(memory) {
 		v.Addf("%smemory must be an amount of at least 8Mi, such as 512Mi or 2Gi, not %q", where, memory)
 	}
 	if amount, err := quantity.Parse(cpu); cpu != "" && (err != nil || amount.Sign() <= 0) {

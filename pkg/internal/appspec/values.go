@@ -64,7 +64,16 @@ type Workload struct {
 	Port        int32  `json:"port"`
 	HealthCheck string `json:"healthCheck"`
 	// HealthHost is the Host of an HTTP health check, since many apps answer only to their own names.
-	HealthHost string `json:"healthHost,omitempty"`
+	HealthHost    string           `json:"healthHost,omitempty"`
+	HealthTimeout int64            `json:"healthTimeout,omitempty"`
+	Liveness      *Liveness        `json:"liveness,omitempty"`
+	Protocol      string           `json:"protocol,omitempty"`
+	Ports         map[string]int32 `json:"ports,omitempty"`
+
+	Volumes     []VolumeValues `json:"volumes,omitempty"`
+	VolumeGroup int64          `json:"volumeGroup,omitempty"`
+	Spread      *Spread        `json:"spread,omitempty"`
+	Canary      *CanaryValues  `json:"canary,omitempty"`
 
 	Processes []ProcessValues `json:"processes"`
 	Tasks     []ProcessValues `json:"tasks,omitempty"`
@@ -92,6 +101,12 @@ type Workload struct {
 	Access  *Access  `json:"access,omitempty"`
 
 	IngressAnnotations map[string]string `json:"ingressAnnotations,omitempty"`
+	ServiceAnnotations map[string]string `json:"serviceAnnotations,omitempty"`
+	Annotations        Marks             `json:"annotations,omitzero"`
+	Labels             Marks             `json:"labels,omitzero"`
+	// RedirectFrom is the Gateway's listener whose requests are sent on to HTTPS.
+	RedirectFrom   *Redirect `json:"redirectFrom,omitempty"`
+	ServiceAccount string    `json:"serviceAccount,omitempty"`
 
 	Identity    Identity           `json:"identity"`
 	PullSecrets []string           `json:"pullSecrets,omitempty"`
@@ -106,6 +121,27 @@ type ProcessValues struct {
 	Schedule  string                      `json:"schedule,omitempty"`
 	Command   []string                    `json:"command,omitempty"`
 	Resources corev1.ResourceRequirements `json:"resources"`
+	Disks     []Disk                      `json:"disks,omitempty"`
+	// Recreate means that the old instance must be gone before the new one starts.
+	Recreate bool `json:"recreate,omitempty"`
+	Budget   bool `json:"budget,omitempty"`
+	// Shutdown and Timeout are in seconds.
+	Shutdown int64  `json:"shutdown,omitempty"`
+	Timeout  int64  `json:"timeout,omitempty"`
+	Timezone string `json:"timezone,omitempty"`
+	// Start changes to restart this process alone.
+	Start string `json:"start,omitempty"`
+}
+
+// Spread asks for instances on different nodes, and if it says so in different zones.
+type Spread struct {
+	Zones bool `json:"zones"`
+}
+
+// A Redirect leads from a Gateway's listener for HTTP to a port for HTTPS.
+type Redirect struct {
+	Listener string `json:"listener"`
+	Port     uint16 `json:"port"`
 }
 
 // A Mount is a folder of files from Secrets.
@@ -151,7 +187,7 @@ type Identity struct {
 
 // RunningImage is the record's, unless a newer one was only saved. That one then tells where its predecessor is.
 func (v Values) RunningImage() Image {
-	image, running := v.Record.Image, v.Epinio.ImageURL
+	image, running := v.Record.Stable().Image, v.Epinio.ImageURL
 	if image.Reference == running {
 		return image
 	}

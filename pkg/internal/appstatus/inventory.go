@@ -53,10 +53,11 @@ func (r Reader) inventoryItem(ctx context.Context, app appstore.Entry) view.Item
 		r.Report.ForApp(app.Namespace, app.Name).
 			Warnf("the base image of %s in %s is not known: %v", app.Name, app.Namespace, err)
 	}
-	record := app.Values.Record
+	record := app.Values.Record.Stable()
+	images := slices.Compact([]string{app.Values.Epinio.ImageURL, app.Values.NewestImage()})
 	return view.Item{
 		Meta: view.Meta{Name: app.Name, Namespace: app.Namespace}, Kind: "app",
-		Chart: record.Chart.Name, ChartVersion: record.Chart.Version, Images: []string{app.Values.Epinio.ImageURL},
+		Chart: record.Chart.Name, ChartVersion: record.Chart.Version, Images: images,
 		Builder: record.Image.Builder.Name, Buildpacks: base.Buildpacks, Base: base.RunImage, NewerBase: base.Outdated,
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/routes"
@@ -108,7 +109,9 @@ func (l *liveObjects) read(
 			return err
 		}
 		for i := range list.Items {
-			if d := &list.Items[i]; cmp.Or(d.Spec.Template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web {
+			d := &list.Items[i]
+			isCanary := d.Labels[names.ComponentLabel] == string(names.Canary)
+			if cmp.Or(d.Spec.Template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web && !isCanary {
 				l.web[idOf(d)] = d
 			}
 		}
@@ -163,6 +166,22 @@ func (r Reader) infer(ctx context.Context, now liveObjects) ([]view.Facts, error
 		all = append(all, facts)
 	}
 	return all, nil
+}
+
+// WatchList passes on the list at once, and again whenever it has changed.
+func (r Reader) WatchList(ctx context.Context, emit func([]view.App)) error {
+	var last []view.App
+	for ; ctx.Err() == nil; kube.Pause(ctx, 2*time.Second) {
+		apps, err := r.List(ctx)
+		if err != nil {
+			return err
+		}
+		if last == nil || !appspec.Same(apps, last) {
+			emit(apps)
+		}
+		last = apps
+	}
+	return context.Cause(ctx)
 }
 
 // Names lists the namespace's apps without reading them.

@@ -2,13 +2,11 @@
 package appstatus
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -49,12 +47,17 @@ func (r Reader) Get(ctx context.Context, name string) (view.App, error) {
 	return found[0], nil
 }
 
-// Show adds usage and recent warnings, as far as the cluster has them and the user may see them.
+// Show adds usage, recent warnings and the runs of tasks, as far as the user can see them.
 func (r Reader) Show(ctx context.Context, name string) (view.App, error) {
 	a, err := r.Get(ctx, name)
 	if err == nil && a.Deployment != nil {
 		r.addUsage(ctx, name, a.Deployment.Replicas)
-		a.Warnings = r.warnings(ctx, a.Deployment)
+		events, _ := r.eventsOf(ctx, a)
+		a.Warnings = recentWarnings(events, a.Deployment)
+		explainExits(events, a.Deployment.Replicas)
+		if len(a.Configuration.Tasks) > 0 {
+			a.TaskRuns = r.taskRuns(ctx, name)
+		}
 	}
 	return a, err
 }
@@ -86,28 +89,52 @@ func (r Reader) addUsage(ctx context.Context, name string, replicas map[string]v
 	}
 }
 
-func (r Reader) warnings(ctx context.Context, d *view.Deployment) []view.Warning {
-	events, err := r.Cluster.CoreV1().Events(r.Cluster.Namespace).List(ctx, metav1.ListOptions{
-		FieldSelector: "type=Warning",
-	})
+func (r Reader) taskRuns(ctx context.Context, name string) map[string]view.TaskRun {
+	jobs, err := r.Cluster.BatchV1().Jobs(r.Cluster.Namespace).List(ctx, names.Everything(name))
 	if err != nil {
 		return nil
 	}
-	var warnings []view.Warning
-	for _, event := range events.Items {
-		about := event.InvolvedObject
-		replica, ours := d.Replicas[about.Name]
-		if about.Kind == "ReplicaSet" { // named after its Deployment, with a hash
-			about.Name = about.Name[:max(strings.LastIndexByte(about.Name, '-'), 0)]
+	runs := map[string]view.TaskRun{}
+	for _, job := range jobs.Items {
+		task, owner := job.Spec.Template.Labels[names.ProcessLabel], metav1.GetControllerOf(&job)
+		if owner == nil || owner.Kind != "CronJob" || job.CreationTimestamp.Time.Before(runs[task].Started) {
+			continue
 		}
-		// Every pod fails a probe or two before it listens.
-		if harmless := replica.Ready && event.Reason == "Unhealthy"; (ours || about.Name == d.Name) && !harmless {
-			when := cmp.Or(event.LastTimestamp.Time, event.EventTime.Time).UTC()
-			warnings = append(warnings, view.Warning{
-				Time: when, Object: event.InvolvedObject.Name, Reason: event.Reason, Message: event.Message,
-			})
+		runs[task] = view.TaskRun{Started: job.CreationTimestamp.UTC(), Outcome: runOutcome(job)}
+	}
+	return runs
+}
+
+func runOutcome(job batchv1.Job) string {
+	for _, condition := range job.Status.Conditions {
+		switch {
+		case condition.Reason == batchv1.JobReasonDeadlineExceeded:
+			return "timed out"
+		case condition.Type == batchv1.JobFailed:
+			return "failed"
+		case condition.Type == batchv1.JobComplete:
+			return "succeeded"
 		}
 	}
-	slices.SortStableFunc(warnings, func(a, b view.Warning) int { return a.Time.Compare(b.Time) })
-	return warnings[max(0, len(warnings)-5):]
+	return "running"
+}
+
+// Routes lists those that an app serves.
+func (r Reader) Routes(ctx context.Context, name string) ([]view.Route, error) {
+	app, err := appstore.Load(ctx, r.Cluster, name)
+	all := []view.Route{}
+	w := app.Values.Workload
+	for i, served := range app.Values.Epinio.Routes {
+		route := view.Route{Route: served.String()}
+		if i < len(w.URLs) {
+			route.URL = w.URLs[i]
+		}
+		for _, host := range w.Hosts {
+			if host.Domain == served.Domain {
+				route.Certificate, route.Issuer = host.TLSSecret, host.Issuer
+			}
+		}
+		all = append(all, route)
+	}
+	return all, err
 }

@@ -13,14 +13,16 @@ func TestEveryValueOfAnAppChartIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	seen := map[reflect.Type]bool{}
 	var visit func(reflect.Type)
 	visit = func(typ reflect.Type) {
 		if typ.Kind() == reflect.Slice || typ.Kind() == reflect.Pointer {
 			visit(typ.Elem())
 		}
-		if typ.Kind() != reflect.Struct || strings.HasPrefix(typ.PkgPath(), "k8s.io/") {
+		if typ.Kind() != reflect.Struct || strings.HasPrefix(typ.PkgPath(), "k8s.io/") || seen[typ] {
 			return
 		}
+		seen[typ] = true
 		for field := range typ.Fields() {
 			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if !strings.Contains(string(text), " "+key+":") && !strings.Contains(string(text), "\n"+key+":") {

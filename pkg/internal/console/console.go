@@ -28,9 +28,13 @@ import (
 type Console struct {
 	Cluster *kube.Cluster
 	Report  progress.Reporter
+	// Process, if set, is the only one whose logs are read.
+	Process string
 }
 
-func (c Console) status() appstatus.Reader { return appstatus.Reader(c) }
+func (c Console) status() appstatus.Reader {
+	return appstatus.Reader{Cluster: c.Cluster, Report: c.Report}
+}
 
 // Run runs a command once, in a pod of its own with the app's image, environment and bindings.
 // A single word may be the name of a process or a task.
@@ -44,14 +48,17 @@ func (c Console) Run(ctx context.Context, name string, command []string, byName 
 		return err
 	}
 	report := c.Report.ForApp(c.Cluster.Namespace, name)
+	record, process := app.Values.Record.Stable(), ""
 	if byName && len(command) == 1 {
-		if named := app.Values.Record.NamedCommand(command[0]); len(named) > 0 {
+		if named := record.NamedCommand(command[0]); len(named) > 0 {
 			report.Notef("Running %s: %s", command[0], strings.Join(named, " "))
-			command = named
+			process, command = command[0], named
 		}
 	}
-	return oneoff.Command{App: name, Objects: objects, Words: app.Values.Launch(command), Report: report}.
-		Run(ctx, c.Cluster, streams)
+	return oneoff.Command{
+		App: name, Objects: objects, Words: app.Values.Launch(command), Report: report,
+		Process: record.Spec.PodFor(process), Labels: app.Values.Workload.Labels.Pods,
+	}.Run(ctx, c.Cluster, streams)
 }
 
 // instance picks a running pod: the one that is named, or one of the process that is named, or one of web.
@@ -126,7 +133,7 @@ func (c Console) findShell(ctx context.Context, name string, container kube.Cont
 		Advise("Name a program that it has: kubectl epinio app exec %s -- PROGRAM", name)
 }
 
-// Forward leads local ports to one of an app's instances. With no ports given, a free one leads to the app's own.
+// Forward forwards local ports to one of an app's instances. With no ports given, a free one leads to the app's own.
 func (c Console) Forward(ctx context.Context, name, instance string, forward kube.Forward) error {
 	pod, err := c.instance(ctx, name, instance)
 	if err != nil {

@@ -44,8 +44,13 @@ func (c Console) StagingLog(ctx context.Context, name string, options kube.LogOp
 // When following, it also joins those that start later.
 // It never calls emit twice at once.
 func (c Console) Logs(ctx context.Context, name string, options kube.LogOptions, emit func(LogLine)) error {
-	if _, err := c.status().Get(ctx, name); err != nil {
+	app, err := c.status().Get(ctx, name)
+	if err != nil {
 		return err
+	}
+	if known := app.ProcessNames(); c.Process != "" && !slices.Contains(known, c.Process) {
+		return fault.NotFound.Errorf("%s has no process or task %q", name, c.Process).
+			Advise("It has: %s.", strings.Join(known, ", "))
 	}
 	if options.Follow {
 		return c.Follow(ctx, name, options, emit)
@@ -56,7 +61,7 @@ func (c Console) Logs(ctx context.Context, name string, options kube.LogOptions,
 	}
 	var streams []logStream
 	for i := range pods.Items {
-		streams = append(streams, logStreams(&pods.Items[i], options.Previous)...)
+		streams = append(streams, c.logStreams(&pods.Items[i], options.Previous)...)
 	}
 	if len(streams) == 0 && options.Previous {
 		c.Report.ForApp(c.Cluster.Namespace, name).
@@ -117,7 +122,7 @@ func (c Console) Follow(ctx context.Context, name string, options kube.LogOption
 	joined, printed := map[string]bool{}, printedSpans{}
 	return observer.Until(func() (bool, error) {
 		for _, pod := range pods() {
-			for _, stream := range logStreams(pod, false) {
+			for _, stream := range c.logStreams(pod, false) {
 				if joined[stream.run] {
 					continue
 				}
@@ -168,6 +173,13 @@ func (p printedSpans) claim(stream logStream, at time.Time) bool {
 type logStream struct {
 	kube.Container
 	run, instance string
+}
+
+func (c Console) logStreams(pod *corev1.Pod, previous bool) []logStream {
+	if c.Process != "" && view.ProcessOf(pod) != c.Process {
+		return nil
+	}
+	return logStreams(pod, previous)
 }
 
 func logStreams(pod *corev1.Pod, previous bool) []logStream {

@@ -70,6 +70,11 @@ func FromCluster(ctx context.Context, cluster *kube.Cluster, name string, report
 	if app.History.Head().Outcome == revisions.Failed || record.ReleaseDue {
 		report.Warnf("this version of %s has not been seen to work", name)
 	}
+	if record.Canary != nil {
+		report.Notef("This is the stable version of %s, without its canary.", name)
+		record, app.Values.Workload.Canary = record.Stable(), nil
+		record.Header = appspec.Features.HeaderFor(record)
+	}
 	chart, err := stored.Store.ChartOf(ctx, app.History.Head(), app.Values.Record.Chart.Digest)
 	return Blueprint{
 		Record: record, Namespace: cluster.Namespace, Chart: chart, Running: app.Values.Running, Policy: survey.Policy,
@@ -125,6 +130,7 @@ func (o Offline) Blueprint(ctx context.Context, report progress.Reporter) (Bluep
 	}
 
 	b := Blueprint{Namespace: o.Namespace, Record: appspec.Record{Name: o.Target.Name, Spec: spec}}
+	b.Record.Scaled = spec.HasSeveralInstances()
 	// Without reading the image, it is taken to be one that buildpacks made, and whose user is a number.
 	b.Record.Image = appspec.Image{
 		Reference: o.Image, Launcher: true, User: appspec.SomeNumericUser,

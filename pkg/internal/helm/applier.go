@@ -12,6 +12,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/drift"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/quantity"
 )
 
 // An applier is Helm's client, with a few changes to what it deletes.
@@ -96,6 +97,24 @@ func (a *applier) prepareMerge(previous *resource.Info, target *unstructured.Uns
 		}
 	}
 	handOverReplicas(object(previous), target)
+	if kubeobj.IsClaim(target) {
+		return keepSize(previous, target)
+	}
+	return nil
+}
+
+// keepSize spares a claim that has grown from being asked to shrink, as an undo would. The cluster refuses that.
+func keepSize(previous *resource.Info, target *unstructured.Unstructured) error {
+	found, err := live(previous)
+	if found == nil {
+		return err
+	}
+	path := []string{"spec", "resources", "requests", "storage"}
+	has, _, _ := unstructured.NestedString(found.Object, path...)
+	wants, _, _ := unstructured.NestedString(target.Object, path...)
+	if quantity.IsLess(wants, has) {
+		return unstructured.SetNestedField(target.Object, has, path...)
+	}
 	return nil
 }
 

@@ -5,11 +5,13 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	helmkube "helm.sh/helm/v3/pkg/kube"
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
@@ -20,14 +22,23 @@ func (s Store) SwitchRoutes(ctx context.Context, previous, next []*unstructured.
 	if len(old) == 0 {
 		return nil
 	}
-	var successors []*unstructured.Unstructured
+	var staying, successors []*unstructured.Unstructured
 	for _, object := range old {
 		if successor := kubeobj.Find(next, object); successor != nil {
-			successors = append(successors, successor)
+			staying, successors = append(staying, object), append(successors, successor)
 		}
+	}
+	if slices.ContainsFunc(old, kubeobj.IsCanary) {
+		// Proxies learn late of a change, and would go on sending the canary its share after it is gone.
+		if err := s.replaceObjects(ctx, staying, successors); err != nil {
+			return err
+		}
+		kube.Pause(ctx, proxyLag)
 	}
 	return s.replaceObjects(ctx, old, successors)
 }
+
+const proxyLag = 3 * time.Second
 
 // Finish writes all objects of a revision that Helm was stopped in the middle of. It runs no hook, and can be repeated.
 func (s Store) Finish(ctx context.Context, earlier, head Revision) error {

@@ -8,6 +8,8 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
 // This file compares the objects of two revisions.
@@ -17,13 +19,18 @@ func IsRoute(object *unstructured.Unstructured) bool {
 	return object.GetKind() == "Ingress" || object.GroupVersionKind().Group == "gateway.networking.k8s.io"
 }
 
+// IsCanary reports whether an object belongs to a version that takes a share of the requests.
+func IsCanary(object *unstructured.Unstructured) bool {
+	return object.GetLabels()[names.ComponentLabel] == string(names.Canary)
+}
+
 // OldRoutes returns the objects that an update would change or remove, and that have to go on serving until its pods
-// are ready: routes, and the Services that they may lead to.
+// are ready: routes, the Services that they may lead to, and a canary.
 func OldRoutes(previous, next []*unstructured.Unstructured) []*unstructured.Unstructured {
 	return slices.DeleteFunc(slices.Clone(previous), func(old *unstructured.Unstructured) bool {
 		successor := Find(next, old)
 		if successor == nil {
-			return !IsRoute(old) && (old.GetKind() != "Service" || Custom(old))
+			return !IsRoute(old) && !IsCanary(old) && (old.GetKind() != "Service" || Custom(old))
 		}
 		return !IsRoute(old) || reflect.DeepEqual(old.Object["spec"], successor.Object["spec"])
 	})

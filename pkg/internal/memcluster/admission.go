@@ -55,7 +55,7 @@ func (c *Client) review(r apiRequest) (io.ReadCloser, error) {
 		var review authorizationv1.SelfSubjectRulesReview
 		must(decodeBody(r, &review))
 		if c.allowed("create", "", "pods", review.Spec.Namespace) {
-			groups := []string{"", "apps", "batch", "autoscaling", "networking.k8s.io", "coordination.k8s.io"}
+			groups := []string{"", "apps", "batch", "autoscaling", "policy", "networking.k8s.io", "coordination.k8s.io"}
 			review.Status.ResourceRules = []authorizationv1.ResourceRule{
 				{Verbs: []string{"*"}, APIGroups: groups, Resources: []string{"*"}},
 				{Verbs: []string{"get", "list", "watch"}, APIGroups: []string{discoveryv1.GroupName}, Resources: []string{"*"}},

@@ -198,7 +198,10 @@ type Instance struct {
 	Image string
 	// Variables are those that it was started with.
 	Variables map[string]string
+	Canary    bool
 }
+
+func (i Instance) String() string { return fmt.Sprintf("{%s %v}", i.Image, i.Variables) }
 
 // Serving returns the instances behind a Service.
 func (c *Cluster) Serving(namespace, service string) []Instance {
@@ -211,7 +214,10 @@ func (c *Cluster) Serving(namespace, service string) []Instance {
 	var instances []Instance
 	for _, endpoint := range slice.Endpoints {
 		pod, _ := find[*corev1.Pod](c, namespace, endpoint.TargetRef.Name)
-		instances = append(instances, Instance{pod.Spec.Containers[0].Image, c.started[pod.UID]})
+		instances = append(instances, Instance{
+			Image: pod.Spec.Containers[0].Image, Variables: c.started[pod.UID],
+			Canary: pod.Labels["app.kubernetes.io/component"] == "canary",
+		})
 	}
 	return instances
 }

@@ -1,6 +1,8 @@
 package names
 
 import (
+	"fmt"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -29,6 +31,8 @@ type Component string
 // The components.
 const (
 	Application Component = "application"
+	// Canary has the pods of a new web process that runs beside the present one.
+	Canary      Component = "canary"
 	Environment Component = "environment"
 	Staging     Component = "staging"
 	Probe       Component = "probe"
@@ -48,13 +52,12 @@ func (c Component) Of(app string) metav1.ListOptions {
 	return options
 }
 
-// OfAll selects this component's objects of every app.
+// OfAll selects this component's objects of every app. A canary counts as a part of the application.
 func (c Component) OfAll() metav1.ListOptions {
-	selector := ComponentLabel + "=" + string(c)
-	if c != Application { // others' charts make those, and do not know our label
-		selector += "," + AppLabel
+	if c == Application { // others' charts make those too, and do not know our label
+		return metav1.ListOptions{LabelSelector: fmt.Sprintf("%s in (%s,%s)", ComponentLabel, Application, Canary)}
 	}
-	return metav1.ListOptions{LabelSelector: selector}
+	return metav1.ListOptions{LabelSelector: ComponentLabel + "=" + string(c) + "," + AppLabel}
 }
 
 // Everything selects all that we made for an app.

@@ -94,6 +94,19 @@ func Lease(release string) string { return "epinio-" + release }
 // Volume names the claim that holds an app's source and build cache.
 func Volume(app string) string { return fit(labelLimit, "epinio-source-"+app) }
 
+// DataVolume names the claim of one of the volumes that an app asks for.
+func DataVolume(app, volume string) string {
+	return hashed(labelLimit, Simplify(app+"-"+volume), app+"/"+volume)
+}
+
+// Certificate names the Secret for a certificate that a user has given for a host.
+func Certificate(host string) string {
+	return hashed(labelLimit, CertificatePrefix+Simplify(host), host)
+}
+
+// CertificatePrefix starts those names.
+const CertificatePrefix = "epinio-tls-"
+
 // Job names one run of a build, a probe or a command. It leaves room for the suffix of the Job's pod.
 func Job(app, purpose, id string) string { return fit(48, app+"-"+purpose) + "-" + id[:8] }
 

@@ -2,12 +2,12 @@
 package namespaces
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -17,7 +17,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/quantity"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
@@ -55,14 +54,8 @@ func (s Spec) check() (corev1.ResourceList, error) {
 	if !slices.Contains([]string{"restricted", "baseline", "privileged"}, s.PodSecurity) {
 		problems.Addf("the Pod Security level must be restricted, baseline or privileged, not %q", s.PodSecurity)
 	}
-	quota := corev1.ResourceList{}
-	for _, key := range slices.Sorted(maps.Keys(s.Quota)) {
-		amount, err := quantity.Parse(s.Quota[key])
-		quota[corev1.ResourceName(key)] = amount
-		if err != nil {
-			problems.Addf("quota %s: %q is not an amount such as 4 or 8Gi", key, s.Quota[key])
-		}
-	}
+	quota, err := parseQuota(s.Quota)
+	problems.Add(err)
 	return quota, problems.Err()
 }
 
@@ -96,33 +89,10 @@ func (s Spec) Create(ctx context.Context, cluster *kube.Cluster) error {
 }
 
 func (s Spec) addQuotaAndMembers(ctx context.Context, cluster *kube.Cluster, quota corev1.ResourceList) error {
-	if len(quota) > 0 {
-		if _, err := cluster.CoreV1().ResourceQuotas(s.Name).Create(ctx, &corev1.ResourceQuota{
-			ObjectMeta: metav1.ObjectMeta{Name: "epinio"}, Spec: corev1.ResourceQuotaSpec{Hard: quota},
-		}, metav1.CreateOptions{}); err != nil {
-			return err
-		}
+	if _, err := editQuota(ctx, cluster.In(s.Name), quota, nil); err != nil {
+		return err
 	}
-	var members []rbacv1.Subject
-	for _, user := range s.Users {
-		members = append(members, rbacv1.Subject{Kind: rbacv1.UserKind, Name: user})
-	}
-	for _, group := range s.Groups {
-		members = append(members, rbacv1.Subject{Kind: rbacv1.GroupKind, Name: group})
-	}
-	if len(members) == 0 {
-		return nil
-	}
-	if s.Role == "" {
-		s.Role = developerRole
-		if _, err := cluster.RbacV1().ClusterRoles().Get(ctx, developerRole, metav1.GetOptions{}); err != nil {
-			s.Role = "edit"
-		}
-	}
-	_, err := cluster.RbacV1().RoleBindings(s.Name).Create(ctx, &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "epinio-developers"}, Subjects: members,
-		RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: s.Role},
-	}, metav1.CreateOptions{})
+	_, err := Members{Users: s.Users, Groups: s.Groups}.add(ctx, cluster.In(s.Name), s.Role)
 	return err
 }
 
@@ -149,7 +119,11 @@ func Show(ctx context.Context, cluster *kube.Cluster, name string) (view.Namespa
 	if err != nil {
 		return view.Namespace{}, err
 	}
-	return described[0], nil
+	shown := described[0]
+	members, membersErr := listMembers(ctx, cluster.In(name))
+	quota, quotaErr := listQuota(ctx, cluster.In(name))
+	shown.Members, shown.Quota = members, quota
+	return shown, cmp.Or(membersErr, quotaErr)
 }
 
 // List returns the namespaces that we made or that hold something of ours. Who may not list them gets the current one.

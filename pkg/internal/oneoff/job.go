@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kubelabels "k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -15,22 +16,24 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 )
 
-// newJob borrows the pod of the app's web process, whichever chart rendered it.
-func newJob(name, purpose string, objects []*unstructured.Unstructured, command []string) (*batchv1.Job, error) {
-	template, err := webTemplate(objects)
+// newJob borrows the pod of one of the app's processes, whichever chart rendered it.
+func (c Command) newJob(purpose string) (*batchv1.Job, error) {
+	name := c.App
+	template, err := podTemplate(c.Objects, c.Process)
 	if err != nil {
 		return nil, err
 	}
 	// Other labels keep it out of the app's Service and its logs.
 	labels := names.Command.Labels(name)
 	labels[names.ProcessLabel] = purpose
-	template.Labels = labels
+	template.Labels = kubelabels.Merge(c.Labels, labels)
+	template.Spec.TopologySpreadConstraints = nil
 	// Karpenter would end a migration halfway to free its node.
 	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "karpenter.sh/do-not-disrupt", "true")
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	template.Spec.Containers = template.Spec.Containers[:1]
 	container := &template.Spec.Containers[0]
-	container.Command = podpolicy.EscapeCommand(command...)
+	container.Command = podpolicy.EscapeCommand(c.Words...)
 	container.Args = nil
 	container.Ports = nil
 	container.Lifecycle = nil
@@ -47,17 +50,25 @@ func newJob(name, purpose string, objects []*unstructured.Unstructured, command 
 	}, nil
 }
 
-func webTemplate(objects []*unstructured.Unstructured) (corev1.PodTemplateSpec, error) {
+// podTemplate falls back on web, since not every chart knows other processes.
+func podTemplate(objects []*unstructured.Unstructured, process string) (corev1.PodTemplateSpec, error) {
+	var web *corev1.PodTemplateSpec
 	for _, object := range objects {
 		var template corev1.PodTemplateSpec
 		content, found, _ := unstructured.NestedMap(object.Object, "spec", "template")
 		if !found || runtime.DefaultUnstructuredConverter.FromUnstructured(content, &template) != nil {
 			continue
 		}
-		isWeb := cmp.Or(template.Labels[names.ProcessLabel], appspec.Web) == appspec.Web
-		if isWeb && template.Labels[names.ComponentLabel] == string(names.Application) && len(template.Spec.Containers) > 0 {
+		switch own := cmp.Or(template.Labels[names.ProcessLabel], appspec.Web); {
+		case len(template.Spec.Containers) == 0:
+		case own == appspec.Web && template.Labels[names.ComponentLabel] == string(names.Application):
+			web = cmp.Or(web, &template)
+		case own != appspec.Web && own == process:
 			return template, nil
 		}
+	}
+	if web != nil {
+		return *web, nil
 	}
 	return corev1.PodTemplateSpec{}, fault.Invalid.Errorf("the app's chart has no pod labelled %s=%s to run a command in",
 		names.ComponentLabel, names.Application)

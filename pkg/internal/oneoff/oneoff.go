@@ -28,13 +28,17 @@ type Command struct {
 	// Objects are the app's, as rendered. The pod is taken from them.
 	Objects []*unstructured.Unstructured
 	Words   []string
-	Report  progress.Reporter
+	// Process is the one whose pod it borrows.
+	Process string
+	// Labels are the user's own for pods, by which a cloud role may be granted.
+	Labels map[string]string
+	Report progress.Reporter
 }
 
 // Run runs a user's own command. One that fails gives a fault.Exit.
 // Without a terminal, its two output streams both go to Stdout.
 func (c Command) Run(ctx context.Context, cluster *kube.Cluster, streams kube.Streams) error {
-	job, err := newJob(c.App, "run", c.Objects, c.Words)
+	job, err := c.newJob("run")
 	if err != nil {
 		return err
 	}
@@ -59,7 +63,7 @@ const releasePurpose = "release"
 
 // RunRelease runs an app's release command. It reports its output, and also passes that to keep.
 func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster, keep func(kube.Line)) error {
-	job, err := newJob(c.App, releasePurpose, c.Objects, c.Words)
+	job, err := c.newJob(releasePurpose)
 	if err != nil {
 		return err
 	}
@@ -113,6 +117,9 @@ func (c Command) awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster,
 func run(
 	ctx context.Context, cluster *kube.Cluster, spec jobs.Spec, streams kube.Streams, emit func(kube.Line) error,
 ) error {
+	if err := jobs.FollowVolumes(ctx, cluster, spec.Job); err != nil {
+		return err
+	}
 	return jobs.Run(ctx, cluster, spec, func(job *jobs.Job) error {
 		pod, err := job.Await(ctx, job.Started)
 		if err != nil {

@@ -26,3 +26,19 @@ func Parse(text string) (resource.Quantity, error) {
 	}
 	return resource.ParseQuantity(text)
 }
+
+var leastMemory = resource.MustParse("8Mi")
+
+// IsMemory reports whether text could be a container's memory. "512" and "512m" are amounts too, but of bytes and
+// thousandths of bytes.
+func IsMemory(text string) bool {
+	amount, err := Parse(text)
+	return err == nil && amount.Cmp(leastMemory) >= 0
+}
+
+// IsLess is false unless both are amounts.
+func IsLess(a, b string) bool {
+	first, firstErr := Parse(a)
+	second, secondErr := Parse(b)
+	return firstErr == nil && secondErr == nil && first.Cmp(second) < 0
+}

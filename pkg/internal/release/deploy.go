@@ -31,6 +31,8 @@ type Rollout struct {
 	PreviousRuns bool
 	// Repeats is true if it only asks again for what that revision did, as a job that is retried does.
 	Repeats bool
+	// TakesAway is true if it removes a part, which must work however unwell the rest is.
+	TakesAway bool
 	// Drifted names the objects of that revision that were changed by hand.
 	Drifted []string
 
@@ -71,12 +73,16 @@ func (w *Writer) Deploy(ctx context.Context, r Rollout) error {
 	}
 	defer watcher.Close()
 
-	err = watcher.Await(ctx, w.Report)
+	var renewed []*unstructured.Unstructured
+	if !r.TakesAway || len(r.Drifted)+len(kubeobj.Renewed(previous, wait.Objects)) > 0 {
+		renewed = kubeobj.Renewed(w.proven(r, previous), wait.Objects)
+		err = watcher.Await(ctx, w.Report)
+	}
 	if err == nil {
 		err = w.takeOver(ctx, &r, previous, wait.Objects)
 	}
 	if err == nil {
-		err = w.watchProbation(ctx, r, watcher, kubeobj.Renewed(w.proven(r, previous), wait.Objects))
+		err = w.watchProbation(ctx, r, watcher, renewed)
 	}
 	if err == nil || Stays(err) {
 		return err

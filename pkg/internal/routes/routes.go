@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,7 +41,11 @@ func Certificates(ctx context.Context, cluster *kube.Cluster, report progress.Re
 				secret.Name, routingLabel, corev1.TLSCertKey)
 			continue
 		}
-		found = append(found, appspec.Certificate{Secret: secret.Name, DNSNames: certificate.DNSNames})
+		position := len(found)
+		if strings.HasPrefix(secret.Name, names.CertificatePrefix) { // one that was given for a route comes first
+			position = 0
+		}
+		found = slices.Insert(found, position, appspec.Certificate{Secret: secret.Name, DNSNames: certificate.DNSNames})
 	}
 	return found, nil
 }

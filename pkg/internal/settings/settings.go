@@ -37,6 +37,10 @@ type Settings struct {
 	HTTPSPort        uint16   `key:"httpsPort" default:"443"`
 
 	IngressAnnotations Annotations `key:"ingressAnnotations"`
+	// AllowedAnnotations are the prefixes of those that users may set. Nil allows all.
+	AllowedAnnotations      []string `key:"allowedAnnotations"`
+	HTTPSRedirectMiddleware string   `key:"httpsRedirectMiddleware"`
+	GatewayHTTPListener     string   `key:"gatewayHTTPListener"`
 
 	Registry        string `key:"registry"`
 	RegistryPull    string `key:"registryPull"`
@@ -58,10 +62,12 @@ type Settings struct {
 	StorageClass string            `key:"storageClass"`
 	StorageSize  resource.Quantity `key:"storageSize" default:"5Gi"`
 
-	AppChart       string        `key:"appChart" default:"standard"`
-	AppPlacement   Placement     `key:"appPlacement"`
-	Probation      time.Duration `key:"probation" default:"5s"`
-	BuiltinCatalog bool          `key:"builtinCatalog" default:"true"`
+	AppChart        string        `key:"appChart" default:"standard"`
+	AppPlacement    Placement     `key:"appPlacement"`
+	AppMemory       string        `key:"appMemory"`
+	SpreadOverZones bool          `key:"spreadOverZones" default:"true"`
+	Probation       time.Duration `key:"probation" default:"5s"`
+	BuiltinCatalog  bool          `key:"builtinCatalog" default:"true"`
 
 	// Entries says where each value came from.
 	Entries []Entry
@@ -198,9 +204,13 @@ func ParseDuration(text string) (time.Duration, error) {
 func check(key, value string) error {
 	switch key {
 	case "domain", "ingressClass", "ingressNamespace", "tlsIssuer", "registrySecret",
-		"buildServiceAccount", "storageClass", "appChart":
+		"buildServiceAccount", "storageClass", "appChart", "gatewayHTTPListener":
 		if len(validation.IsDNS1123Subdomain(value)) > 0 {
 			return errors.New("use lowercase letters, digits, '-' and '.'")
+		}
+	case "appMemory":
+		if !quantity.IsMemory(value) {
+			return errors.New("write an amount of at least 8Mi, such as 512Mi or 2Gi")
 		}
 	case "hostForm":
 		if !slices.Contains([]HostForm{Dash, Dot, Hash}, HostForm(value)) {

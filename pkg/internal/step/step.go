@@ -60,6 +60,7 @@ const (
 	AwaitService        Kind = "await-service"
 	SaveDataRecord      Kind = "save-data-record"
 	DeleteData          Kind = "delete-data"
+	WriteCertificate    Kind = "write-certificate"
 	WriteConfiguration  Kind = "write-configuration"
 	DeleteConfiguration Kind = "delete-configuration"
 	RefreshApp          Kind = "refresh-app"

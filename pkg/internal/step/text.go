@@ -38,6 +38,7 @@ var sentences = map[Kind]string{
 	AwaitService:        "wait until the service NAME is ready",
 	SaveDataRecord:      "store the passwords of NAME, and where its data is",
 	DeleteData:          "delete the data and passwords of NAME",
+	WriteCertificate:    "store the certificate as the Secret NAME",
 	WriteConfiguration:  "write the configuration NAME",
 	DeleteConfiguration: "delete the configuration NAME",
 	RefreshApp:          "restart NAME if what it is bound to has changed",

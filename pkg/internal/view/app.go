@@ -3,6 +3,8 @@
 package view
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +44,53 @@ type App struct {
 	Ignored []string `json:"ignored,omitempty"`
 	// IdleProcesses are those of the Procfile that have never been started.
 	IdleProcesses []string `json:"idle_processes,omitempty"`
+	// Commit is the one that the image was built from, as git describe writes it.
+	Commit string  `json:"commit,omitempty"`
+	Canary *Canary `json:"canary,omitempty"`
+	// TaskRuns has the last run of each task that has had one.
+	TaskRuns map[string]TaskRun `json:"task_runs,omitempty"`
+}
+
+// ProcessNames lists those that an app's instances can have.
+func (a App) ProcessNames() []string {
+	all := slices.AppendSeq([]string{appspec.Web}, maps.Keys(a.Configuration.Processes))
+	all = slices.AppendSeq(all, maps.Keys(a.Configuration.Tasks))
+	if a.Deployment != nil {
+		for _, replica := range a.Deployment.Replicas {
+			all = append(all, replica.Process)
+		}
+	}
+	return appspec.Set(all)
+}
+
+// A Canary is a new version that takes a share of the requests. The rest of its App is about the stable one.
+type Canary struct {
+	// Percent is the share that was asked for, and Share the one that it gets now.
+	Percent  int32    `json:"percent"`
+	Share    int32    `json:"share"`
+	URLs     []string `json:"urls"`
+	ImageURL string   `json:"image_url"`
+	Commit   string   `json:"commit,omitempty"`
+	// Changes are what sets it apart from the stable version.
+	Changes         []string `json:"changes"`
+	DesiredReplicas int32    `json:"desiredreplicas"`
+	ReadyReplicas   int32    `json:"readyreplicas"`
+}
+
+// A TaskRun is one run of a task.
+type TaskRun struct {
+	Started time.Time `json:"started"`
+	// Outcome is running, succeeded, failed or timed out.
+	Outcome string `json:"outcome"`
+}
+
+// A Route is one that an app serves.
+type Route struct {
+	Route string `json:"route"`
+	URL   string `json:"url"`
+	// Certificate is the Secret that has it, and Issuer the one that makes that, if any.
+	Certificate string `json:"certificate,omitempty"`
+	Issuer      string `json:"issuer,omitempty"`
 }
 
 // A State is how an app is doing.
@@ -53,8 +102,10 @@ const (
 	Building    State = "building"
 	Starting    State = "starting"
 	Running     State = "running"
-	Stopped     State = "stopped"
-	Failed      State = "failed"
+	// Unhealthy means that an instance which was ready is no longer, or keeps crashing.
+	Unhealthy State = "unhealthy"
+	Stopped   State = "stopped"
+	Failed    State = "failed"
 )
 
 // Configuration has the manifest's keys. The environment's values are masked.
@@ -104,6 +155,29 @@ type Replica struct {
 	Ready       bool      `json:"ready"`
 	// Reason says why it is not ready.
 	Reason string `json:"reason,omitempty"`
+	// The limits are 0 where there is none. An autoscaler's percentage is of MilliCPUsRequest.
+	MemoryLimitBytes int64  `json:"memoryLimitBytes,omitempty"`
+	MilliCPUsLimit   int64  `json:"millicpusLimit,omitempty"`
+	MilliCPUsRequest int64  `json:"millicpusRequest,omitempty"`
+	Node             string `json:"node,omitempty"`
+	LastExit         Exit   `json:"lastExit,omitzero"`
+}
+
+// An Exit is how a process ended.
+type Exit struct {
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	Time      time.Time `json:"time"`
+	Code      int32     `json:"code"`
+	// Reason is "out of memory", "failed its liveness check", "could not start", "crashed" or "ended".
+	Reason string `json:"reason"`
+}
+
+// An Event is one of the cluster's.
+type Event struct {
+	Warning
+	// Type is Normal or Warning.
+	Type  string `json:"type"`
+	Count int32  `json:"count"`
 }
 
 // A Warning is a recent event.
@@ -161,6 +235,23 @@ type Namespace struct {
 	Apps           []string `json:"apps"`
 	Configurations []string `json:"configurations"`
 	Services       []string `json:"services"`
+	// Members and Quota are set for one namespace, as far as the user may read them.
+	Members []Member `json:"members,omitempty"`
+	Quota   []Quota  `json:"quota,omitempty"`
+}
+
+// A Member is a user, a group or a service account with a role in a namespace.
+type Member struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	Role string `json:"role"`
+}
+
+// A Quota is one limit of a namespace.
+type Quota struct {
+	Resource string `json:"resource"`
+	Used     string `json:"used"`
+	Limit    string `json:"limit"`
 }
 
 // List returns a list that is written as [] and never as null.

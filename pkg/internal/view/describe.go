@@ -3,9 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -35,14 +32,14 @@ type Facts struct {
 
 // Describe says how an app is doing.
 func Describe(f Facts) App {
-	record, running := f.Values.Record, f.Values.Running
+	record, running := f.Values.Record.Stable(), f.Values.Running
 	spec := record.Spec
 	a := App{
 		Meta: f.Meta, Origin: describeOrigin(spec.Origin), Staging: Staging(spec.Staging), StagingStatus: f.Staging,
 		StageID: record.Image.StageID, ImageURL: record.Image.Reference,
 		URLs: List(running.Workload.URLs), InternalURL: f.Values.InternalURL(),
 		Release: names.AppRelease(f.Meta.Name), Revision: f.Revision, Ignored: record.Ignored,
-		IdleProcesses: spec.IdleProcesses(),
+		IdleProcesses: spec.IdleProcesses(), Commit: record.Image.Commit.String(),
 		Configuration: Configuration{
 			Instances: spec.Instances, Configurations: List(spec.Configurations), Environment: mask.All(spec.Environment),
 			Services: List(spec.Services), AppChart: cmp.Or(spec.Chart, record.Chart.Name),
@@ -53,11 +50,12 @@ func Describe(f Facts) App {
 	a.Staging.Builder = cmp.Or(spec.Staging.Builder, record.Image.Builder.Name)
 	if running.Deployed() {
 		a.Deployment = describeDeployment(f)
+		a.Canary = describeCanary(f.Values, a.Deployment)
 	}
-	a.State, a.StatusMessage = judge(f, a.Deployment)
+	a.State, a.StatusMessage = judge(f, a)
 	a.Status = map[State]string{
 		NotDeployed: "created", Building: "staging", Starting: "running",
-		Running: "running", Stopped: "running", Failed: "error",
+		Running: "running", Unhealthy: "running", Stopped: "running", Failed: "error",
 	}[a.State]
 	return a
 }
@@ -76,7 +74,33 @@ func describeOrigin(origin appspec.Origin) Origin {
 }
 
 // ProcessOf returns which of an app's processes a pod belongs to. Others' charts have only the one.
-func ProcessOf(pod *corev1.Pod) string { return cmp.Or(pod.Labels[names.ProcessLabel], appspec.Web) }
+func ProcessOf(pod *corev1.Pod) string {
+	if pod.Labels[names.ComponentLabel] == string(names.Canary) {
+		return appspec.CanaryProcess
+	}
+	return cmp.Or(pod.Labels[names.ProcessLabel], appspec.Web)
+}
+
+func describeCanary(values appspec.Values, d *Deployment) *Canary {
+	running, record := values.Workload.Canary, values.Record
+	if running == nil {
+		return nil
+	}
+	stable := record.Stable()
+	record.Canary = nil
+	c := &Canary{
+		Percent: running.Percent, URLs: List(running.Values.Workload.URLs), ImageURL: running.Values.Epinio.ImageURL,
+		Commit: record.Image.Commit.String(), Changes: List(record.Differences(stable)),
+		DesiredReplicas: running.Values.Epinio.ReplicaCount,
+	}
+	for _, replica := range d.Replicas {
+		if replica.Ready && replica.Process == appspec.CanaryProcess {
+			c.ReadyReplicas++
+		}
+	}
+	c.Share = values.Workload.Share(d.ReadyReplicas, c.ReadyReplicas)
+	return c
+}
 
 // describeDeployment leaves out pods that are on their way out.
 func describeDeployment(f Facts) *Deployment {
@@ -102,70 +126,4 @@ func describeDeployment(f Facts) *Deployment {
 	}
 	d.Status = fmt.Sprintf("%d/%d", d.ReadyReplicas, d.DesiredReplicas)
 	return d
-}
-
-const crashing = "crashing"
-
-func describeReplica(pod *corev1.Pod) Replica {
-	r := Replica{
-		Name: pod.Name, Process: ProcessOf(pod), CreatedAt: pod.CreationTimestamp.UTC(), Ready: podstatus.Ready(pod),
-	}
-	for _, status := range pod.Status.ContainerStatuses {
-		r.Restarts += status.RestartCount
-		switch death := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); {
-		case status.Ready:
-		case death != nil:
-			r.Reason = fmt.Sprintf("%s: %s, exit code %d", crashing, death.Reason, death.ExitCode)
-		case status.State.Waiting != nil:
-			r.Reason = status.State.Waiting.Reason
-		}
-	}
-	return r
-}
-
-func judge(f Facts, d *Deployment) (State, string) {
-	if d == nil {
-		switch f.Staging {
-		case "active":
-			return Building, "not deployed, a build is running"
-		case "failed":
-			return Failed, "not deployed, the build failed"
-		default:
-			return NotDeployed, ""
-		}
-	}
-	var notes []string
-	state := Running
-	crashes := slices.ContainsFunc(f.Pods, func(pod *corev1.Pod) bool {
-		return strings.HasPrefix(d.Replicas[pod.Name].Reason, crashing)
-	})
-	switch short := d.ReadyReplicas < d.DesiredReplicas; {
-	case d.DesiredReplicas == 0 && len(d.Replicas) == 0:
-		state, notes = Stopped, []string{"deployed, scaled to zero"}
-	case f.Failure != "" && (short || crashes):
-		state, notes = Failed, []string{"deployment failed: " + f.Failure}
-	case crashes && short && d.ReadyReplicas == 0:
-		state, notes = Failed, []string{"its instances are crashing"}
-	case crashes:
-		notes = []string{"an instance is crashing"}
-	case short:
-		state = Starting
-	}
-	switch f.Staging {
-	case "active":
-		notes = append(notes, "a build is running")
-	case "failed":
-		notes = append(notes, "the last build failed")
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.Replicas)) {
-		run := d.Replicas[name]
-		interval := f.Values.Record.Spec.Runtime.Tasks[run.Process].Interval(run.CreatedAt)
-		if interval > 0 && f.Now.Sub(run.CreatedAt) > interval {
-			notes = append(notes, "a run of the task "+run.Process+" holds up the next; a restart ends it")
-		}
-	}
-	if f.Values.Record.Waiting {
-		notes = append(notes, "saved changes await a restart")
-	}
-	return state, strings.Join(notes, "; ")
 }

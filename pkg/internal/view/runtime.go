@@ -15,6 +15,35 @@ type Runtime struct {
 	Tasks       map[string]Task    `json:"tasks,omitempty"`
 	Autoscale   *Autoscale         `json:"autoscale,omitempty"`
 	Allow       *[]string          `json:"allow,omitempty"`
+
+	Volumes            map[string]Volume `json:"volumes,omitempty"`
+	Scratch            []string          `json:"scratch,omitempty"`
+	HealthCheckTimeout string            `json:"healthcheck_timeout,omitempty"`
+	Liveness           string            `json:"liveness,omitempty"`
+	LivenessTimeout    string            `json:"liveness_timeout,omitempty"`
+	Shutdown           string            `json:"shutdown,omitempty"`
+	ForceHTTPS         bool              `json:"force_https,omitempty"`
+	Sticky             bool              `json:"sticky,omitempty"`
+	Protocol           string            `json:"protocol,omitempty"`
+	Ports              map[string]int32  `json:"ports,omitempty"`
+	Annotations        Marks             `json:"annotations,omitzero"`
+	Labels             Marks             `json:"labels,omitzero"`
+	ServiceAccount     string            `json:"service_account,omitempty"`
+}
+
+// A Volume outlives every version of an app.
+type Volume struct {
+	Path    string `json:"path"`
+	Size    string `json:"size,omitempty"`
+	Class   string `json:"class,omitempty"`
+	Shared  bool   `json:"shared,omitempty"`
+	Process string `json:"process,omitempty"`
+}
+
+// Marks are annotations or labels.
+type Marks struct {
+	Pods   map[string]string `json:"pods,omitempty"`
+	Routes map[string]string `json:"routes,omitempty"`
 }
 
 // A Command is a program and its arguments.
@@ -26,12 +55,15 @@ type Process struct {
 	Instances *int32  `json:"instances,omitempty"`
 	Memory    string  `json:"memory,omitempty"`
 	CPU       string  `json:"cpu,omitempty"`
+	Shutdown  string  `json:"shutdown,omitempty"`
 }
 
 // A Task runs on a schedule.
 type Task struct {
 	Schedule string  `json:"schedule"`
 	Command  Command `json:"command"`
+	Timezone string  `json:"timezone,omitempty"`
+	Timeout  string  `json:"timeout,omitempty"`
 }
 
 // Autoscale is the range of the web process's instances, and the processor use to aim for, in percent.
@@ -55,19 +87,33 @@ func describeRuntime(spec appspec.Spec) Runtime {
 	r := Runtime{
 		Port: stored.Port, HealthCheck: stored.HealthCheck, Memory: stored.Memory, CPU: stored.CPU,
 		Command: Command(stored.Command), Release: Command(stored.Release),
-		Autoscale: (*Autoscale)(stored.Autoscale), Allow: stored.Allow,
+		Autoscale: (*Autoscale)(stored.Autoscale), Allow: stored.Allow, Scratch: stored.Scratch,
+		HealthCheckTimeout: stored.HealthCheckTimeout, Liveness: stored.Liveness, LivenessTimeout: stored.LivenessTimeout,
+		Shutdown: stored.Shutdown, ForceHTTPS: stored.ForceHTTPS, Sticky: stored.Sticky, Protocol: stored.Protocol,
+		Ports: stored.Ports, Annotations: Marks(stored.Annotations), Labels: Marks(stored.Labels),
+		ServiceAccount: stored.ServiceAccount,
+	}
+	if stored.Volumes != nil {
+		r.Volumes = map[string]Volume{}
+	}
+	for name, volume := range stored.Volumes {
+		r.Volumes[name] = Volume(volume)
 	}
 	if stored.Processes != nil {
 		r.Processes = map[string]Process{}
 	}
 	for name, p := range stored.Processes {
-		r.Processes[name] = Process{Command: Command(p.Command), Instances: p.Instances, Memory: p.Memory, CPU: p.CPU}
+		r.Processes[name] = Process{
+			Command: Command(p.Command), Instances: p.Instances, Memory: p.Memory, CPU: p.CPU, Shutdown: p.Shutdown,
+		}
 	}
 	if stored.Tasks != nil {
 		r.Tasks = map[string]Task{}
 	}
 	for name, task := range stored.Tasks {
-		r.Tasks[name] = Task{Schedule: task.Schedule, Command: Command(task.Command)}
+		r.Tasks[name] = Task{
+			Schedule: task.Schedule, Command: Command(task.Command), Timezone: task.Timezone, Timeout: task.Timeout,
+		}
 	}
 	return r
 }

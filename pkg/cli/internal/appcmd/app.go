@@ -2,22 +2,17 @@
 package appcmd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
-	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
@@ -33,6 +28,7 @@ func New(session *cmdutil.Session, chart *cobra.Command) *cobra.Command {
 		s.historyCommand(), s.rollbackCommand(), s.execCommand(), s.runCommand(), s.portForwardCommand(),
 		s.diffCommand(), s.syncCommand(), s.renderCommand(), s.exportCommand(), s.importCommand(),
 		s.promoteCommand(), chart, s.upgradeCommand(), s.rebaseCommand(), s.pruneCommand(), s.sbomCommand(), s.watchCommand(),
+		s.routeCommand(), s.canaryCommand(), s.copyCommand(), s.eventsCommand(), s.topCommand(),
 	), "apps")
 }
 
@@ -71,127 +67,6 @@ func (s commands) onApp(cmd *cobra.Command, omissions ...cmdutil.Omission) *cobr
 // startsWithNoName holds if the first argument could not be an app's name, as with A=1 or 3000:8080.
 func startsWithNoName(_ *cobra.Command, args []string) bool {
 	return len(args) > 0 && (strings.ContainsAny(args[0], "=:_") || args[0] != strings.ToLower(args[0]))
-}
-
-func (s commands) listCommand() *cobra.Command {
-	return s.AsList(&cobra.Command{
-		Use:     "list",
-		Short:   "List apps",
-		Example: "  kubectl epinio app list",
-		RunE: s.Run(func(ctx context.Context, _ []string) error {
-			apps, err := s.Client.Apps().List(ctx)
-			if err != nil {
-				return err
-			}
-			return cmdutil.PrintList(s.Session, "apps", apps, func(a epinio.App) epinio.Meta { return a.Meta },
-				cmdutil.Column("STATUS", func(a epinio.App) string { return string(a.State) }),
-				cmdutil.Column("READY", readyCount),
-				cmdutil.Column("ROUTES", func(a epinio.App) string { return cmdutil.Commas(a.Configuration.Routes) }),
-				cmdutil.Column("AGE", func(a epinio.App) string { return ui.Age(a.Meta.CreatedAt) }),
-				cmdutil.Wide("BOUND", func(a epinio.App) string {
-					return cmdutil.Commas(slices.Concat(a.Configuration.Configurations, a.Configuration.Services))
-				}),
-				cmdutil.Wide("IMAGE", func(a epinio.App) string { return a.ImageURL }),
-				cmdutil.Column("DETAILS", func(a epinio.App) string { return a.StatusMessage }),
-			)
-		}),
-	})
-}
-
-func readyCount(a epinio.App) string {
-	if a.Deployment == nil {
-		return "-"
-	}
-	return a.Deployment.Status
-}
-
-func (s commands) showCommand() *cobra.Command {
-	return s.onApp(s.WithOutput(&cobra.Command{
-		Use:     "show [NAME]",
-		Short:   "Describe an app and its instances",
-		Example: "  kubectl epinio app show shop",
-		RunE: s.Run(func(ctx context.Context, args []string) error {
-			a, err := s.Client.Apps().Show(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return s.PrintOne(a, a.Meta.Name, func() { s.describeApp(a) })
-		}),
-	}))
-}
-
-func (s commands) describeApp(a epinio.App) {
-	c := a.Configuration
-	var tasks []string
-	for _, name := range slices.Sorted(maps.Keys(c.Tasks)) {
-		if !slices.Contains(a.Ignored, "tasks") {
-			tasks = append(tasks, name+" ("+c.Tasks[name].Schedule+")")
-		}
-	}
-	ui.Fields(s.Out,
-		"Name", a.Meta.Name,
-		"Namespace", a.Meta.Namespace,
-		"Age", ui.Age(a.Meta.CreatedAt),
-		"Status", strings.TrimSuffix(string(a.State)+": "+a.StatusMessage, ": "),
-		"Ready", readyCount(a),
-		"Instances", strconv.Itoa(int(c.Instances)),
-		"URL", cmdutil.Lines(a.URLs),
-		"Routes", cmdutil.Lines(c.Routes),
-		"Internal URL", a.InternalURL,
-		"Origin", a.Origin.String(),
-		"Builder", a.Staging.Builder,
-		"Last build", a.StagingStatus,
-		"Image", a.ImageURL,
-		"Chart", c.AppChart,
-		"Chart ignores", strings.Join(a.Ignored, ", "),
-		"Chart values", cmdutil.Lines(cmdutil.Assignments(c.Settings)),
-		"Variables", strings.Join(slices.Sorted(maps.Keys(c.Environment)), ", "),
-		"Configurations", strings.Join(c.Configurations, ", "),
-		"Services", strings.Join(c.Services, ", "),
-		"Processes", cmdutil.Lines(describeProcesses(a)),
-		"Release command", strings.Join(c.Release, " "),
-		"Tasks", cmdutil.Lines(tasks),
-		"Helm release", strings.TrimSuffix(fmt.Sprintf("%s, revision %d", a.Release, a.Revision), ", revision 0"),
-	)
-	if a.Deployment != nil && len(a.Deployment.Replicas) > 0 {
-		fmt.Fprintln(s.Out)
-		s.describeInstances(slices.SortedFunc(maps.Values(a.Deployment.Replicas), func(a, b epinio.Replica) int {
-			return strings.Compare(a.Name, b.Name)
-		}))
-	}
-	if len(a.Warnings) > 0 {
-		fmt.Fprintln(s.Out, "\nRecent warnings:")
-		for _, warning := range a.Warnings {
-			s.PrintLine("  %s ago, %s: %s", ui.Age(warning.Time), warning.Object, warning.Message)
-		}
-	}
-}
-
-func describeProcesses(a epinio.App) []string {
-	var lines []string
-	for name, process := range a.Configuration.Processes {
-		if !slices.Contains(a.Ignored, "processes") {
-			lines = append(lines, name+" ("+progress.Count(ptr.Deref(process.Instances, 1), "instance")+")")
-		}
-	}
-	for _, name := range a.IdleProcesses {
-		lines = append(lines, name+" (in the Procfile, not started)")
-	}
-	slices.Sort(lines)
-	return lines
-}
-
-func (s commands) describeInstances(replicas []epinio.Replica) {
-	measured := slices.ContainsFunc(replicas, func(r epinio.Replica) bool { return r.MetricsOK })
-	ui.Table(s.Out, replicas, measured,
-		cmdutil.Column("INSTANCE", func(r epinio.Replica) string { return r.Name }),
-		cmdutil.Column("PROCESS", func(r epinio.Replica) string { return r.Process }),
-		cmdutil.Column("READY", func(r epinio.Replica) string { return cmp.Or(r.Reason, strconv.FormatBool(r.Ready)) }),
-		cmdutil.Column("RESTARTS", func(r epinio.Replica) string { return strconv.Itoa(int(r.Restarts)) }),
-		cmdutil.Wide("MEMORY", func(r epinio.Replica) string { return progress.Bytes(r.MemoryBytes) }),
-		cmdutil.Wide("CPU", func(r epinio.Replica) string { return fmt.Sprint(r.MilliCPUs, "m") }),
-		cmdutil.Column("AGE", func(r epinio.Replica) string { return ui.Age(r.CreatedAt) }),
-	)
 }
 
 func (s commands) historyCommand() *cobra.Command {

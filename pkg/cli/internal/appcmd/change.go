@@ -39,11 +39,15 @@ func (s commands) createCommand() *cobra.Command {
 func (s commands) updateCommand() *cobra.Command {
 	var update epinio.UpdateOptions
 	cmd := &cobra.Command{
-		Use:     "update [NAME]",
-		Short:   "Change an app without building it",
-		Example: "  kubectl epinio app update shop -i 3 -r shop.example.com",
+		Use:   "update [NAME]",
+		Short: "Change an app without building it",
+		Example: "  kubectl epinio app update shop -i 3 -r shop.example.com\n" +
+			"  kubectl epinio app update shop --memory 2Gi --autoscale 2-10",
+		Long: "Change an app without building it. What a manifest also says, as for memory, CPU and autoscaling, " +
+			"lasts until that is pushed.",
 	}
 	flags := addAppFlags(cmd)
+	flags.addSizes()
 	cmdutil.AddNoRestart(cmd, &update.NoRestart)
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
 		options, err := flags.resolve()
@@ -78,14 +82,19 @@ func (s commands) stopCommand() *cobra.Command {
 }
 
 func (s commands) restartCommand() *cobra.Command {
-	return s.changing(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "restart [NAME]",
 		Short:   "Replace an app's instances, one by one",
-		Example: "  kubectl epinio app restart shop",
-		RunE: s.Run(func(ctx context.Context, args []string) error {
-			return s.PrintAppResultAs("restarted")(s.Client.Apps().Restart(ctx, args[0]))
-		}),
+		Example: "  kubectl epinio app restart shop\n  kubectl epinio app restart shop --process worker",
+	}
+	process := cmd.Flags().String("process", "", "restart only this `process`")
+	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
+		if *process != "" {
+			return s.PrintAppResultAs("restarted")(s.Client.Apps().RestartProcess(ctx, args[0], *process))
+		}
+		return s.PrintAppResultAs("restarted")(s.Client.Apps().Restart(ctx, args[0]))
 	})
+	return s.changing(cmd)
 }
 
 func (s commands) scaleCommand() *cobra.Command {

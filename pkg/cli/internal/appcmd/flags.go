@@ -3,6 +3,8 @@ package appcmd
 import (
 	"errors"
 	"maps"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -52,6 +54,35 @@ func addAppFlags(cmd *cobra.Command) *appFlags {
 	flags.BoolVar(&options.ResetStaging, "reset-staging", false,
 		"forget the builder, registry and registry Secret that were given before")
 	return f
+}
+
+// addSizes adds those that otherwise only a manifest can set.
+func (f *appFlags) addSizes() {
+	flags, options := f.cmd.Flags(), &f.options
+	flags.StringVar(&options.Memory, "memory", "", "the memory of each instance, as an `amount` such as 512Mi")
+	flags.StringVar(&options.CPU, "cpu", "", "the `cores` of each instance, such as 500m")
+	flags.Func("autoscale", "`MIN-MAX` instances, with @PERCENT of the reserved CPU to aim at (default 70); or off",
+		func(text string) (err error) {
+			options.Autoscale, err = parseAutoscale(text)
+			return err
+		})
+}
+
+var autoscaleRange = regexp.MustCompile(`^(\d{1,6})-([1-9]\d{0,5})(?:@(\d{1,4})%?)?$`)
+
+func parseAutoscale(text string) (*epinio.Autoscale, error) {
+	parts := autoscaleRange.FindStringSubmatch(text)
+	switch {
+	case text == "off":
+		return &epinio.Autoscale{}, nil
+	case parts == nil:
+		return nil, errors.New("write 2-10, 2-10@60 or off")
+	}
+	number := func(text string) int32 {
+		n, _ := strconv.ParseInt(text, 10, 32) // it is digits, or left out
+		return int32(n)
+	}
+	return &epinio.Autoscale{Min: number(parts[1]), Max: number(parts[2]), CPU: number(parts[3])}, nil
 }
 
 // resolve returns what the flags ask for.

@@ -3,6 +3,7 @@ package appcmd
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,31 +13,65 @@ import (
 )
 
 func (s commands) upgradeCommand() *cobra.Command {
-	return s.changing(cmdutil.NamesOrAll(&cobra.Command{
+	return s.changing(s.namesOrEverywhere(&cobra.Command{
 		Use:               "upgrade [NAME...]",
 		Short:             "Move apps to the present chart and settings, with no build",
 		Example:           "  kubectl epinio app upgrade --all",
 		ValidArgsFunction: s.CompleteEach(s.AppNames),
 		RunE: s.Run(func(ctx context.Context, names []string) error {
-			return s.eachApp(ctx, names, "upgraded", func(name string) (epinio.Result, error) {
-				return s.Client.Apps().Upgrade(ctx, name)
+			return s.eachAppAnywhere(ctx, names, "upgraded", func(apps epinio.Apps, name string) (epinio.Result, error) {
+				return apps.Upgrade(ctx, name)
 			})
 		}),
 	}, "upgrade every app of the namespace"))
 }
 
 func (s commands) rebaseCommand() *cobra.Command {
-	return s.changing(cmdutil.NamesOrAll(&cobra.Command{
+	return s.changing(s.namesOrEverywhere(&cobra.Command{
 		Use:               "rebase [NAME...]",
 		Short:             "Put apps on the patched base image, with no rebuild",
-		Example:           "  kubectl epinio app rebase --all",
+		Example:           "  kubectl epinio app rebase --all\n  kubectl epinio app rebase -A",
 		ValidArgsFunction: s.CompleteEach(s.AppNames),
 		RunE: s.Run(func(ctx context.Context, names []string) error {
-			return s.eachApp(ctx, names, "rebased", func(name string) (epinio.Result, error) {
-				return s.Client.Apps().Rebase(ctx, name, epinio.RebaseOptions{SkipUnbuilt: len(names) == 0})
+			return s.eachAppAnywhere(ctx, names, "rebased", func(apps epinio.Apps, name string) (epinio.Result, error) {
+				return apps.Rebase(ctx, name, epinio.RebaseOptions{SkipUnbuilt: len(names) == 0})
 			})
 		}),
 	}, "rebase every app of the namespace that was built from source"))
+}
+
+// namesOrEverywhere makes a command take names, --all or -A.
+func (s commands) namesOrEverywhere(cmd *cobra.Command, usage string) *cobra.Command {
+	inOneNamespace := cmdutil.NamesOrAll(cmd, usage).Args
+	cmd.Flags().BoolVarP(&s.AllNamespaces, "all-namespaces", "A", false, "the same in every namespace")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if s.AllNamespaces {
+			return cmdutil.Arguments(0, 0)(cmd, args)
+		}
+		return inOneNamespace(cmd, args)
+	}
+	return cmd
+}
+
+// eachAppAnywhere is eachApp for a command that has -A.
+func (s commands) eachAppAnywhere(
+	ctx context.Context, names []string, participle string, change func(epinio.Apps, string) (epinio.Result, error),
+) error {
+	if !s.AllNamespaces {
+		return s.eachApp(ctx, names, participle, func(name string) (epinio.Result, error) {
+			return change(s.Client.Apps(), name)
+		})
+	}
+	everywhere := func(ctx context.Context, _ []string) ([]string, error) {
+		apps, err := s.Client.Apps().List(ctx)
+		return cmdutil.NamesOf(apps, func(a epinio.App) string { return a.Meta.Namespace + "/" + a.Meta.Name }), err
+	}
+	return s.Each(ctx, nil, everywhere, func(full string) error {
+		namespace, name, _ := strings.Cut(full, "/")
+		result, err := change(s.Client.InNamespace(namespace).Apps(), name)
+		result.Name = full
+		return s.PrintAppResultAs(participle)(result, err)
+	})
 }
 
 func (s commands) pruneCommand() *cobra.Command {

@@ -27,6 +27,7 @@ func (s commands) logsCommand() *cobra.Command {
 	flags.BoolVar(&options.Build, "build", false, "print the log of the last build")
 	cmdutil.AliasFlag(cmd, "build", "staging")
 	flags.BoolVar(&options.Failed, "failed", false, "print the log of the last version or release command that failed")
+	flags.StringVar(&options.Process, "process", "", "print only the logs of this `process` or task")
 	timestamps := flags.Bool("timestamps", false, "start each line with its time")
 	cmd.RunE = s.Stream(func(ctx context.Context, args []string) error {
 		if options.Previous && (options.Follow || options.Build) {

@@ -35,8 +35,17 @@ during its probation, the previous version stays.`,
 	}
 	flags := addPushFlags(cmd)
 	watch := cmd.Flags().BoolP("watch", "w", false, "push again on every save, and show the app's log in between")
+	var canary *int32
+	cmd.Flags().Func("canary", "run it beside the present version, with this `percent` of the requests",
+		func(text string) error {
+			percent, err := parsePercent(text)
+			canary = &percent
+			return err
+		})
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
-		switch options, err := flags.resolve(args); {
+		options, err := flags.resolve(args)
+		options.Canary = canary
+		switch {
 		case err != nil:
 			return err
 		case *watch && (s.DryRun || !s.Output.ForPeople()):
@@ -63,7 +72,10 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 	} else if pushed.Effect == epinio.Saved {
 		s.Report().Notef("The change is saved. No instance had to restart.")
 	}
-	if pushed.InternalURL != "" && !pushed.WorkersOnly {
+	if options.Canary != nil {
+		s.Report().Notef("To make it the app: kubectl epinio app canary finish %s", pushed.Name)
+		s.Report().Notef("To remove it: kubectl epinio app canary abort %s", pushed.Name)
+	} else if pushed.InternalURL != "" && !pushed.WorkersOnly {
 		s.Report().Notef("Other apps of the namespace reach it at %s", pushed.InternalURL)
 	}
 	if len(pushed.URLs) == 0 && !pushed.WorkersOnly {

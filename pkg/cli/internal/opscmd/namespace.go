@@ -16,8 +16,9 @@ import (
 )
 
 func (s *commands) namespaceCommand() *cobra.Command {
-	return cmdutil.Alias(cmdutil.Group("namespace", "Make and delete namespaces for teams",
+	return cmdutil.Alias(cmdutil.Group("namespace", "Make namespaces for teams, with members and a quota",
 		s.namespaceCreateCommand(), s.namespaceListCommand(), s.namespaceShowCommand(), s.namespaceDeleteCommand(),
+		s.memberCommand(), s.quotaCommand(),
 	), "namespaces", "ns")
 }
 
@@ -71,7 +72,7 @@ func (s *commands) namespaceListCommand() *cobra.Command {
 func (s *commands) namespaceShowCommand() *cobra.Command {
 	return s.WithOutput(&cobra.Command{
 		Use:               "show NAME",
-		Short:             "Say what a namespace holds",
+		Short:             "Say what a namespace holds, who its members are, and its quota",
 		Example:           "  kubectl epinio namespace show shop",
 		Args:              cmdutil.Arguments(1, 1),
 		ValidArgsFunction: s.Complete(s.namespaceNames),
@@ -87,6 +88,10 @@ func (s *commands) namespaceShowCommand() *cobra.Command {
 					"Apps", cmdutil.Lines(n.Apps),
 					"Services", cmdutil.Lines(n.Services),
 					"Configurations", cmdutil.Lines(n.Configurations),
+					"Members", cmdutil.Lines(cmdutil.NamesOf(n.Members, describeMember)),
+					"Quota", cmdutil.Lines(cmdutil.NamesOf(n.Quota, func(q view.Quota) string {
+						return q.Resource + ": " + q.Used + " of " + q.Limit
+					})),
 				)
 			})
 		}),

@@ -28,8 +28,19 @@ epinio:
 #   port:               where the web process listens
 #   healthCheck:        port, none, or an HTTP path
 #   healthHost:         the Host header of an HTTP health check
+#   healthTimeout:      its timeout in seconds
+#   liveness:           the check: (port, or a path) that restarts a hung instance, and its timeout: in seconds
+#   protocol:           http or grpc
+#   ports:              further ports of the web process, by name
+#   volumes:            one claim each, with its name:, size:, class: and whether it is shared:
+#   volumeGroup:        the fsGroup that may write to them
+#   spread:             if set, instances are spread over nodes, and with zones: true over zones too
+#   canary:             a new version with its percent: of the requests, and values: like these for its web process
 #   processes:          one Deployment each, with its type:, its object's name:, replicas:, command: and resources:
-#   tasks:              one CronJob each, like a process with a schedule:. With 0 replicas it is suspended.
+#                       Also disks: (each a path:, with a claim: or else empty), recreate: if instances cannot overlap,
+#                       budget: for a PodDisruptionBudget, shutdown: in seconds, and start: to restart it alone.
+#   tasks:              one CronJob each, like a process with a schedule:, a timezone: and a timeout:.
+#                       With 0 replicas it is suspended.
 #   autoscale:          min: and max: instances, and the target cpu: in percent
 #   environmentSecret:  the name of the Secret to make of epinio.env. It changes with them.
 #   derived:            connection details that no Secret holds in that form, such as a URL
@@ -43,6 +54,11 @@ epinio:
 #   hosts:              one Ingress or HTTPRoute each, with its name:, domain:, paths:, tlsSecret: and issuer:
 #   gateway:            the parent of HTTPRoutes, by namespace:, name: and sectionName:. Without it, make Ingresses.
 #   ingressAnnotations: for each Ingress
+#   serviceAnnotations: for the Service
+#   annotations:        the user's own, for pods: and for routes:
+#   labels:             the same
+#   redirectFrom:       the Gateway's listener: for HTTP, whose requests go on to the port: for HTTPS
+#   serviceAccount:     for the pods
 #   access:             the callers: that may reach the app, each with a namespace: and an app:. Without it, all may.
 #   identity:           the uid: and gid: to run as, or root: true. Without them, the image's own user.
 #   pullSecrets:        the names of Secrets to pull the image with

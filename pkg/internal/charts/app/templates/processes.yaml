@@ -1,3 +1,4 @@
+{{- define "app.deployments" }}
 {{- $workload := .Values.workload }}
 {{- range $workload.processes }}
 {{- $web := eq .type "web" }}
@@ -18,13 +19,35 @@ spec:
   {{- end }}
   revisionHistoryLimit: 1
   strategy:
+    {{- if .recreate }}
+    type: Recreate
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "app.selector" (list $ .type) | nindent 6 }}
   template:
     {{- include "app.pod" (list $ .) | nindent 4 }}
+{{- if .budget }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "app.metadata" (list $ .name) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  # Otherwise an app that crashes would hold up a drain forever.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "app.selector" (list $ .type) | nindent 6 }}
 {{- end }}
+{{- end }}
+{{- end }}
+
+{{- include "app.each" (list . "app.deployments") }}
+{{- $workload := .Values.workload }}
 {{- range $workload.tasks }}
 ---
 apiVersion: batch/v1
@@ -33,6 +56,9 @@ metadata:
   {{- include "app.metadata" (list $ .name) | nindent 2 }}
 spec:
   schedule: {{ include "app.json" .schedule }}
+  {{- with .timezone }}
+  timeZone: {{ toJson . }}
+  {{- end }}
   suspend: {{ eq (int .replicas) 0 }}
   concurrencyPolicy: Forbid
   successfulJobsHistoryLimit: 1
@@ -43,6 +69,9 @@ spec:
         {{- include "app.labels" $ | nindent 8 }}
     spec:
       backoffLimit: 0
+      {{- with .timeout }}
+      activeDeadlineSeconds: {{ int64 . }}
+      {{- end }}
       template:
         {{- include "app.pod" (list $ .) | nindent 8 }}
 {{- end }}

@@ -8,7 +8,7 @@ metadata:
   labels:
     {{- include "app.labels" $root | nindent 4 }}
     app.kubernetes.io/component: environment
-  {{- if $root.Values.record }}
+  {{- if ($root.stable | default $root.Values).record }}
   # Old pods need theirs until they are gone. The plugin deletes it then.
   annotations:
     helm.sh/resource-policy: keep
@@ -19,14 +19,19 @@ data:
   {{- end }}
 {{- end }}
 
-{{- $workload := .Values.workload }}
+{{- /* A canary needs only those that differ from the app's. */}}
+{{- define "app.secrets" }}
+{{- $workload := .Values.workload }}{{ $stable := (.stable).workload | default dict }}
 {{- if not $workload.externalSecrets }}
-{{- with $workload.environmentSecret }}
+{{- if and $workload.environmentSecret (ne $workload.environmentSecret ($stable.environmentSecret | default "")) }}
 {{- $variables := dict }}
-{{- range $.Values.epinio.env }}{{ $_ := set $variables .name .value }}{{ end }}
-{{- include "app.secret" (list $ . $variables) }}
+{{- range .Values.epinio.env }}{{ $_ := set $variables .name .value }}{{ end }}
+{{- include "app.secret" (list . $workload.environmentSecret $variables) }}
 {{- end }}
-{{- with $workload.derivedSecret }}
-{{- include "app.secret" (list $ . $workload.derived) }}
+{{- if and $workload.derivedSecret (ne $workload.derivedSecret ($stable.derivedSecret | default "")) }}
+{{- include "app.secret" (list . $workload.derivedSecret $workload.derived) }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{- include "app.each" (list . "app.secrets") }}

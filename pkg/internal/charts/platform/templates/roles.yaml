@@ -98,6 +98,7 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete, deletecollection]}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, create, patch, delete]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, create, patch, delete]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: [get, list, create, patch, delete]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list, create, patch, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}

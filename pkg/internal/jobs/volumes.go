@@ -1,0 +1,53 @@
+package jobs
+
+import (
+	"context"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
+	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
+)
+
+// FollowVolumes sends a Job of an app to the node of an instance that has one of its claims. Most volumes can be
+// attached to only one node at a time.
+func FollowVolumes(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job) error {
+	own := &job.Spec.Template.Spec
+	claims := claimsOf(*own)
+	if len(claims) == 0 {
+		return nil
+	}
+	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, names.Application.Of(job.Labels[names.AppLabel]))
+	if err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		shares := slices.ContainsFunc(claimsOf(pod.Spec), func(claim string) bool { return slices.Contains(claims, claim) })
+		if !shares || pod.Spec.NodeName == "" || podstatus.Finished(&pod) {
+			continue
+		}
+		own.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{{
+					Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{pod.Spec.NodeName},
+				}}}},
+			},
+		}}
+		break
+	}
+	return nil
+}
+
+func claimsOf(pod corev1.PodSpec) []string {
+	var claims []string
+	for _, volume := range pod.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return claims
+}
