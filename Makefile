@@ -1,7 +1,7 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .PHONY: build dist demo test cover test-model test-tools test-cluster test-e2e test-faults test-compat test-race \
-	test-catalog bench lint vulnerabilities cluster-up cluster-down
+	test-catalog test-nodes bench lint vulnerabilities cluster-up cluster-down
 
 # One setting for every build, so that they share the compiler's cache.
 export CGO_ENABLED := 0
@@ -35,7 +35,7 @@ test-tools:
 	RAPID_SEED=1 go test -tags tools ./pkg/internal/source ./pkg/internal/staging
 
 test-cluster: test-e2e
-	$(MAKE) test-faults FAULTS=9
+	$(MAKE) test-faults FAULTS=12
 
 # RUN=name runs only the transcripts that match.
 test-e2e: build cluster-up
@@ -65,12 +65,17 @@ test-catalog: build cluster-up
 	. .cluster/env && images push -catalog -registry $$REGISTRY -sources test/images -layers "$$(test/cluster/tools.sh catalog)"
 	. .cluster/env && go test ./test/e2e -tags cluster,catalog -count=1 -timeout=30m -run=TestCatalog
 
+# Three nodes, with metrics-server and cert-manager. It replaces any other test cluster.
+test-nodes: build
+	@test/cluster/cluster.sh up nodes
+	. .cluster/env && go test ./test/e2e -tags cluster,nodes -count=1 -parallel=1 -timeout=60m -run='TestNodes/$(RUN)'
+
 # ROWS=pattern runs only the rows that match.
 bench: build cluster-up
 	. .cluster/env && go run ./test/bench -rows='$(ROWS)'
 
 lint:
-	go vet -tags cluster,catalog,compat,tools ./...
+	go vet -tags cluster,catalog,compat,nodes,tools ./...
 	PATH=$$(test/cluster/tools.sh lint):$$PATH && golangci-lint run && \
 		shellcheck --external-sources --source-path=SCRIPTDIR $$(git ls-files '*.sh' .ci/run) && actionlint
 

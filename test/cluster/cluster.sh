@@ -1,6 +1,6 @@
 #!/bin/bash
-# A real one-node Kubernetes for the tests, with no Docker and no route out. See docs/testing.md.
-# Usage: cluster.sh up [demo] | down
+# A real Kubernetes for the tests, with no Docker and no route out. See docs/testing.md.
+# Usage: cluster.sh up [demo | nodes] | down
 set -euo pipefail
 . "$(dirname "$0")/common.sh"
 
@@ -13,10 +13,12 @@ init_pid() {
 
 stopped() { ! init_pid; }
 
-# The demo's cluster lacks what only the tests need, so they replace it.
+# The demo's cluster lacks what only the tests need, so they replace it. That with three nodes replaces any other.
 up() {
   export PROFILE=${1:-full}
-  if [ -e "$STATE/env" ] && init_pid >/dev/null && grep -qsx -e full -e "$PROFILE" "$STATE/profile"; then return; fi
+  if [ -e "$STATE/env" ] && init_pid >/dev/null && grep -qsx -e "${PROFILE/demo/full}" -e "$PROFILE" "$STATE/profile"; then
+    return
+  fi
   [ "$(uname -s)" = Linux ] || die "the test cluster needs Linux. Run it in a Debian VM."
   [ "$(id -u)" = 0 ] || die "the test cluster needs root for its namespaces. Run: sudo env PATH=\"\$PATH\" make ..."
   need unshare "Run: apt-get install util-linux"
@@ -31,7 +33,7 @@ up() {
   announce "compiling the cluster's helpers" env CGO_ENABLED=0 \
     go build -C "$ROOT" -ldflags '-s -w' -o "$STATE/bin/" ./test/cluster/relay ./test/images ./test/images/serve
   ln -s "$CACHE/kubernetes/env/bin/kubectl" "$STATE/bin/"
-  if [ "$PROFILE" = full ]; then
+  if [ "$PROFILE" != demo ]; then
     ln -s "$CACHE/helm/env/bin/helm" "$CACHE/krew/validate-krew-manifest" "$STATE/bin/"
     ln -s "$CACHE/krew/krew" "$STATE/bin/kubectl-krew"
   fi
@@ -67,5 +69,5 @@ down() {
 
 case ${1:-} in
 up | down) "$@" ;;
-*) die "usage: cluster.sh up [demo] | down" ;;
+*) die "usage: cluster.sh up [demo | nodes] | down" ;;
 esac

@@ -78,16 +78,17 @@ cover() {
   mount --bind "$file" "$1"
 }
 
-isolate() {
+# shut_in NAME STATE-FOLDER is for the first process of a node's namespaces.
+shut_in() {
   [ $$ = 1 ] || die "refusing to start a node outside its own namespaces"
   mount -t proc proc /proc
   mount -t sysfs sysfs /sys
   mount -t tmpfs tmpfs /run
-  mount --bind "$STATE/var/lib" /var/lib
-  mount --bind "$STATE/var/log" /var/log
+  mount --bind "$2/var/lib" /var/lib
+  mount --bind "$2/var/log" /var/log
   mount_cgroups
-  hostname node1
-  cover /etc/hosts "127.0.0.1 localhost node1 registry.localhost private.localhost"
+  hostname "$1"
+  cover /etc/hosts "127.0.0.1 localhost $1 registry.localhost private.localhost"
 
   # These are machine-wide, and the kubelet rewrites them unless they already read as it wants.
   local setting
@@ -96,6 +97,10 @@ isolate() {
     cover "/proc/sys/${setting%=*}" "${setting#*=}"
   done
   mount --make-rshared /
+}
+
+isolate() {
+  shut_in node1 "$STATE"
 
   # Both ends of the link stay in here: the default route leads nowhere.
   ip link set lo up
@@ -109,7 +114,27 @@ isolate() {
   exec "$HERE/node.sh"
 }
 
+# A further node is shut in again, within the first one's namespaces and below its cgroups.
+further() {
+  local group file
+  [ "$(hostname)" = node1 ] || die "refusing to start a node outside the cluster's namespaces"
+  if unified; then set -- "$1" /sys/fs/cgroup/; else set -- "$1" /sys/fs/cgroup/*/; fi
+  for group in "${@:2}"; do
+    mkdir "${group}node$1"
+    case $group in */cpuset/) for file in cpus mems; do cat "$group/cpuset.$file" >"${group}node$1/cpuset.$file"; done ;; esac
+    echo $$ >"${group}node$1/cgroup.procs"
+  done
+  exec nsenter --net="/run/netns/node$1" \
+    unshare --mount --uts --ipc --pid --cgroup --fork --kill-child --propagation private "$0" isolate_further "$1"
+}
+
+isolate_further() {
+  shut_in "node$1" "$STATE/node$1"
+  echo 1 >/proc/sys/net/ipv4/ip_forward
+  exec "$HERE/node.sh" "$1"
+}
+
 case ${1:-} in
-enter | init | isolate) "$1" ;;
+enter | init | isolate | further | isolate_further) "$@" ;;
 *) die "sandbox.sh is started by cluster.sh" ;;
 esac

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Fetches and builds what the tests need into the cache. Nothing is installed on the machine.
-# Usage: tools.sh demo | full | catalog | lint
+# Usage: tools.sh demo | full | nodes | catalog | lint
 set -euo pipefail
 shopt -s inherit_errexit
 . "$(dirname "$0")/common.sh"
@@ -71,6 +71,17 @@ gateway_crds() {
   rm -f ./*vap*
 }
 
+metrics_server() {
+  CGO_ENABLED=0 GOBIN=$PWD go install -ldflags '-s -w' "sigs.k8s.io/metrics-server/cmd/metrics-server@$1"
+}
+
+# cert_manager DIGEST has the digest of its sources, so that a change builds it again.
+cert_manager() {
+  CGO_ENABLED=0 go build -C "$ROOT/test/addons" -ldflags '-s -w' -o "$PWD/" ./certmanager
+  mkdir kinds
+  cp "$(go list -C "$ROOT/test/addons" -m -f '{{.Dir}}' github.com/cert-manager/cert-manager)"/deploy/crds/*.yaml kinds/
+}
+
 for_demo() {
   need go "Install it from https://go.dev/dl."
   cached kubernetes "downloading Kubernetes, CoreDNS and Traefik" conda kubernetes-{server,node,client}=1.34.3 coredns traefik=3
@@ -93,6 +104,11 @@ full)
   cached krew "compiling krew" go_programs "$(version_of krew)" sigs.k8s.io/krew/cmd/{krew,validate-krew-manifest}
   test_layers
   ;;
+nodes)
+  "$0" full
+  cached metrics-server "compiling metrics-server" metrics_server v0.8.1
+  cached cert-manager "compiling cert-manager" cert_manager "$(cat "$ROOT"/test/addons/{go.mod,certmanager/*} | sha256sum)"
+  ;;
 catalog)
   catalog_layers
   cached mongo-setup "compiling MongoDB's set-up" go_programs "$(cat "$ROOT"/test/tools/mongosetup/* | sha256sum)" ./mongosetup
@@ -102,5 +118,5 @@ lint)
   cached lint "downloading the linters" conda golangci-lint=2.12 shellcheck actionlint
   echo "$CACHE/lint/env/bin"
   ;;
-*) die "usage: tools.sh demo | full | catalog | lint" ;;
+*) die "usage: tools.sh demo | full | nodes | catalog | lint" ;;
 esac

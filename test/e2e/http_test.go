@@ -74,9 +74,10 @@ func getTLS(ts *testscript.TestScript, _ bool, args []string) {
 	client := http.Client{Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: args[0]}, DisableKeepAlives: true,
 	}}
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	request, err := http.NewRequest(http.MethodGet, "https://"+ts.Getenv("INGRESS_TLS"), nil)
 	ts.Check(err)
-	request.Host = args[0]
+	request.Host = args[0] + ":" + request.URL.Port()
 	ts.Check(testbed.Retry(testbed.HangLimit, 50*time.Millisecond, func() error {
 		response, err := client.Do(request)
 		if err != nil {

@@ -31,11 +31,12 @@ type command struct {
 var cycle = []func(*team, int) command{
 	(*team).push, (*team).rollback, (*team).updateConfiguration, (*team).promote,
 	(*team).updateService, (*team).deleteService, (*team).createService, (*team).firstPush, (*team).deleteApp,
+	(*team).pushCanary, (*team).setCanary, (*team).endCanary,
 }
 
 // setVariable is a change that must leave alone the version that serves.
-func (t *team) setVariable(app string, more ...string) time.Duration {
-	return t.again(append([]string{"app", "env", "set", app, fmt.Sprint("OTHER=", t.random.Uint32())}, more...))
+func (t *team) setVariable(more ...string) time.Duration {
+	return t.again(append([]string{"app", "env", "set", "site", fmt.Sprint("OTHER=", t.random.Uint32())}, more...))
 }
 
 // changeSite also wants that a version which the struck command has got to serve stays.
@@ -51,7 +52,7 @@ func (t *team) changeSite() time.Duration {
 	// A revision that Helm gave up, or that is half undone, is undone for its own sake.
 	left := fmt.Sprint(t.findOrphans(t.Namespace))
 	unfinished := regexp.MustCompile(`failed unverified|rejected`).MatchString(left)
-	waited := t.setVariable("site")
+	waited := t.setVariable()
 	if rolling == nil && !unfinished && image() != before {
 		t.t.Fatalf("a change of a variable has replaced %s, which served", before)
 	}
@@ -105,9 +106,9 @@ func (t *team) promote(int) command {
 		name: "promote", args: []string{"app", "promote", "site", "--to-namespace", t.production}, window: 3 * time.Second,
 		different: func() time.Duration {
 			if !t.exists("site", "-n", t.production) {
-				return t.setVariable("site")
+				return t.setVariable()
 			}
-			return t.setVariable("site", "-n", t.production)
+			return t.setVariable("-n", t.production)
 		},
 		check: func() {
 			there := *t.User

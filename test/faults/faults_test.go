@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	count = flag.Int("faults", 9, "how many faults to inject")
+	count = flag.Int("faults", 12, "how many faults to inject")
 	seed  = flag.Uint64("seed", 1, "decides the faults and their moments")
 )
 
@@ -38,6 +38,7 @@ type team struct {
 	proxy    *testbed.Proxy
 	proxied  string // a kubeconfig
 	serving  string
+	canary   string // what the canary serves
 	previous struct{ revision, text string }
 	// production is a second namespace, to promote to.
 	production string

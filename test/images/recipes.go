@@ -25,6 +25,7 @@ func (w *workshop) recipes() ([]recipe, error) {
 			User: "65535", Entrypoint: []string{"/bin/sleep", "2147483647"},
 		}},
 		{name: "busybox:1", layers: []string{"busybox"}, config: v1.Config{Env: []string{path}}},
+		{name: "library/busybox:1.37", layers: []string{"busybox"}, config: v1.Config{Env: []string{path}}},
 		// A stand-in for the distribution image, under the name that a mirror gives it.
 		{name: "library/registry:3", layers: []string{"libc", "busybox", "registry"}, config: v1.Config{Env: []string{path}}},
 		// An image that no buildpack made. Like most, it runs as root.

@@ -10,6 +10,17 @@ provisioner: rancher.io/local-path
 volumeBindingMode: WaitForFirstConsumer
 parameters: {nodePath: /var/lib/volumes}
 ---
+# Claims of this class may ask for more. Nothing limits them anyway.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: growing
+  annotations: {defaultVolumeType: local}
+provisioner: rancher.io/local-path
+volumeBindingMode: WaitForFirstConsumer
+allowVolumeExpansion: true
+parameters: {nodePath: /var/lib/volumes}
+---
 # All volumes of this class share 8 MiB.
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
