@@ -34,7 +34,7 @@ func (t *team) pushCanary(n int) command {
 
 func (t *team) setCanary(int) command {
 	return command{
-		name: "canary set", args: []string{"app", "canary", "set", "site", "50"}, window: 3 * time.Second,
+		name: "canary set", args: []string{"app", "canary", "set", "site", "50"}, window: time.Second,
 		different: t.changeBoth,
 		check: func() {
 			t.wantShare("50")
