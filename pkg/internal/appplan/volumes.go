@@ -29,7 +29,7 @@ func (p *Plan) checkVolumes(s Stored, d Draft, f Facts) error {
 	volumes, before := d.Record.Spec.Runtime.Volumes, s.Values.Record.Spec.Runtime.Volumes
 	const useAnother = "Add a volume with another name, and copy the data with 'app cp'."
 	name, user := d.Record.Spec.MovedVolume(s.Values.Record.Spec)
-	if name != "" && s.Values.Deployed() && !d.ToleratesGone {
+	if name != "" && s.Values.Deployed() && d.Action != "rollback" { // which brings back what has run
 		return fault.Invalid.Errorf("this would take the volume %s away from the process %s", name, user).
 			Advise("First say in the manifest whose it is, as with 'process: %s', and push.", user)
 	}
