@@ -74,6 +74,9 @@ test-nodes: build
 bench: build cluster-up
 	. .cluster/env && go run ./test/bench -rows='$(ROWS)'
 
+# Each checkout has a linter's cache of its own. A shared one would answer with the paths of another, where the
+# exceptions of .golangci.yml and "nolint" comments do not apply.
+lint: export GOLANGCI_LINT_CACHE = $(shell go env GOCACHE)-lint/$(subst /,_,$(CURDIR))
 lint:
 	go vet -tags cluster,catalog,compat,nodes,tools ./...
 	PATH=$$(test/cluster/tools.sh lint):$$PATH && golangci-lint run && \
