@@ -10,7 +10,7 @@ linters:
     depguard:
       rules:
         commands:
-          files: ["**/pkg/cli/internal/{appcmd,catalogcmd,cmdutil,configcmd,servicecmd}/*.go"]
+          files: ["**/pkg/cli/internal/{appcmd,backupcmd,catalogcmd,cmdutil,configcmd,servicecmd}/*.go"]
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/fault$
@@ -20,7 +20,7 @@ linters:
           deny:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal, desc: these commands call pkg/epinio}
         changes:
-          files: ["**/pkg/internal/{appstore,build,release,services}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appstore,backups,build,release,services}/*.go", "!$test"]
           deny:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/apps$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstatus$, desc: it is a higher layer}
@@ -32,7 +32,7 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/namespaces$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/platform$, desc: it is a higher layer}
         adapters:
-          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,filecopy,helm,image,jobs,kube,manifest,oneoff,readiness,registry,routes,settingstore,source,staging,ui,urlcheck}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,filecopy,helm,image,jobs,kube,manifest,oneoff,readiness,registry,routes,settingstore,source,staging,toolpod,ui,urlcheck}/*.go", "!$test"]
           deny:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/apps$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstatus$, desc: it is a higher layer}
@@ -44,15 +44,17 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/namespaces$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/platform$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstore$, desc: it is a higher layer}
+            - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/backups$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/build$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/release$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/services$, desc: it is a higher layer}
         pure:
-          files: ["**/pkg/internal/{appplan,appspec,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,preflight,progress,quantity,revisions,serviceplan,settings,step,textfile,view,yamltext}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appplan,appspec,backupplan,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,preflight,progress,quantity,revisions,serviceplan,settings,step,textfile,view,yamltext}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/appplan$
             - github.com/epinio/kubectl-epinio/pkg/internal/appspec$
+            - github.com/epinio/kubectl-epinio/pkg/internal/backupplan$
             - github.com/epinio/kubectl-epinio/pkg/internal/catalogspec$
             - github.com/epinio/kubectl-epinio/pkg/internal/chartvalue$
             - github.com/epinio/kubectl-epinio/pkg/internal/drift$

@@ -1,7 +1,7 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .PHONY: build dist demo test cover test-model test-tools test-cluster test-e2e test-faults test-compat test-race \
-	test-catalog test-nodes bench lint vulnerabilities cluster-up cluster-down
+	catalog-images test-catalog test-data-faults test-nodes bench lint vulnerabilities cluster-up cluster-down
 
 # One setting for every build, so that they share the compiler's cache.
 export CGO_ENABLED := 0
@@ -60,10 +60,19 @@ test-race: cluster-up
 	. .cluster/env && GORACE="log_path=$$PWD/.cluster/log/race atexit_sleep_ms=0" go test ./test/e2e -tags cluster -count=1 -parallel=3 -timeout=80m -run='/$(RUN)'
 	! find .cluster/log -name 'race.*' -exec cat {} + | grep .
 
-# MariaDB, RabbitMQ and MongoDB, which are too large for every run.
-test-catalog: build cluster-up
+# The images that are too large for every run: MariaDB, RabbitMQ, MongoDB, a bucket and CloudNativePG.
+catalog-images: cluster-up
 	. .cluster/env && images push -catalog -registry $$REGISTRY -sources test/images -layers "$$(test/cluster/tools.sh catalog)"
-	. .cluster/env && go test ./test/e2e -tags cluster,catalog -count=1 -timeout=30m -run=TestCatalog
+
+# RUN is optional.
+test-catalog: build catalog-images
+	. .cluster/env && CNPG_MANIFEST=$$(test/cluster/tools.sh catalog)/layer-cnpg/operator.yaml \
+		go test ./test/e2e -tags cluster,catalog -count=1 -parallel=2 -timeout=60m -run='TestCatalog/$(RUN)'
+
+# FAULTS, for each of three engines, and SEED are optional.
+test-data-faults: build catalog-images
+	. .cluster/env && go test ./test/faults -tags cluster,catalog -v -count=1 -timeout=2h -run=TestDataFaults \
+		-data-faults=$(or $(FAULTS),30) -seed=$(or $(SEED),1)
 
 # Three nodes, with metrics-server and cert-manager. It replaces any other test cluster.
 test-nodes: build

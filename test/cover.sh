@@ -3,8 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-deciding=(appplan appspec format preflight revisions serviceplan step)
-acting=(appchart apps appstore bindings build helm jobs oneoff platform release services)
+deciding=(appplan appspec backupplan format preflight revisions serviceplan step)
+acting=(appchart apps appstore backups bindings build helm jobs oneoff platform release services)
 packages=("${deciding[@]}" "${acting[@]}")
 measured=$(printf './pkg/internal/%s,' "${packages[@]}")
 

@@ -158,7 +158,7 @@ func TestLookingAtAServiceThatIsStillStarting(t *testing.T) {
 		w.check(err)
 		declared, err := w.Services().Settings(w.ctx, "db")
 		w.check(err)
-		w.equal([]any{names, declared["size"].Immutable}, "[[db] true]")
+		w.equal([]any{names, declared["version"].Immutable}, "[[db] true]")
 		w.fails(3, "db is not ready", w.Services().Forward(w.ctx, "db", epinio.ForwardOptions{}))
 	})
 }

@@ -35,6 +35,14 @@ type (
 	HelmRepo = catalogspec.HelmRepo
 	// A Connection says where a service's connection details will be.
 	Connection = catalogspec.Connection
+	// Operations are the shell commands by which a service's data is reached.
+	Operations = catalogspec.Operations
+	// An Operation is one of those.
+	Operation = catalogspec.Operation
+	// A BackupOperation writes a backup to standard output.
+	BackupOperation = catalogspec.BackupOperation
+	// A RestoreOperation replaces the data by that of a file.
+	RestoreOperation = catalogspec.RestoreOperation
 	// DeclaredSettings are those that users may set, by name.
 	DeclaredSettings = chartvalue.Declared
 	// A DeclaredSetting is one of them.

@@ -27,6 +27,10 @@ type LogOptions struct {
 	Tail  *int64
 }
 
+func (o LogOptions) lines() kube.LogOptions {
+	return kube.LogOptions{Follow: o.Follow, Previous: o.Previous, Since: o.Since, Tail: o.Tail}
+}
+
 // A LogLine is one line of a log. Text may hold control characters.
 type LogLine struct {
 	Time time.Time
@@ -58,8 +62,7 @@ func (a Apps) Logs(ctx context.Context, name string, options LogOptions, emit fu
 	} else if options.Failed {
 		read = a.client.console().FailedLog
 	}
-	lines := kube.LogOptions{Follow: options.Follow, Previous: options.Previous, Since: options.Since, Tail: options.Tail}
-	return read(ctx, name, lines, emitting(emit))
+	return read(ctx, name, options.lines(), emitting(emit))
 }
 
 // Streams are the standard streams of a remote command, as client-go has them.

@@ -172,12 +172,26 @@ func modelCommands(t *testing.T) []command {
 		{"service delete, of that name", 1, func(ctx ctx, c client) (result, error) {
 			return c.Services().Delete(ctx, "cache", epinio.DeleteServiceOptions{})
 		}},
+		{"service update --set size", 1, func(ctx ctx, c client) (result, error) {
+			return c.Services().Update(ctx, "db", epinio.UpdateServiceOptions{Set: map[string]string{"size": "2Gi"}})
+		}},
+		{"service update --backup-schedule", 1, func(ctx ctx, c client) (result, error) {
+			return c.Services().Update(ctx, "db", epinio.UpdateServiceOptions{Backup: epinio.BackupEdit{Schedule: new("@daily")}})
+		}},
+		{"service rotate", 3, func(ctx ctx, c client) (result, error) { return c.Services().Rotate(ctx, "db") }},
+		{"service restart", 1, func(ctx ctx, c client) (result, error) { return c.Services().Restart(ctx, "db") }},
+		{"service backup", 2, func(ctx ctx, c client) (result, error) { return c.Services().Backups("db").Take(ctx) }},
+		restore(restoredData),
+		restore(memcluster.BrokenData),
+		{"service clone", 1, func(ctx ctx, c client) (result, error) {
+			return c.Services().Clone(ctx, "db", epinio.CloneOptions{Name: "copy", To: c.InNamespace("production")})
+		}},
 		{"service bind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Bind(ctx, "shop", db) }},
 		{"service unbind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Unbind(ctx, "shop", db) }},
 		{"service delete --keep-data", 1, func(ctx ctx, c client) (result, error) {
 			return c.Services().Delete(ctx, "db", epinio.DeleteServiceOptions{KeepData: true})
 		}},
-		{"service delete --unbind", 1, func(ctx ctx, c client) (result, error) {
+		{"service delete --unbind", 2, func(ctx ctx, c client) (result, error) {
 			return c.Services().Delete(ctx, "db", epinio.DeleteServiceOptions{Unbind: true})
 		}},
 	}
@@ -189,6 +203,14 @@ func push(name string, weight int, options epinio.PushOptions) command {
 
 func onShop(name string, method func(epinio.Apps, ctx, string) (result, error)) command {
 	return command{name, 1, func(ctx ctx, c client) (result, error) { return method(c.Apps(), ctx, "shop") }}
+}
+
+const restoredData = "the data of a file"
+
+func restore(file string) command {
+	return command{"service restore, of " + file, 2, func(ctx ctx, c client) (result, error) {
+		return c.Services().Backups("db").Restore(ctx, epinio.RestoreOptions{File: strings.NewReader(file)})
+	}}
 }
 
 func setRoute(route string) command {
@@ -236,6 +258,11 @@ var accidents = []accident{
 				c.MakeUnready(pod)
 				return
 			}
+		}
+	}},
+	{"the app writes to its database", func(c *memcluster.Cluster) {
+		if s := look(c); s.data != "" {
+			c.SetData(s.database, time.Now().String())
 		}
 	}},
 	{"Ops change the domain", func(c *memcluster.Cluster) {

@@ -100,6 +100,11 @@ func traceOf(s epinio.Step) []epinio.Step {
 		return nil
 	case step.DeleteSource, step.EndTaskRuns, step.LimitTaskRuns, step.PruneImages: // whose writes name nothing
 		return nil
+	case step.GrowVolumes, step.EnsureBackupVolume, step.RestartServer, step.TryRotation, step.TakeBackup,
+		step.LoadBackup, step.RestoreData, step.CopyData: // whose effects the invariants on data check
+		return nil
+	case step.ChangePassword:
+		return []epinio.Step{step.SaveDataRecord.On(s.Name)}
 	case step.CreateService:
 		return []epinio.Step{step.SaveDataRecord.On(s.Name), step.Apply.On(s.Name)}
 	case step.Restore: // both store a revision that is complete from the start
@@ -141,7 +146,7 @@ func beginsRestore(w memcluster.Write) bool {
 func stepOfJob(verb string, job *batchv1.Job) epinio.Step {
 	app := job.Labels["epinio.io/app"]
 	switch {
-	case verb != "create", job.Labels[names.ComponentLabel] == string(names.Probe):
+	case verb != "create", job.Labels[names.ComponentLabel] == string(names.Probe), job.Labels[names.BackupsLabel] != "":
 		return epinio.Step{}
 	case job.Labels["epinio.io/process"] == "release":
 		return step.RunRelease.On(app)

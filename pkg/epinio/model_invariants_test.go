@@ -42,6 +42,8 @@ func (t transition) check() error {
 		t.onlyWhatWasNamedIsDeleted(),
 		t.nothingInUseIsDeleted(),
 		t.secretsStayHome(),
+		t.theDataIsOldOrNew(),
+		t.noPasswordIsLost(),
 		t.aRouteHasOneOwner())
 }
 
@@ -170,7 +172,7 @@ func (t transition) nothingElseChanges() error {
 }
 
 func (t transition) undoneMeansThatItIsBack() error {
-	if t.err == nil || !t.before.isWell() || t.is("app promote", "service update", "service create") {
+	if t.err == nil || !t.before.isWell() || t.is("app promote", "service update", "service create", "service rotate", "service clone") {
 		return nil
 	}
 	_, advice := epinio.Explain(t.err)

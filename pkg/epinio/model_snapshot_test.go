@@ -34,6 +34,9 @@ type snapshot struct {
 	// mail is the configuration, and database the volume of the service db.
 	mail     *corev1.Secret
 	database *corev1.PersistentVolumeClaim
+	// data and password are what that volume has, and backups is the volume of its backups.
+	data, password string
+	backups        *corev1.PersistentVolumeClaim
 }
 
 func look(cluster *memcluster.Cluster) snapshot {
@@ -44,6 +47,10 @@ func look(cluster *memcluster.Cluster) snapshot {
 		deployment: memcluster.Get[*appsv1.Deployment](cluster, memcluster.Namespace, "shop"),
 		mail:       memcluster.Get[*corev1.Secret](cluster, memcluster.Namespace, "mail"),
 		database:   memcluster.Get[*corev1.PersistentVolumeClaim](cluster, memcluster.Namespace, "data-svc-db-0"),
+	}
+	s.backups = memcluster.Get[*corev1.PersistentVolumeClaim](cluster, memcluster.Namespace, "epinio-backups-svc-db")
+	if s.database != nil {
+		s.data, s.password = cluster.Data(s.database)
 	}
 	isCanary := func(i memcluster.Instance) bool { return i.Canary }
 	s.serving = slices.DeleteFunc(cluster.Serving(memcluster.Namespace, "shop"), isCanary)

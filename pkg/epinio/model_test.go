@@ -235,6 +235,7 @@ func checkReach(t *testing.T, parts []tally) {
 		step.CreateService, step.AwaitService, step.SaveDataRecord, step.DeleteData, step.AwaitRemoval,
 		step.WriteConfiguration, step.DeleteConfiguration, step.RefreshApp, step.UnbindApp,
 		step.LimitTaskRuns, step.PruneImages,
+		step.TakeBackup, step.RestoreData, step.ChangePassword,
 	} {
 		if total["took "+string(kind)] == 0 && !t.Failed() &&
 			!slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {

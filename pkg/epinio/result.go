@@ -19,6 +19,8 @@ type Result struct {
 	Steps []Step
 	// Preview is set in a dry run.
 	Preview *Preview
+	// Backup is the one that a call of [Backups] has taken, even if the call has failed after that.
+	Backup *Backup
 
 	// The rest is set for apps. A dry run and [Apps.Build] leave URLs, InternalURL and Deployed empty.
 
@@ -59,6 +61,7 @@ const (
 	Deployed  = view.Deployed
 	Deleted   = view.Deleted
 	Pruned    = view.Pruned
+	Restored  = view.Restored
 	Planned   = view.Planned // a dry run
 )
 

@@ -62,12 +62,13 @@ type CreateServiceOptions struct {
 	Catalog  string
 	Settings map[string]string
 	// Wait returns only when the service is ready.
-	Wait bool
+	Wait   bool
+	Backup BackupPolicy
 }
 
 // Create orders a service. Ordering the same again succeeds, and picks up the data that a deleted one has kept.
 func (s Services) Create(ctx context.Context, name string, options CreateServiceOptions) (Result, error) {
-	order := services.Order{Name: name, Catalog: options.Catalog, Settings: options.Settings}
+	order := services.Order{Name: name, Catalog: options.Catalog, Settings: options.Settings, Backup: options.Backup}
 	result, err := s.client.services().Create(ctx, order, options.Wait)
 	return s.result(name, result, err)
 }
@@ -81,12 +82,14 @@ type UpdateServiceOptions struct {
 	Wait bool
 	// NoRestart leaves bound apps as they are, even if the connection details change.
 	NoRestart bool
+	Backup    BackupEdit
 }
 
 // Update changes a service's settings, and moves it to its catalog entry as that is now.
 func (s Services) Update(ctx context.Context, name string, options UpdateServiceOptions) (Result, error) {
 	result, err := s.client.bindings().UpdateService(ctx, name, bindings.ServiceUpdate{
-		Edit: serviceplan.Edit{Set: options.Set, Unset: options.Unset}, Wait: options.Wait, Restart: !options.NoRestart,
+		Edit: serviceplan.Edit{Set: options.Set, Unset: options.Unset, Backup: options.Backup},
+		Wait: options.Wait, Restart: !options.NoRestart,
 	})
 	return s.result(name, result, err)
 }
@@ -114,13 +117,19 @@ type DeleteServiceOptions struct {
 	Confirm func(holdings []string) error
 	// NoHooks leaves out the delete hooks of the service's chart, and whatever they would clean up.
 	NoHooks bool
+	// Backup takes a last one first. Otherwise OfferBackup, if set, is asked after Confirm whether to do that, provided
+	// that the service can.
+	Backup      bool
+	OfferBackup func() (bool, error)
+	// DeleteBackups also destroys its backups in the cluster, which otherwise stay. Those in a bucket stay in any case.
+	DeleteBackups bool
 }
 
 // Delete removes a service, and unless told otherwise its data.
 func (s Services) Delete(ctx context.Context, name string, options DeleteServiceOptions) (Result, error) {
 	steps, err := s.client.bindings().DeleteService(ctx, name, bindings.ServiceDeletion{
-		Removal: services.Removal{KeepData: options.KeepData, NoHooks: options.NoHooks},
-		Unbind:  options.Unbind, Confirm: options.Confirm,
+		Removal: services.Removal{KeepData: options.KeepData, NoHooks: options.NoHooks, DeleteBackups: options.DeleteBackups},
+		Unbind:  options.Unbind, Confirm: options.Confirm, Backup: options.Backup, OfferBackup: options.OfferBackup,
 	})
 	return s.client.result(name, Deleted, steps, err)
 }

@@ -22,7 +22,7 @@ type bench struct {
 }
 
 func main() {
-	rows := flag.String("rows", "", "run only the groups that match: push, tree, list, start, crowd")
+	rows := flag.String("rows", "", "run only the groups that match: push, tree, list, start, crowd, data")
 	flag.Parse()
 	cluster, err := testbed.Connect()
 	must(err)
@@ -30,9 +30,10 @@ func main() {
 	for _, group := range []struct {
 		name string
 		run  func(bench)
-	}{{"start", bench.startUp}, {"push", bench.pushes}, {
-		"tree", bench.trees,
-	}, {"crowd", bench.crowd}, {"list", bench.listing}} {
+	}{
+		{"start", bench.startUp}, {"push", bench.pushes}, {"tree", bench.trees}, {"crowd", bench.crowd},
+		{"list", bench.listing}, {"data", bench.data},
+	} {
 		if regexp.MustCompile(*rows).MatchString(group.name) {
 			run(cluster, group.run)
 		}

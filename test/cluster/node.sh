@@ -102,6 +102,8 @@ add_ons() {
   kubectl wait --for condition=Established crd --all --timeout 300s
   mkdir /var/lib/cramped-volumes
   mount -t tmpfs -o size=8m tmpfs /var/lib/cramped-volumes
+  mkdir /var/lib/small-volumes
+  mount -t tmpfs -o size=400m tmpfs /var/lib/small-volumes
   for file in add-ons.yaml policies.yaml; do fill $file | kubectl create -f -; done
   start dns coredns -conf Corefile
   fill traefik.yaml >middlewares.yaml

@@ -111,7 +111,6 @@ nodes)
   ;;
 catalog)
   catalog_layers
-  cached mongo-setup "compiling MongoDB's set-up" go_programs "$(cat "$ROOT"/test/tools/mongosetup/* | sha256sum)" ./mongosetup
   echo "$CACHE"
   ;;
 lint)

@@ -5,7 +5,4 @@ package e2e
 import "testing"
 
 // TestCatalog needs the images that "make test-catalog" pushes.
-func TestCatalog(t *testing.T) {
-	build("../tools", "./client", "client")
-	transcripts(t, "catalog", "edit")
-}
+func TestCatalog(t *testing.T) { transcripts(t, "catalog", "edit") }

@@ -38,6 +38,7 @@ func TestMain(m *testing.M) {
 	}
 	build(".", "./fixture", "fixture")
 	build(".", "./gate", "gate")
+	build("../tools", "./client", "client")
 	m.Run()
 }
 
@@ -56,7 +57,6 @@ func TestAdmin(t *testing.T) { transcripts(t, "admin", "edit") }
 
 // TestInstalled has the platform, and a user with no more than its role for developers.
 func TestInstalled(t *testing.T) {
-	build("../tools", "./client", "client")
 	installPlatform(t)
 	transcripts(t, "installed", "epinio-developer")
 }
@@ -91,7 +91,7 @@ func setUp(env *testscript.Env, role string) error {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		for _, prefix := range []string{
-			"EPINIO_", "INGRESS", "REGISTRY", "PRIVATE_REGISTRY", "HEROKU_LIKE_", "AUDIT_LOG", "GORACE",
+			"EPINIO_", "INGRESS", "REGISTRY", "PRIVATE_REGISTRY", "HEROKU_LIKE_", "AUDIT_LOG", "GORACE", "CNPG_",
 		} {
 			if strings.HasPrefix(name, prefix) {
 				env.Setenv(name, value)

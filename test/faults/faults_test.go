@@ -134,7 +134,8 @@ func TestFaults(t *testing.T) {
 	all.Wait()
 }
 
-func newTeam(t *testing.T, cluster *testbed.Cluster, random *rand.Rand) *team {
+// newMember returns a team that has only its namespace and its proxy.
+func newMember(t *testing.T, cluster *testbed.Cluster, random *rand.Rand) *team {
 	team := &team{t: t, random: random, serving: "first"}
 	var err error
 	team.User, err = cluster.NewUser(t.Context(), "faults")
@@ -144,11 +145,15 @@ func newTeam(t *testing.T, cluster *testbed.Cluster, random *rand.Rand) *team {
 	team.must(err)
 	t.Cleanup(team.proxy.Close)
 	team.proxied = filepath.Join(team.Folder, "proxied")
-	team.must(errors.Join(
-		cluster.WriteKubeconfig(team.proxied, "dev", team.Namespace, team.proxy.Redirect),
-		team.Write("site/index.html", team.serving)))
+	team.must(cluster.WriteKubeconfig(team.proxied, "dev", team.Namespace, team.proxy.Redirect))
+	return team
+}
+
+func newTeam(t *testing.T, cluster *testbed.Cluster, random *rand.Rand) *team {
+	team := newMember(t, cluster, random)
+	team.must(team.Write("site/index.html", team.serving))
 	// No registry is set. The probation is short, and long enough to be struck.
-	_, err = cluster.CoreV1().ConfigMaps(team.Namespace).Update(t.Context(), &corev1.ConfigMap{
+	_, err := cluster.CoreV1().ConfigMaps(team.Namespace).Update(t.Context(), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: "epinio-settings"}, Data: map[string]string{"probation": "1s"},
 	}, metav1.UpdateOptions{})
 	team.must(err)

@@ -17,11 +17,16 @@ test_layers() {
   cached layer-valkey "packing Valkey" conda_layer valkey-server=9
 }
 
-# The servers that only "make test-catalog" needs.
+# The servers and tools that only "make test-catalog" needs.
 catalog_layers() {
-  cached layer-mariadb "packing MariaDB" debian_layer mariadb-server-core mariadb-client-core mariadb-server zlib1g
+  cached layer-mariadb "packing MariaDB" debian_layer mariadb-{server,client}{,-core} zlib1g
   cached layer-rabbitmq "packing RabbitMQ" conda_layer rabbitmq-server
-  cached layer-mongo "packing MongoDB" conda_layer mongodb
+  cached layer-mongo "packing MongoDB" conda_layer mongodb mongo-tools
+  cached layer-mongosh "packing MongoDB's shell" mongosh_layer 2.12.0
+  cached layer-postgres17 "packing PostgreSQL 17" conda_layer postgresql=17
+  cached layer-rclone "packing rclone" conda_layer rclone=1.73
+  cached layer-seaweedfs "packing SeaweedFS" conda_layer seaweedfs
+  cached layer-cnpg "compiling CloudNativePG" cnpg_layer v1.30.2
 }
 
 new_root() {
@@ -102,5 +107,26 @@ conda_layer() {
   rm -rf env/{include,man,conda-meta} env/share/{doc,man,info}
   find env -name '*.a' -delete
   mv env root/opt/server
+  pack_root
+}
+
+mongosh_layer() {
+  conda nodejs
+  PATH=$PWD/env/bin:$PATH npm install --silent --ignore-scripts --omit=optional --prefix root/opt/mongosh "mongosh@$1"
+  mkdir -p root/usr/bin
+  printf '#!/bin/sh\nexec /opt/node/bin/node /opt/mongosh/node_modules/mongosh/bin/mongosh.js "$@"\n' >root/usr/bin/mongosh
+  chmod +x root/usr/bin/mongosh
+  rm -rf env
+  pack_root
+}
+
+# It leaves the operator's own manifest beside the layer.
+cnpg_layer() {
+  local module=github.com/cloudnative-pg/cloudnative-pg
+  mkdir -p root/operator
+  CGO_ENABLED=0 GOBIN=$PWD go install -ldflags '-s -w' "$module/cmd/manager@$1"
+  mv manager "root/operator/manager_$(go env GOARCH)"
+  ln -s "operator/manager_$(go env GOARCH)" root/manager
+  cp "$(go list -m -f '{{.Dir}}' "$module@$1")/releases/cnpg-${1#v}.yaml" operator.yaml
   pack_root
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/backupplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
 
@@ -15,6 +16,7 @@ type Service struct {
 	Declared bool
 	Catalog  string
 	Settings map[string]string
+	Backup   backupplan.Policy
 	// Unfinished is true of one that exists, and whose creation was cut short.
 	Unfinished bool
 }
@@ -56,7 +58,11 @@ func (d *Draft) compareService(name string, existing, declared Service) error {
 				"use 'service update'", key, name)
 		}
 	}
-	return nil
+	if flags := declared.Backup.FlagsFrom(existing.Backup); flags != "" {
+		d.warnf("the backups of the service %s are not as the manifest says, and a push does not change them: "+
+			"kubectl epinio service update %[1]s %s", name, flags)
+	}
+	return declared.Backup.Check()
 }
 
 // NewServiceNames lists the services to create, in order.

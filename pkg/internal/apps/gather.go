@@ -147,7 +147,9 @@ func (s surveyed) readStored(
 	for _, name := range slices.Sorted(maps.Keys(request.Services)) {
 		record, finished, err := s.services().Find(ctx, name)
 		if err == nil {
-			stored.Services[name] = appplan.Service{Catalog: record.Catalog, Settings: record.Settings, Unfinished: !finished}
+			stored.Services[name] = appplan.Service{
+				Catalog: record.Catalog, Settings: record.Settings, Backup: record.Backup, Unfinished: !finished,
+			}
 		} else if !fault.Is(err, fault.NotFound) {
 			return stored, fmt.Errorf("service %s: %w", name, err)
 		}
@@ -306,7 +308,7 @@ func (s surveyed) checkNewServices(ctx context.Context, draft appplan.Draft) err
 }
 
 func orderFor(name string, service appplan.Service) services.Order {
-	return services.Order{Name: name, Catalog: service.Catalog, Settings: service.Settings}
+	return services.Order{Name: name, Catalog: service.Catalog, Settings: service.Settings, Backup: service.Backup}
 }
 
 // findNamesake returns the name of someone else's Deployment that has the app's labels, or "".

@@ -40,10 +40,8 @@ func (s surveyed) findVolumes(
 		if s.dryRun || wanted.Cmp(*size) <= 0 {
 			continue
 		}
-		patch := fmt.Appendf(nil, `{"spec":{"resources":{"requests":{"storage":%q}}}}`, &wanted)
-		onTrial := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
-		_, err = claims.Patch(ctx, claim.Name, types.MergePatchType, patch, onTrial)
-		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		err = s.cluster.GrowClaim(ctx, claim.Name, wanted, true)
+		if kube.GrowthRefused(err) {
 			return nil, fault.Invalid.Errorf("the volume %s cannot grow from %s to %s", name, size, &wanted).
 				Showing(err.Error()).
 				Advise("Keep its size, or add a larger volume with another name and copy the data with 'app cp'.")

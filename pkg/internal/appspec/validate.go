@@ -1,6 +1,7 @@
 package appspec
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -125,9 +126,8 @@ func (v *validator) runtime(r Runtime) {
 	for _, key := range slices.Sorted(maps.Keys(r.Tasks)) {
 		task := r.Tasks[key]
 		v.part("task", key)
-		if _, err := cron.ParseStandard(task.Schedule); strings.Contains(task.Schedule, "TZ=") || err != nil {
-			v.Addf("task %s: the schedule %q is not five cron fields such as \"30 2 * * *\", or a word such as @daily",
-				key, task.Schedule)
+		if _, err := ParseSchedule(task.Schedule); err != nil {
+			v.Addf("task %s: %v", key, err)
 		}
 		if len(task.Command) == 0 {
 			v.Addf("task %s has no command", key)
@@ -161,4 +161,14 @@ func (v *validator) size(where, memory, cpu string) {
 	if amount, err := quantity.Parse(cpu); cpu != "" && (err != nil || amount.Sign() <= 0) {
 		v.Addf("%scpu must be a number of cores such as 0.5, 500m or 2, not %q", where, cpu)
 	}
+}
+
+// ParseSchedule reads a schedule as a CronJob does.
+func ParseSchedule(text string) (cron.Schedule, error) {
+	if !strings.Contains(text, "TZ=") {
+		if schedule, err := cron.ParseStandard(text); err == nil {
+			return schedule, nil
+		}
+	}
+	return nil, fmt.Errorf("the schedule %q is not five cron fields such as \"30 2 * * *\", or a word such as @daily", text)
 }

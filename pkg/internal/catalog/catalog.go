@@ -4,8 +4,9 @@ package catalog
 import (
 	"cmp"
 	"context"
-	_ "embed"
+	"embed"
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -39,11 +40,27 @@ func (k Kind[S]) client(cluster *kube.Cluster, namespace string) dynamic.Resourc
 	return cluster.Dynamic.Resource(GroupVersion.WithResource(k.resource)).Namespace(namespace)
 }
 
-//go:embed builtin.yaml
-var builtin string
+// The default catalog applies with nothing installed, and "platform install" publishes it for all to read.
+//
+//go:embed builtin
+var builtin embed.FS
 
 // Builtin returns the entries of every kind that come with the plugin.
-func Builtin() ([]*unstructured.Unstructured, error) { return kubeobj.Parse(builtin) }
+func Builtin() ([]*unstructured.Unstructured, error) {
+	files, err := fs.Glob(builtin, "builtin/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var documents []string
+	for _, file := range files {
+		text, err := builtin.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, string(text))
+	}
+	return kubeobj.Parse(strings.Join(documents, "---\n"))
+}
 
 func (k Kind[S]) decode(objects []*unstructured.Unstructured) ([]catalogspec.Entry[S], error) {
 	var entries []catalogspec.Entry[S]

@@ -60,7 +60,7 @@ func (c Checker) Service(ctx context.Context, entry catalogspec.Entry[catalogspe
 	if err != nil {
 		return err
 	}
-	draft, err := serviceplan.Create(serviceplan.Stored{Name: exampleName, Settings: platform}, entry, nil, rand.Text)
+	draft, err := serviceplan.Create(serviceplan.Stored{Name: exampleName, Settings: platform}, entry, serviceplan.Order{}, rand.Text)
 	if err != nil {
 		return err
 	}

@@ -30,10 +30,18 @@ var functions = template.FuncMap{
 	"escape": func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") },
 }
 
+// field names the part of an entry that has a template.
+func field(template string) string {
+	if template == imageTemplate {
+		return "operations"
+	}
+	return "connection"
+}
+
 func parse(what, text string) (*template.Template, error) {
 	parsed, err := template.New(what).Funcs(functions).Option("missingkey=error").Parse(text)
 	if err != nil {
-		return nil, fault.Invalid.Errorf("the entry's connection: %w", err)
+		return nil, fault.Invalid.Errorf("the entry's %s: %w", field(what), err)
 	}
 	return parsed, nil
 }
@@ -45,7 +53,7 @@ func expand(what, text string, data any) (string, error) {
 	}
 	var result strings.Builder
 	if err := parsed.Execute(&result, data); err != nil {
-		return "", fault.Invalid.Errorf("the entry's connection: %w", err).
+		return "", fault.Invalid.Errorf("the entry's %s: %w", field(what), err).
 			Advise("Show this to whoever publishes the catalog.")
 	}
 	return result.String(), nil

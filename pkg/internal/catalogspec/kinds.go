@@ -85,6 +85,7 @@ type Service struct {
 	// Generate names chart values that get a random password, which lasts as long as the data.
 	Generate   []string    `json:"generate,omitempty"`
 	Connection *Connection `json:"connection,omitempty"`
+	Operations Operations  `json:"operations,omitzero"`
 }
 
 // A HelmRepo is an HTTP repository or an OCI registry.
@@ -99,6 +100,9 @@ func (s Service) Source() Source {
 	return Locate(s.HelmRepo.URL, s.Chart, s.ChartVersion, s.HelmRepo.Secret)
 }
 
+// IsBuiltIn reports whether the chart is one of the plugin's own.
+func (s Service) IsBuiltIn() bool { return strings.HasPrefix(s.Chart, "builtin:") }
+
 // Check implements Spec.
 func (s Service) Check() error {
 	var problems fault.Problems
@@ -112,6 +116,7 @@ func (s Service) Check() error {
 	if s.Connection != nil {
 		problems.Add(s.Connection.check())
 	}
+	problems.Add(s.Operations.check(s.Generate))
 	return problems.Err()
 }
 

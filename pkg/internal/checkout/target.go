@@ -156,7 +156,9 @@ func (t Target) Services() map[string]appplan.Service {
 		all[name] = appplan.Service{}
 	}
 	for name, service := range t.Manifest.Services {
-		all[name] = appplan.Service{Declared: true, Catalog: service.Catalog, Settings: service.Settings}
+		all[name] = appplan.Service{
+			Declared: true, Catalog: service.Catalog, Settings: service.Settings, Backup: service.Backup,
+		}
 	}
 	return all
 }

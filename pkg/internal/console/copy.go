@@ -25,10 +25,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settingstore"
+	"github.com/epinio/kubectl-epinio/pkg/internal/toolpod"
 )
-
-// helperImage is small, and has tar.
-const helperImage = "docker.io/library/busybox:1.37"
 
 // CopyIn copies a local file or folder to a path of an app, or into it if it is a folder or ends with a slash.
 func (c Console) CopyIn(ctx context.Context, name, instance, local, remote string) error {
@@ -154,23 +152,12 @@ func (c Console) withVolumes(
 		return err
 	}
 	const day = 24 * 60 * 60
-	w := values.Workload
-	job := jobs.Probe(values.Record.Name, w.PullSecrets, policy, corev1.Container{
-		Name: "copy", Image: platform.Mirrored(helperImage), Command: []string{"sleep", strconv.Itoa(day)},
+	job := jobs.Probe(values.Record.Name, values.Workload.PullSecrets, policy, corev1.Container{
+		Name: "copy", Image: platform.Mirrored(toolpod.BusyBox), Command: []string{"sleep", strconv.Itoa(day)},
 	})
 	job.Name = names.Job(values.Record.Name, "copy", names.NewID())
 	job.Spec.ActiveDeadlineSeconds = new(int64(day))
-	pod := &job.Spec.Template.Spec
-	for i, disk := range disks {
-		mount := corev1.VolumeMount{Name: "data-" + strconv.Itoa(i), MountPath: disk.Path}
-		pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, mount)
-		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: disk.Claim},
-		}})
-	}
-	place := w.Placement
-	pod.NodeSelector, pod.Tolerations, pod.Affinity = place.NodeSelector, place.Tolerations, place.Affinity
-	runAsApp(pod, values, policy)
+	joinApp(&job.Spec.Template.Spec, values, policy, disks...)
 	if err := jobs.FollowVolumes(ctx, c.Cluster, job); err != nil {
 		return err
 	}
@@ -182,6 +169,20 @@ func (c Console) withVolumes(
 		}
 		return use(kube.Container{Pod: started.Name, Name: "copy"})
 	})
+}
+
+// joinApp gives a helper's first container some of an app's volumes, its nodes and its user.
+func joinApp(pod *corev1.PodSpec, values appspec.Values, policy podpolicy.Policy, disks ...appspec.Disk) {
+	for i, disk := range disks {
+		mount := corev1.VolumeMount{Name: "data-" + strconv.Itoa(i), MountPath: disk.Path}
+		pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, mount)
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: disk.Claim},
+		}})
+	}
+	place := values.Workload.Placement
+	pod.NodeSelector, pod.Tolerations, pod.Affinity = place.NodeSelector, place.Tolerations, place.Affinity
+	runAsApp(pod, values, policy)
 }
 
 // runAsApp lets a helper read all that the app has written, and makes the app the owner of what the helper writes.

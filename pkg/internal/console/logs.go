@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -52,23 +53,38 @@ func (c Console) Logs(ctx context.Context, name string, options kube.LogOptions,
 		return fault.NotFound.Errorf("%s has no process or task %q", name, c.Process).
 			Advise("It has: %s.", strings.Join(known, ", "))
 	}
+	c.Report = c.Report.ForApp(c.Cluster.Namespace, name)
+	return c.PodLogs(ctx, Logged{name, names.Application.Of(name), true}, options, emit)
+}
+
+// Logged is an app or a service, and what selects its pods.
+type Logged struct {
+	Name  string
+	Pods  metav1.ListOptions
+	IsApp bool
+}
+
+// PodLogs is Logs for any pods.
+func (c Console) PodLogs(ctx context.Context, of Logged, options kube.LogOptions, emit func(LogLine)) error {
 	if options.Follow {
-		return c.Follow(ctx, name, options, emit)
+		return c.follow(ctx, of, options, emit)
 	}
-	pods, err := c.Cluster.CoreV1().Pods(c.Cluster.Namespace).List(ctx, names.Application.Of(name))
+	pods, err := c.Cluster.CoreV1().Pods(c.Cluster.Namespace).List(ctx, of.Pods)
 	if err != nil {
 		return err
 	}
 	var streams []logStream
 	for i := range pods.Items {
-		streams = append(streams, c.logStreams(&pods.Items[i], options.Previous)...)
+		streams = append(streams, c.logStreams(of, &pods.Items[i], options.Previous)...)
 	}
-	if len(streams) == 0 && options.Previous {
-		c.Report.ForApp(c.Cluster.Namespace, name).
-			Notef("No instance of %s has been restarted, so there is no previous log.", name)
-	} else if len(streams) == 0 {
-		c.Report.ForApp(c.Cluster.Namespace, name).
-			Notef("%s has no instance that has started. For the log of its build, add --build.", name)
+	switch {
+	case len(streams) > 0:
+	case options.Previous:
+		c.Report.Notef("No instance of %s has been restarted, so there is no previous log.", of.Name)
+	case of.IsApp:
+		c.Report.Notef("%s has no instance that has started. For the log of its build, add --build.", of.Name)
+	default:
+		c.Report.Notef("%s has no instance that has started.", of.Name)
 	}
 	sources := make([]<-chan LogLine, len(streams))
 	var group errgroup.Group
@@ -110,19 +126,24 @@ func mergeByTime(sources []<-chan LogLine, emit func(LogLine)) {
 
 // Follow prints the lines of all instances, present and future, until the context ends.
 func (c Console) Follow(ctx context.Context, name string, options kube.LogOptions, emit func(LogLine)) error {
+	c.Report = c.Report.ForApp(c.Cluster.Namespace, name)
+	return c.follow(ctx, Logged{name, names.Application.Of(name), true}, options, emit)
+}
+
+func (c Console) follow(ctx context.Context, of Logged, options kube.LogOptions, emit func(LogLine)) error {
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
-	pods := kube.Observe[*corev1.Pod](observer, c.Cluster.CoreV1().Pods(c.Cluster.Namespace), names.Application.Of(name))
+	pods := kube.Observe[*corev1.Pod](observer, c.Cluster.CoreV1().Pods(c.Cluster.Namespace), of.Pods)
 
 	var mu sync.Mutex
 	joined, printed := map[string]bool{}, printedSpans{}
 	return observer.Until(func() (bool, error) {
 		for _, pod := range pods() {
-			for _, stream := range c.logStreams(pod, false) {
+			for _, stream := range c.logStreams(of, pod, false) {
 				if joined[stream.run] {
 					continue
 				}
@@ -137,7 +158,7 @@ func (c Console) Follow(ctx context.Context, name string, options kube.LogOption
 						}
 					})
 					if err != nil && ctx.Err() == nil {
-						c.Report.ForApp(c.Cluster.Namespace, name).Warnf("lost the log of %s: %v", stream.instance, err)
+						c.Report.Warnf("lost the log of %s: %v", stream.instance, err)
 					}
 				})
 			}
@@ -175,11 +196,17 @@ type logStream struct {
 	run, instance string
 }
 
-func (c Console) logStreams(pod *corev1.Pod, previous bool) []logStream {
+func (c Console) logStreams(of Logged, pod *corev1.Pod, previous bool) []logStream {
 	if c.Process != "" && view.ProcessOf(pod) != c.Process {
 		return nil
 	}
-	return logStreams(pod, previous)
+	streams := logStreams(pod, previous)
+	for i, stream := range streams {
+		if !of.IsApp { // it has no processes
+			streams[i].instance = strings.TrimSuffix(pod.Name+"/"+stream.Name, "/"+podstatus.MainContainer(pod).Name)
+		}
+	}
+	return streams
 }
 
 func logStreams(pod *corev1.Pod, previous bool) []logStream {

@@ -95,6 +95,7 @@ func Examine(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, r
 		d.checkPermissions(ctx)
 		d.checkIngress(ctx)
 		d.checkBuild(ctx, wish)
+		d.checkData(ctx)
 	}
 	step.Endf("Examined namespace %s (context %s)", cluster.Namespace, cluster.Context)
 	var all []Finding
@@ -105,7 +106,8 @@ func Examine(ctx context.Context, cluster *kube.Cluster, wish appspec.Staging, r
 		}
 		all = append(all, found...)
 	}
-	return all
+	// Only a namespace with services has these.
+	return append(all, slices.DeleteFunc(d.findings, func(f Finding) bool { return f.Check != dataCheck })...)
 }
 
 func (d *doctor) checkCluster(ctx context.Context) bool {

@@ -1,12 +1,15 @@
 package helm
 
 import (
+	"context"
 	"io"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	helmkube "helm.sh/helm/v3/pkg/kube"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/drift"
@@ -100,7 +103,36 @@ func (a *applier) prepareMerge(previous *resource.Info, target *unstructured.Uns
 	if kubeobj.IsClaim(target) {
 		return keepSize(previous, target)
 	}
+	if target.GetKind() == "StatefulSet" && a.store.Kind == Service {
+		return a.makeWayForSize(previous, target)
+	}
 	return nil
+}
+
+// makeWayForSize deletes a StatefulSet whose volumes are to have another size, since that field cannot change. Its pods
+// and claims stay as they are, and the one that Helm then creates adopts them.
+func (a *applier) makeWayForSize(previous *resource.Info, target *unstructured.Unstructured) error {
+	found, err := live(previous)
+	if found == nil || !a.store.Owns(found) {
+		return err
+	}
+	if found.GetDeletionTimestamp() == nil { // otherwise a client has been killed at this point
+		if !kubeobj.ResizesTemplates(found, target) {
+			return nil
+		}
+		options := kube.Only(found)
+		options.PropagationPolicy = new(metav1.DeletePropagationOrphan)
+		_, err := resource.NewHelper(previous.Client, previous.Mapping).
+			DeleteWithOptions(previous.Namespace, previous.Name, &options)
+		if kube.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, 2*time.Minute, true,
+		func(context.Context) (bool, error) {
+			found, err := live(previous)
+			return found == nil, err
+		})
 }
 
 // keepSize spares a claim that has grown from being asked to shrink, as an undo would. The cluster refuses that.

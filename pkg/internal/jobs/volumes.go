@@ -9,24 +9,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 )
 
-// FollowVolumes sends a Job of an app to the node of an instance that has one of its claims. Most volumes can be
-// attached to only one node at a time.
+// FollowVolumes sends a Job to the node of a pod that has one of its claims. Most volumes can be attached to only one
+// node at a time.
 func FollowVolumes(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job) error {
 	own := &job.Spec.Template.Spec
-	claims := claimsOf(*own)
+	claims := ClaimsOf(*own)
 	if len(claims) == 0 {
 		return nil
 	}
-	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, names.Application.Of(job.Labels[names.AppLabel]))
+	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	for _, pod := range pods.Items {
-		shares := slices.ContainsFunc(claimsOf(pod.Spec), func(claim string) bool { return slices.Contains(claims, claim) })
+		shares := slices.ContainsFunc(ClaimsOf(pod.Spec), func(claim string) bool { return slices.Contains(claims, claim) })
 		if !shares || pod.Spec.NodeName == "" || podstatus.Finished(&pod) {
 			continue
 		}
@@ -42,7 +41,8 @@ func FollowVolumes(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job)
 	return nil
 }
 
-func claimsOf(pod corev1.PodSpec) []string {
+// ClaimsOf names the claims that a pod mounts.
+func ClaimsOf(pod corev1.PodSpec) []string {
 	var claims []string
 	for _, volume := range pod.Volumes {
 		if volume.PersistentVolumeClaim != nil {

@@ -2,11 +2,14 @@ package kube
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -36,7 +39,7 @@ func (c *Cluster) EnsureClaim(
 	}
 	if !labels.SelectorFromValidatedSet(wanted.Labels).Matches(labels.Set(found.Labels)) {
 		return nil, fault.InUse.Errorf("the volume claim %s belongs to something else, so it is left alone", found.Name).
-			Advise("Choose another name for the app, or see whose it is: kubectl describe pvc %s", found.Name)
+			Advise("Choose another name, or see whose it is: kubectl describe pvc %s", found.Name)
 	}
 	class := wanted.Spec.StorageClassName
 	useless := found.Spec.VolumeName == "" && class != nil && *class != ptr.Deref(found.Spec.StorageClassName, "")
@@ -51,3 +54,17 @@ func (c *Cluster) EnsureClaim(
 	}
 	return Ensure(ctx, claims, wanted)
 }
+
+// GrowClaim asks for a larger volume. On trial it only finds out whether the cluster would allow that.
+func (c *Cluster) GrowClaim(ctx context.Context, name string, size resource.Quantity, onTrial bool) error {
+	var options metav1.PatchOptions
+	if onTrial {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	patch := fmt.Appendf(nil, `{"spec":{"resources":{"requests":{"storage":%q}}}}`, &size)
+	_, err := c.CoreV1().PersistentVolumeClaims(c.Namespace).Patch(ctx, name, types.MergePatchType, patch, options)
+	return err
+}
+
+// GrowthRefused reports whether GrowClaim has failed for the claim's class, its state, or a quota.
+func GrowthRefused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) }

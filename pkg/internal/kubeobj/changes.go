@@ -73,7 +73,7 @@ func ClaimPatterns(objects []*unstructured.Unstructured) []string {
 		for _, template := range templates {
 			if claim, ok := template.(map[string]any); ok && object.GetKind() == "StatefulSet" {
 				name, _, _ := unstructured.NestedString(claim, "metadata", "name")
-				patterns = append(patterns, regexp.QuoteMeta(name+"-"+object.GetName())+`-\d+`)
+				patterns = append(patterns, templatePattern(name, object.GetName()))
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/backupplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
@@ -59,6 +60,7 @@ type Configuration struct {
 type Service struct {
 	Catalog  string            `yaml:"catalog"`
 	Settings map[string]string `yaml:"settings,omitempty"`
+	Backup   backupplan.Policy `yaml:"backup,omitempty"`
 }
 
 // Origin is where the code comes from.

@@ -112,6 +112,13 @@ func validate(object, current Object) field.ErrorList {
 			problems = append(problems, field.TooLong(field.NewPath("data"), "", corev1.MaxSecretSize))
 		}
 	}
+	if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && current != nil {
+		before := current.(*corev1.PersistentVolumeClaim).Spec.Resources.Requests.Storage()
+		change := claim.Spec.Resources.Requests.Storage().Cmp(*before)
+		if change < 0 || change > 0 && ptr.Deref(claim.Spec.StorageClassName, "") == FixedClass {
+			problems = append(problems, field.Forbidden(field.NewPath("spec", "resources"), "it cannot be resized"))
+		}
+	}
 	if current != nil {
 		problems = append(problems,
 			apivalidation.ValidateImmutableField(fixedPart(object), fixedPart(current), field.NewPath("spec"))...)

@@ -133,6 +133,9 @@ func (c *Client) answer(ctx context.Context, r apiRequest) (io.ReadCloser, error
 }
 
 func (c *Client) answerWrite(r apiRequest) (io.ReadCloser, error) {
+	if r.query.Has("dryRun") {
+		return c.cluster.onTrial(r)
+	}
 	w := Write{Verb: r.verb, Resource: r.plural, Namespace: r.namespace, Name: r.name}
 	if r.verb == "create" || r.verb == "update" {
 		r.object = newObject(r.resource)

@@ -66,6 +66,10 @@ func (c *Cluster) exec(ctx context.Context, r apiRequest, streams remotecommand.
 	case len(command) > 5 && command[3] == "prune":
 		c.prune(command[5], command[6:])
 		return nil
+	case len(command) > 4 && strings.HasSuffix(command[2], `eval "$SCRIPT"`):
+		return c.runTool(pod, command, streams)
+	case command[0] == "df":
+		return c.measure(pod, streams.Stdout)
 	case exitCodeOf(command) != 0:
 		return fault.Exit(1)
 	default:

@@ -49,6 +49,8 @@ type state struct {
 	sources map[types.UID][]generation
 	// built are the images that builds have pushed, as REPOSITORY@DIGEST. They are false once they are pruned.
 	built map[string]bool
+	// files are those of volume claims, and of the pods that have an empty folder in place of one.
+	files map[file]string
 }
 
 // New returns a cluster whose settings name a registry and a builder.
@@ -56,6 +58,7 @@ func New() *Cluster {
 	c := &Cluster{Registry: newRegistry(), changed: make(chan struct{}), state: state{
 		resources: builtinResources(), objects: map[key]*entry{}, started: map[types.UID]map[string]string{},
 		logs: map[types.UID][]logLine{}, sources: map[types.UID][]generation{}, built: map[string]bool{},
+		files: map[file]string{},
 	}}
 	c.AddNamespace(Namespace)
 	return c
@@ -80,7 +83,7 @@ func (c *Cluster) Clone() *Cluster {
 	return &Cluster{Registry: c.Registry, changed: make(chan struct{}), state: state{
 		version: c.version, resources: slices.Clone(c.resources), objects: maps.Clone(c.objects),
 		logs: maps.Clone(c.logs), sources: maps.Clone(c.sources), built: maps.Clone(c.built),
-		started: maps.Clone(c.started),
+		started: maps.Clone(c.started), files: maps.Clone(c.files),
 	}}
 }
 

@@ -66,7 +66,12 @@ func hashOf(template corev1.PodTemplateSpec) string {
 
 // ensurePod creates a pod unless it exists. If the namespace refuses it, that becomes an event on the owner.
 func (c *Cluster) ensurePod(owner Object, name string, template corev1.PodTemplateSpec, moreLabels labels.Set) string {
-	if _, exists := find[*corev1.Pod](c, owner.GetNamespace(), name); exists {
+	if found, exists := find[*corev1.Pod](c, owner.GetNamespace(), name); exists {
+		if len(found.OwnerReferences) == 0 {
+			adopted := clone(found)
+			adopted.OwnerReferences = c.ownedBy(owner, name).OwnerReferences
+			c.store(adopted)
+		}
 		return ""
 	}
 	if refusal := c.podRefusal(owner.GetNamespace(), template.Spec); refusal != "" {
@@ -178,6 +183,12 @@ func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 			}
 		}
 	}
+	template := *stored.Spec.Template.DeepCopy()
+	for _, claim := range stored.Spec.VolumeClaimTemplates { // every pod gets those of the first
+		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + stored.Name + "-0"},
+		}})
+	}
 	updated := wanted
 	for _, pod := range controlledBy[*corev1.Pod](c, stored) {
 		switch {
@@ -188,7 +199,7 @@ func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 			updated--
 		}
 	}
-	ready, _ := c.scale(stored, wanted, stored.Spec.Template, labels.Set{appsv1.StatefulSetRevisionLabel: hash})
+	ready, _ := c.scale(stored, wanted, template, labels.Set{appsv1.StatefulSetRevisionLabel: hash})
 	status := appsv1.StatefulSetStatus{
 		ObservedGeneration: stored.Generation,
 		CurrentRevision:    cmp.Or(stored.Status.CurrentRevision, hash), UpdateRevision: hash,
@@ -216,6 +227,7 @@ func (c *Cluster) syncJob(stored *batchv1.Job) {
 		job.Status.Succeeded = 1
 	case hasPod && pod.Status.Phase == corev1.PodFailed, !hasPod && job.Status.Active > 0:
 		job.Status.Failed = 1
+		job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue}}
 	case time.Since(job.CreationTimestamp.Time) >= deadline:
 		job.Status.Failed = 1
 		c.scale(job, 0, job.Spec.Template, nil)

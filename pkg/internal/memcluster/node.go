@@ -47,6 +47,11 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 		setCrashing(pod, corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1})
 		c.store(pod)
 	}
+	if isTools(stored) && stored.Status.Phase == corev1.PodRunning && age >= toolsIdleTime {
+		pod := clone(stored)
+		setExited(pod, 0)
+		c.store(pod)
+	}
 	if stored.Status.Phase != corev1.PodPending || age < podStartTime {
 		return
 	}
@@ -61,6 +66,9 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 		setWaiting(pod, "CreateContainerConfigError", fmt.Sprintf("secret %q not found", missing))
 	case pod.Labels[names.ComponentLabel] == string(names.Staging):
 		c.startBuild(pod, variables)
+	case isTools(pod):
+		setRunning(pod, true)
+		c.reconcileAfter(toolsIdleTime)
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever && slices.Contains(container.Command, HangingCommand):
 		setRunning(pod, true)
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
@@ -81,6 +89,7 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 	c.store(pod)
 	if pod.Status.Phase != corev1.PodPending {
 		c.started[pod.UID] = variables
+		c.setUpServer(pod, variables)
 	}
 }
 
@@ -112,6 +121,10 @@ func (c *Cluster) environment(pod *corev1.Pod) (variables map[string]string, mis
 	variables = map[string]string{}
 	for _, container := range pod.Spec.Containers {
 		for _, source := range container.EnvFrom {
+			if _, found := find[*corev1.Secret](c, pod.Namespace, source.SecretRef.Name); !found &&
+				ptr.Deref(source.SecretRef.Optional, false) {
+				continue
+			}
 			for name, value := range read(source.SecretRef.Name) {
 				variables[name] = string(value)
 			}

@@ -3,6 +3,7 @@ package memcluster
 import (
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -18,9 +19,6 @@ import (
 func (c *Cluster) change(r apiRequest) (*entry, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if r.query.Has("dryRun") {
-		return nil, apierrors.NewBadRequest("the cluster in memory has no dry runs")
-	}
 	if r.plural != "leases" && r.plural != "configmaps" { // no controller looks at those
 		defer c.reconcile()
 	}
@@ -49,6 +47,18 @@ func (c *Cluster) change(r apiRequest) (*entry, error) {
 		}
 	}
 	return c.update(r, current.object)
+}
+
+// onTrial answers a dry run, from a copy of the cluster.
+func (c *Cluster) onTrial(r apiRequest) (io.ReadCloser, error) {
+	if r.verb != "patch" {
+		return nil, apierrors.NewBadRequest("the cluster in memory has dry runs only of patches")
+	}
+	written, err := c.Clone().change(r)
+	if err != nil {
+		return nil, err
+	}
+	return r.encoding.body(written.object), nil
 }
 
 func (c *Cluster) create(r apiRequest) (*entry, error) {
@@ -110,6 +120,13 @@ func (c *Cluster) delete(r apiRequest, current Object) error {
 	}
 	if r.plural == "jobs" && options.PropagationPolicy == nil {
 		return apierrors.NewBadRequest("a real cluster would leave the Job's pod running")
+	}
+	if ptr.Deref(options.PropagationPolicy, "") == metav1.DeletePropagationOrphan {
+		for _, pod := range controlledBy[*corev1.Pod](c, current) {
+			pod = clone(pod)
+			pod.OwnerReferences = nil
+			c.store(pod)
+		}
 	}
 	c.remove(current)
 	return nil

@@ -17,6 +17,11 @@ const (
 	AppLabel     = "epinio.io/app"
 	ProcessLabel = "epinio.io/process"
 	StageLabel   = "epinio.io/stage-id"
+
+	// BackupsLabel is on a volume of backups, and on the pods that work on that data. Its value is the volume's name.
+	BackupsLabel = "epinio.io/backups"
+	// BackupsOfLabel is on the volume of a service's backups, with the service's name.
+	BackupsOfLabel = "epinio.io/backups-of"
 )
 
 // ReleaseAnnotation is Helm's mark on the objects of a release.

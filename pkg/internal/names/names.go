@@ -99,6 +99,9 @@ func DataVolume(app, volume string) string {
 	return hashed(labelLimit, Simplify(app+"-"+volume), app+"/"+volume)
 }
 
+// BackupVolume names the claim that holds the backups of a service's release, or of an app's claim.
+func BackupVolume(of string) string { return fit(labelLimit, "epinio-backups-"+of) }
+
 // Certificate names the Secret for a certificate that a user has given for a host.
 func Certificate(host string) string {
 	return hashed(labelLimit, CertificatePrefix+Simplify(host), host)

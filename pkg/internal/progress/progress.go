@@ -18,7 +18,7 @@ const (
 	Hint     Kind = "hint"     // why a step may be slow
 	Begin    Kind = "begin"    // a step has started
 	End      Kind = "end"      // it has succeeded, after Elapsed
-	Transfer Kind = "transfer" // Done of Total bytes are sent
+	Transfer Kind = "transfer" // Done of Total bytes are sent; Total is 0 if it is not known
 	Output   Kind = "output"   // a line that a build or a command printed
 	URL      Kind = "url"      // an address at which an app now takes traffic
 )

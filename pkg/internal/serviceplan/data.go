@@ -33,12 +33,15 @@ type DataRecord struct {
 	// Helm deletes a hook's Secret before it makes it again, so the Secret alone is no safe place.
 	Generated map[string]map[string][]byte `json:"generated,omitempty"`
 
+	// Previous has the passwords from before a rotation that is not finished. The server has either these or the new.
+	Previous map[string]string `json:"previous,omitempty"`
+
 	// Stored is true if the Secret exists.
 	Stored bool `json:"-"`
 }
 
 // DataFeatures are what a data record can rely on beyond format 1.
-var DataFeatures = format.Features[DataRecord]{}
+var DataFeatures = format.Features[DataRecord]{"rotation": DataRecord.Rotating}
 
 // A Reference names an object of any kind.
 type Reference struct {

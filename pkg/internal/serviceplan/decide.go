@@ -1,18 +1,23 @@
 package serviceplan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/backupplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/mask"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
@@ -44,15 +49,27 @@ type Draft struct {
 	Data   DataRecord
 }
 
+// An Order asks for a new instance.
+type Order struct {
+	Name, Catalog string
+	Settings      map[string]string
+	Backup        backupplan.Policy
+}
+
 // Create merges an order into what is stored. Ordering the same again is no error, so that a command that was cut
 // short can be repeated.
-func Create(s Stored, entry Entry, given map[string]string, newPassword func() string) (Draft, error) {
+func Create(s Stored, entry Entry, order Order, newPassword func() string) (Draft, error) {
+	existing, given := s.Values.Record, order.Settings
+	if size := s.Data.Settings["size"]; size != "" && entry.Spec.IsBuiltIn() { // the volume has that size
+		given = labels.Merge(labels.Set{"size": size}, given)
+	}
+	s.Values.Record.Backup = cmp.Or(order.Backup, existing.Backup)
 	draft, err := merge(s, &entry, given, newPassword)
 	if err != nil || !s.exists() {
 		return draft, err
 	}
-	existing := s.Values.Record
-	mayReplace := s.Head.Outcome == revisions.Failed || maps.Equal(existing.Settings, draft.Record.Settings)
+	same := maps.Equal(existing.Settings, draft.Record.Settings) && existing.Backup == draft.Record.Backup
+	mayReplace := s.Head.Outcome == revisions.Failed || same
 	if existing.Catalog != entry.Name || !mayReplace {
 		return Draft{}, fault.InUse.Errorf("the service %s already exists", s.Name).
 			Advise("Change it: kubectl epinio service update %s --set KEY=VALUE", s.Name)
@@ -62,8 +79,9 @@ func Create(s Stored, entry Entry, given map[string]string, newPassword func() s
 
 // An Edit changes a service's settings. One that is unset goes back to its default.
 type Edit struct {
-	Set   map[string]string
-	Unset []string
+	Set    map[string]string
+	Unset  []string
+	Backup backupplan.Edit
 }
 
 // Update merges an edit into a service, and moves it to its entry as that is now. Entry is nil if it is gone.
@@ -82,6 +100,7 @@ func Update(s Stored, entry *Entry, edit Edit, newPassword func() string) (Draft
 		delete(given, key)
 	}
 	maps.Copy(given, edit.Set)
+	s.Values.Record.Backup = edit.Backup.Apply(s.Values.Record.Backup)
 	return merge(s, entry, given, newPassword)
 }
 
@@ -94,9 +113,12 @@ func merge(s Stored, entry *Entry, given map[string]string, newPassword func() s
 		}
 		record.Catalog = entry.Name
 		record.Entry = entry.Spec
+		if record.Entry.IsBuiltIn() { // every plugin brings its own
+			record.Entry.Operations = catalogspec.Operations{}
+		}
 		record.SecretTypes = catalogspec.SecretTypes(*entry)
 	}
-	if err := s.Data.admit(record); err != nil {
+	if err := cmp.Or(s.Data.admit(record), record.Backup.Check()); err != nil {
 		return Draft{}, err
 	}
 	record, err := record.withSettings(given, s.Data.Settings)
@@ -131,6 +153,8 @@ type Facts struct {
 	LiveMatches bool
 	// Rewritten is true if a repair has just written them. A dry run could not see the result, so it does not count.
 	Rewritten bool
+	// Claims are all of the namespace.
+	Claims []corev1.PersistentVolumeClaim
 }
 
 // A Plan is a decided change to a service.
@@ -138,6 +162,8 @@ type Plan struct {
 	Steps []step.Step
 	// Data is what the step SaveDataRecord stores.
 	Data DataRecord
+	// Growths are what the step GrowVolumes asks for.
+	Growths []Growth
 }
 
 // Decide returns the steps that make a service as drafted. With wait, they end only when it is ready.
@@ -145,20 +171,46 @@ func Decide(s Stored, draft Draft, facts Facts, wait bool) (Plan, error) {
 	if err := checkRenames(facts); err != nil {
 		return Plan{}, err
 	}
-	unchanged := s.isAlready(draft) && facts.LiveMatches && !facts.Rewritten
+	grown, err := growths(s, draft, facts)
+	if err != nil {
+		return Plan{}, err
+	}
+	volume := names.BackupVolume(names.ServiceRelease(s.Name))
+	lacksVolume := draft.Record.Backup.Schedule != "" && !slices.ContainsFunc(facts.Claims,
+		func(claim corev1.PersistentVolumeClaim) bool {
+			return claim.Name == volume && claim.DeletionTimestamp == nil
+		})
+	rotating := draft.Data.Rotating()
+	unchanged := s.isAlready(draft) && facts.LiveMatches && !facts.Rewritten && !rotating && !lacksVolume && len(grown) == 0
 	switch {
 	case unchanged && wait:
 		return Plan{Steps: []step.Step{step.AwaitService.On(s.Name)}}, nil
 	case unchanged:
 		return Plan{}, nil
 	}
-	write := step.Apply
-	if wait {
-		write = step.Deploy
+
+	plan := Plan{Data: draft.Data.covering(slices.Concat(facts.Wanted, facts.Hooks)), Growths: grown}
+	add := func(kind step.Kind, needed bool) {
+		if needed {
+			plan.Steps = append(plan.Steps, kind.On(s.Name))
+		}
 	}
-	// The passwords go first, so that no volume ever exists whose password is not stored.
-	steps := []step.Step{step.SaveDataRecord.On(s.Name), write.On(s.Name)}
-	return Plan{Steps: steps, Data: draft.Data.covering(slices.Concat(facts.Wanted, facts.Hooks))}, nil
+	if rotating && !s.Data.Rotating() {
+		if err := checkRotation(draft, facts); err != nil {
+			return Plan{}, err
+		}
+		add(step.TryRotation, true)
+	}
+	// The passwords go first, so that no volume and no server ever has one that is not stored.
+	add(step.SaveDataRecord, true)
+	add(step.GrowVolumes, len(grown) > 0)
+	add(step.EnsureBackupVolume, lacksVolume)
+	// Any change finishes a rotation. Until then a server that restarts may not get ready, so that is awaited last.
+	add(step.Deploy, wait && !rotating)
+	add(step.Apply, !wait || rotating)
+	add(step.ChangePassword, rotating)
+	add(step.AwaitService, wait && rotating)
+	return plan, nil
 }
 
 func (s Stored) isAlready(draft Draft) bool {

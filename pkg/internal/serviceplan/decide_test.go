@@ -35,7 +35,7 @@ func newPassword() string { return "new" }
 
 // existing returns a service that was ordered with a size of 5Gi.
 func existing(t *testing.T) Stored {
-	draft, err := Create(Stored{Name: "db"}, entry("valkey"), map[string]string{"size": "5Gi"}, func() string {
+	draft, err := Create(Stored{Name: "db"}, entry("valkey"), Order{Settings: map[string]string{"size": "5Gi"}}, func() string {
 		return "first"
 	})
 	if err != nil {
@@ -68,7 +68,7 @@ func TestMergingKeepsWhatTheDataWasMadeWith(t *testing.T) {
 	stored, current := existing(t), entry("valkey")
 	keptData := Stored{Name: "db", Data: stored.Data}
 	order := func(s Stored, name string, given map[string]string) func() (Draft, error) {
-		return func() (Draft, error) { return Create(s, entry(name), given, newPassword) }
+		return func() (Draft, error) { return Create(s, entry(name), Order{Settings: given}, newPassword) }
 	}
 	update := func(e *Entry, edit Edit) func() (Draft, error) {
 		return func() (Draft, error) { return Update(stored, e, edit, newPassword) }
@@ -170,7 +170,7 @@ func TestDeletionTakesOnlyWhatIsTheServices(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			facts := DeletionFacts{Name: "db", HasRelease: c.objects != nil, Objects: objects(t, c.objects...), Claims: claims}
-			d, err := DecideDeletion(facts, c.keepData)
+			d, err := DecideDeletion(facts, c.keepData, false)
 			if got := kinds(d.Steps, err); got != c.steps || strings.Join(d.Holdings, ", ") != c.holdings {
 				t.Errorf("got %q, for %q", got, d.Holdings)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 )
 
@@ -16,6 +17,8 @@ import (
 type DeletionFacts struct {
 	Name       string
 	HasRelease bool
+	// Unfinished means that only the lock of an earlier command is left.
+	Unfinished bool
 	// Objects are those of the newest revision, with its hooks.
 	Objects []*unstructured.Unstructured
 	Data    DataRecord
@@ -23,15 +26,27 @@ type DeletionFacts struct {
 	Claims []corev1.PersistentVolumeClaim
 }
 
+// IsEmpty reports whether nothing is left of the service, apart from backups.
+func (f DeletionFacts) IsEmpty() bool { return !f.HasRelease && !f.Data.Stored && !f.Unfinished }
+
+// HasBackups reports whether the service has a volume of backups.
+func (f DeletionFacts) HasBackups() bool {
+	return slices.ContainsFunc(f.Claims, func(claim corev1.PersistentVolumeClaim) bool {
+		return claim.Labels[names.BackupsOfLabel] == f.Name && claim.DeletionTimestamp == nil
+	})
+}
+
 // A Deletion is a decided one.
 type Deletion struct {
 	Plan
 	// Holdings names, for people, the volumes and custom resources that hold the service's data.
 	Holdings []string
+	// KeepsBackups is true if the service has a volume of backups, which stays.
+	KeepsBackups bool
 }
 
 // DecideDeletion returns the steps that delete a service, and unless keepData is set, its data.
-func DecideDeletion(f DeletionFacts, keepData bool) (Deletion, error) {
+func DecideDeletion(f DeletionFacts, keepData, deleteBackups bool) (Deletion, error) {
 	if i := slices.IndexFunc(f.Objects, kubeobj.DeletesItsVolumes); keepData && i >= 0 {
 		return Deletion{}, fault.InUse.
 			Errorf("the data of %s cannot be kept: its chart has the volumes deleted with the StatefulSet %s",
@@ -60,6 +75,11 @@ func DecideDeletion(f DeletionFacts, keepData bool) (Deletion, error) {
 	}
 	if !keepData {
 		d.Steps = append(d.Steps, step.DeleteData.On(f.Name))
+	}
+	d.KeepsBackups = f.HasBackups() && !deleteBackups
+	if f.HasBackups() && deleteBackups {
+		d.Holdings = append(d.Holdings, "its backups in the cluster")
+		d.Steps = append(d.Steps, step.DeleteBackups.On(f.Name))
 	}
 	return d, nil
 }

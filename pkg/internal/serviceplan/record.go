@@ -3,11 +3,14 @@
 package serviceplan
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/backupplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -18,7 +21,13 @@ import (
 
 // Features are what a record can rely on beyond format 1. Whoever adds a stored field that an older plugin must not
 // drop, in the record or in its copy of the catalog entry, adds a line here.
-var Features = format.Features[Record]{}
+//
+// The entry's operations need none: they are looked up in the catalog first, and the copy only stands in for that.
+var Features = format.Features[Record]{
+	"backup": func(r Record) bool { return r.Backup != backupplan.Policy{} },
+	// An older plugin's own chart would ignore the setting, and start another version on the data.
+	"version": func(r Record) bool { return r.Entry.IsBuiltIn() && r.Settings["version"] != "" },
+}
 
 // A Record is all that we remember of an instance.
 type Record struct {
@@ -30,6 +39,7 @@ type Record struct {
 	SecretTypes []string            `json:"secretTypes"`
 	// Settings include the defaults that applied, so that a later change of a default changes nothing by surprise.
 	Settings map[string]string `json:"settings,omitempty"`
+	Backup   backupplan.Policy `json:"backup,omitzero"`
 
 	ChartVersion string `json:"chartVersion"`
 	ChartDigest  string `json:"chartDigest,omitempty"`
@@ -49,6 +59,14 @@ type Site struct {
 type Values struct {
 	Site   Site   `json:"epinio"`
 	Record Record `json:"record"`
+}
+
+// Version is that of the server, as far as it is known.
+func (r Record) Version() string {
+	if r.Entry.IsBuiltIn() {
+		return cmp.Or(r.Settings["version"], r.Entry.AppVersion)
+	}
+	return r.Entry.AppVersion
 }
 
 // withSettings returns the record with the user's settings checked and completed.
@@ -74,7 +92,7 @@ func (r Record) withSettings(given, original map[string]string) (Record, error) 
 		}
 	}
 	if original != nil {
-		problems = append(problems, keepImmutable(declared, r.Settings, given, original)...)
+		problems = append(problems, r.keepImmutable(given, original)...)
 	}
 	_, err = chartvalue.Parse(declared, r.Settings)
 	problems.Add(err)
@@ -82,7 +100,8 @@ func (r Record) withSettings(given, original map[string]string) (Record, error) 
 }
 
 // keepImmutable gives each immutable one among the settings its original value, and reports attempts to change one.
-func keepImmutable(declared chartvalue.Declared, settings, given, original map[string]string) fault.Problems {
+func (r Record) keepImmutable(given, original map[string]string) fault.Problems {
+	declared, settings := r.Entry.Settings, r.Settings
 	for key, setting := range declared {
 		if setting.Immutable {
 			delete(settings, key) // a default that the entry gained later does not apply
@@ -94,14 +113,24 @@ func keepImmutable(declared chartvalue.Declared, settings, given, original map[s
 			continue
 		}
 		then, wasSet := original[key]
+		if key == "version" && !wasSet && r.Entry.IsBuiltIn() {
+			then = r.Entry.AppVersion
+		}
 		if now, chosen := given[key]; chosen && now != then {
-			problems.Addf("setting %s cannot change after creation; it is %s", key, mask.Quote(key, then))
+			problems.Addf("setting %s cannot change after creation; it is %s%s", key, mask.Quote(key, then), r.wayByClone(key))
 		}
 		if wasSet {
 			settings[key] = then
 		}
 	}
 	return problems
+}
+
+func (r Record) wayByClone(key string) string {
+	if r.Entry.Operations.Restore.Command == "" && !r.Entry.IsBuiltIn() {
+		return ""
+	}
+	return fmt.Sprintf(". Copy the data to a new service: kubectl epinio service clone %s NEW --set %s=VALUE", r.Name, key)
 }
 
 // ConnectionSecrets names the Secret that holds the connection details, if the entry says which that is.

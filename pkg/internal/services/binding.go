@@ -106,9 +106,12 @@ func (i instance) endpoints(ctx context.Context) ([]corev1.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := slices.DeleteFunc(list.Items, func(s corev1.Service) bool {
-		return !i.belongs(&s) && s.Name != chosen || len(s.Spec.Ports) == 0
-	})
+	own := slices.DeleteFunc(list.Items, func(s corev1.Service) bool { return !i.belongs(&s) && s.Name != chosen })
+	return rankEndpoints(own, chosen), nil
+}
+
+func rankEndpoints(all []corev1.Service, chosen string) []corev1.Service {
+	found := slices.DeleteFunc(all, func(s corev1.Service) bool { return len(s.Spec.Ports) == 0 })
 	rank := func(s corev1.Service) int {
 		switch {
 		case s.Name == chosen:
@@ -120,5 +123,5 @@ func (i instance) endpoints(ctx context.Context) ([]corev1.Service, error) {
 		}
 	}
 	slices.SortStableFunc(found, func(a, b corev1.Service) int { return cmp.Compare(rank(a), rank(b)) })
-	return found, nil
+	return found
 }

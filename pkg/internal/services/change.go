@@ -9,10 +9,7 @@ import (
 )
 
 // An Order asks for a new instance.
-type Order struct {
-	Name, Catalog string
-	Settings      map[string]string
-}
+type Order = serviceplan.Order
 
 // A Result is what a change came to.
 type Result struct {
@@ -27,11 +24,12 @@ func (r Result) Changed() bool {
 	return step.Contains(r.Steps, step.Apply) || step.Contains(r.Steps, step.Deploy)
 }
 
-// A request is an order or an edit.
+// A request is an order, an edit or a rotation.
 type request struct {
 	// Exactly one of these is set.
-	order *Order
-	edit  *serviceplan.Edit
+	order  *Order
+	edit   *serviceplan.Edit
+	rotate bool
 
 	action string
 	wait   bool
@@ -46,6 +44,11 @@ func (m Manager) Create(ctx context.Context, order Order, wait bool) (Result, er
 // Update changes an instance's settings, and moves it to its catalog entry as that is now, if it is still offered.
 func (m Manager) Update(ctx context.Context, name string, edit serviceplan.Edit, wait bool) (Result, error) {
 	return m.change(ctx, name, request{edit: &edit, action: "service update", wait: wait})
+}
+
+// Rotate gives an instance new passwords, and changes nothing else. Bound apps are the caller's to restart.
+func (m Manager) Rotate(ctx context.Context, name string) (Result, error) {
+	return m.change(ctx, name, request{rotate: true, action: "service rotate", wait: true})
 }
 
 // Check reports what would keep an order from being created, and writes nothing.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/backups"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -27,10 +28,12 @@ type Deletion struct {
 	Steps []step.Step
 	// Holdings names, for people, the volumes and custom resources that hold the service's data.
 	Holdings []string
+	// KeepsBackups is true if the service has a volume of backups, which stays.
+	KeepsBackups bool
 }
 
 // A Removal says how to delete a service.
-type Removal struct{ KeepData, NoHooks bool }
+type Removal struct{ KeepData, NoHooks, DeleteBackups bool }
 
 func (r Removal) forHelm() helm.Removal {
 	if r.KeepData {
@@ -73,7 +76,10 @@ func (m Manager) delete(
 			if err != nil {
 				return deletionPlan{}, err
 			}
-			decision, err := serviceplan.DecideDeletion(facts, keepData)
+			if facts.IsEmpty() && !(removal.DeleteBackups && facts.HasBackups()) {
+				return deletionPlan{}, notFoundToDelete(r, facts)
+			}
+			decision, err := serviceplan.DecideDeletion(facts, keepData, removal.DeleteBackups)
 			if unnamed := appspec.Without(decision.Holdings, named...); len(unnamed) > 0 && !keepData && !onlyPlan {
 				return deletionPlan{}, fault.InUse.Errorf("%s has got %s meanwhile, so nothing was deleted",
 					name, strings.Join(unnamed, ", ")).
@@ -82,7 +88,16 @@ func (m Manager) delete(
 			return deletionPlan{decision, removal}, err
 		},
 	})
-	return Deletion{Steps: outcome.Steps, Holdings: outcome.Plan.decision.Holdings}, err
+	decision := outcome.Plan.decision
+	return Deletion{Steps: outcome.Steps, Holdings: decision.Holdings, KeepsBackups: decision.KeepsBackups}, err
+}
+
+func notFoundToDelete(r release.Release, facts serviceplan.DeletionFacts) error {
+	if facts.HasBackups() {
+		return fault.NotFound.Errorf("all that is left of the service %s is its backups", facts.Name).
+			Advise("To destroy them too, pass --delete-backups.")
+	}
+	return r.NotFound()
 }
 
 func gatherDeletion(ctx context.Context, r release.Release, history helm.History) (serviceplan.DeletionFacts, error) {
@@ -95,9 +110,7 @@ func gatherDeletion(ctx context.Context, r release.Release, history helm.History
 	if err != nil {
 		return facts, err
 	}
-	if !facts.HasRelease && !facts.Data.Stored && !r.HasLease(ctx) {
-		return facts, r.NotFound()
-	}
+	facts.Unfinished = !facts.HasRelease && !facts.Data.Stored && r.HasLease(ctx)
 	if facts.HasRelease {
 		objects, objectsErr := history.Head().Objects()
 		hooks, hooksErr := history.Head().Hooks()
@@ -133,6 +146,8 @@ func (p deletionPlan) Do(ctx context.Context, w *release.Writer, s step.Step) er
 		return w.Store.Uninstall(ctx, w.History, p.removal.forHelm())
 	case step.AwaitRemoval:
 		return awaitStop(ctx, w)
+	case step.DeleteBackups:
+		return backups.DeleteVolume(ctx, w.Cluster(), names.BackupVolume(w.Store.Name))
 	case step.DeleteData:
 		return deleteData(ctx, w, p.decision.Data)
 	default:

@@ -27,7 +27,7 @@ func (m Manager) Names(ctx context.Context) ([]string, error) {
 	return helm.Subjects(ctx, m.Cluster, helm.Service)
 }
 
-// List describes every instance, and after them the data that deleted ones have left.
+// List describes every instance, and after them the data and the backups that deleted ones have left.
 // Bound apps are the caller's to add.
 func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 	heads, err := helm.List(ctx, m.Cluster, helm.Service)
@@ -75,7 +75,8 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 			})
 		}
 	}
-	return all, nil
+	backups, err := m.keptBackups(ctx, all)
+	return append(all, backups...), err
 }
 
 // Show describes one instance, with its connection details unmasked.
@@ -88,6 +89,7 @@ func (m Manager) Show(ctx context.Context, name string) (view.Service, error) {
 	if err != nil {
 		return described, err
 	}
+	i.describeDisks(ctx, &described)
 	_, err = catalog.Services.Get(ctx, m.Cluster, described.CatalogService)
 	described.CatalogMissing = fault.Is(err, fault.NotFound)
 	binding, err := i.binding(ctx)
@@ -102,7 +104,7 @@ func (i instance) describe(ctx context.Context) (view.Service, error) {
 	record := i.record()
 	described := view.Service{
 		Meta:           view.Meta{Name: i.name, Namespace: i.cluster().Namespace, CreatedAt: i.content.Created.UTC()},
-		CatalogService: record.Catalog, CatalogServiceVersion: record.Entry.AppVersion, ChartVersion: record.ChartVersion,
+		CatalogService: record.Catalog, CatalogServiceVersion: record.Version(), ChartVersion: record.ChartVersion,
 		Status: "deployed", Settings: record.Settings, Release: i.releaseName(), InternalRoutes: []string{},
 	}
 	objects, objectsErr := i.history.Head().Objects()
@@ -128,6 +130,9 @@ func (i instance) describe(ctx context.Context) (view.Service, error) {
 		for _, container := range kubeobj.Containers(kubeobj.PodSpec(object)) {
 			described.Images = appspec.Set(described.Images, []string{fmt.Sprint(container["image"])})
 		}
+	}
+	if err := i.describeData(ctx, &described); err != nil {
+		return described, err
 	}
 	endpoints, err := i.endpoints(ctx)
 	for _, service := range endpoints {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
@@ -13,11 +15,13 @@ import (
 
 // A plan is a decision, with what it takes to carry it out.
 type plan struct {
-	instance instance
 	decision serviceplan.Plan
 	record   serviceplan.Record
 	change   helm.Change
 	diff     string
+	tools    toolbox
+	// objects are those that the change renders.
+	objects []*unstructured.Unstructured
 }
 
 // Steps implements release.Plan.
@@ -25,9 +29,22 @@ func (p plan) Steps() []step.Step { return p.decision.Steps }
 
 // Do implements release.Plan.
 func (p plan) Do(ctx context.Context, w *release.Writer, s step.Step) error {
+	i, err := newInstance(w.Release, w.History) // as the earlier steps have left it
+	if err != nil {
+		return err
+	}
 	switch s.Kind {
 	case step.AwaitService:
-		return p.instance.await(ctx)
+		return i.await(ctx)
+	case step.GrowVolumes:
+		return i.grow(ctx, p.decision.Growths, false)
+	case step.EnsureBackupVolume:
+		_, err := w.Cluster().EnsureClaim(ctx, p.tools.volume(p.objects))
+		return err
+	case step.TryRotation:
+		return p.tryRotation(ctx, i)
+	case step.ChangePassword:
+		return p.changePassword(ctx, w, i)
 	case step.SaveDataRecord:
 		return writeDataRecord(ctx, w, p.decision.Data)
 	case step.Apply:

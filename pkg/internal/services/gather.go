@@ -4,8 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
+	"github.com/epinio/kubectl-epinio/pkg/internal/configuration"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
@@ -24,9 +28,13 @@ func (m Manager) plan(
 	if request.order == nil && !i.history.Exists() {
 		return plan{}, r.NotFound()
 	}
-	entry, err := i.findEntry(ctx, survey, request.order)
+	offered, err := i.findEntry(ctx, survey, request.order)
 	if err != nil {
 		return plan{}, err
+	}
+	entry := offered
+	if request.rotate { // a newer chart might restart the server
+		entry = nil
 	}
 	stored := serviceplan.Stored{
 		Name: i.name, User: survey.User, Head: i.history.Head().Info, Values: i.content.Values,
@@ -51,6 +59,11 @@ func (m Manager) plan(
 		return plan{}, err
 	}
 	change.Description = request.action
+	tools := newToolbox(i.cluster().Namespace, draft.Record, offered, survey)
+	if err := tools.check(draft); err != nil {
+		return plan{}, err
+	}
+	change.Adjust = tools.addSchedule(change.Adjust)
 	rendering, err := i.render(ctx, change)
 	if err != nil {
 		return plan{}, err
@@ -61,18 +74,53 @@ func (m Manager) plan(
 	}
 	facts.Rewritten = step.Contains(repair, step.Restore) || step.Contains(repair, step.Finish)
 
+	claims, err := i.cluster().CoreV1().PersistentVolumeClaims(i.cluster().Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return plan{}, err
+	}
+	facts.Claims = claims.Items
+
 	decision, err := serviceplan.Decide(stored, draft, facts, request.wait)
+	if err == nil {
+		err = i.checkBackupLogin(ctx, draft.Record)
+	}
+	if err == nil {
+		err = i.grow(ctx, decision.Growths, true)
+	}
 	if err == nil && !m.DryRun {
 		err = r.CanApply(ctx, survey.Access, change, rendering)
 	}
-	return plan{instance: i, decision: decision, record: draft.Record, change: change, diff: diff}, err
+	return plan{
+		decision: decision, record: draft.Record, change: change, diff: diff,
+		tools: tools, objects: rendering.Objects,
+	}, err
 }
 
 func (r request) merge(stored serviceplan.Stored, entry *serviceplan.Entry) (serviceplan.Draft, error) {
-	if r.order != nil {
-		return serviceplan.Create(stored, *entry, r.order.Settings, rand.Text)
+	switch {
+	case r.order != nil:
+		return serviceplan.Create(stored, *entry, *r.order, rand.Text)
+	case r.rotate:
+		return serviceplan.Rotate(stored, rand.Text)
+	default:
+		return serviceplan.Update(stored, entry, *r.edit, rand.Text)
 	}
-	return serviceplan.Update(stored, entry, *r.edit, rand.Text)
+}
+
+// checkBackupLogin refuses to name a configuration that is not there, since every scheduled run would fail.
+func (i instance) checkBackupLogin(ctx context.Context, next serviceplan.Record) error {
+	name := next.Backup.Credentials
+	if name == "" || name == i.record().Backup.Credentials {
+		return nil
+	}
+	login, err := configuration.Get(ctx, i.cluster(), name)
+	if fault.Is(err, fault.NotFound) || err == nil && len(login.Data["AWS_ACCESS_KEY_ID"]) == 0 {
+		return fault.NotFound.Errorf("there is no configuration %s with a login for the bucket", name).
+			Advise("Create it: kubectl epinio configuration create %s AWS_ACCESS_KEY_ID=... AWS_SECRET_ACCESS_KEY=... "+
+				"AWS_REGION=...", name).
+			Advise("For a bucket that is not Amazon's, add AWS_ENDPOINT_URL.")
+	}
+	return err
 }
 
 // findEntry returns the entry that is ordered. With no order it returns the instance's own, or nil if that is gone.

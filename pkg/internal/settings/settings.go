@@ -62,6 +62,9 @@ type Settings struct {
 	StorageClass string            `key:"storageClass"`
 	StorageSize  resource.Quantity `key:"storageSize" default:"5Gi"`
 
+	BackupStorageClass string `key:"backupStorageClass"`
+	RcloneImage        string `key:"rcloneImage" default:"docker.io/rclone/rclone:1.73"`
+
 	AppChart        string        `key:"appChart" default:"standard"`
 	AppPlacement    Placement     `key:"appPlacement"`
 	AppMemory       string        `key:"appMemory"`
@@ -204,7 +207,7 @@ func ParseDuration(text string) (time.Duration, error) {
 func check(key, value string) error {
 	switch key {
 	case "domain", "ingressClass", "ingressNamespace", "tlsIssuer", "registrySecret",
-		"buildServiceAccount", "storageClass", "appChart", "gatewayHTTPListener":
+		"buildServiceAccount", "storageClass", "backupStorageClass", "appChart", "gatewayHTTPListener":
 		if len(validation.IsDNS1123Subdomain(value)) > 0 {
 			return errors.New("use lowercase letters, digits, '-' and '.'")
 		}
@@ -223,7 +226,7 @@ func check(key, value string) error {
 	case "registry", "registryPull", "imageMirror":
 		_, err := ParsePrefix(value)
 		return err
-	case "builder", "runImage":
+	case "builder", "runImage", "rcloneImage":
 		_, err := name.ParseReference(value)
 		return err
 	}

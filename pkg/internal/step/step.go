@@ -67,6 +67,22 @@ const (
 	UnbindApp           Kind = "unbind-app"
 )
 
+// The steps for the data of services, and of apps' volumes.
+const (
+	GrowVolumes        Kind = "grow-volumes"
+	EnsureBackupVolume Kind = "ensure-backup-volume"
+	TakeBackup         Kind = "take-backup"
+	// LoadBackup brings a file to the cluster, or finds a backup there, and checks it.
+	LoadBackup    Kind = "load-backup"
+	RestoreData   Kind = "restore-data"
+	CopyData      Kind = "copy-data"
+	DeleteBackups Kind = "delete-backups"
+	RestartServer Kind = "restart-server"
+	// TryRotation gives a server the password that it has, to prove that ChangePassword would work.
+	TryRotation    Kind = "try-rotation"
+	ChangePassword Kind = "change-password"
+)
+
 // The steps for the platform.
 const (
 	RemoveSettings Kind = "remove-settings"

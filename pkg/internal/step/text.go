@@ -44,6 +44,17 @@ var sentences = map[Kind]string{
 	RefreshApp:          "restart NAME if what it is bound to has changed",
 	UnbindApp:           "unbind it from NAME",
 
+	GrowVolumes:        "grow the volumes of NAME",
+	EnsureBackupVolume: "create the volume for the backups of NAME, unless it exists",
+	TakeBackup:         "take a backup of NAME",
+	LoadBackup:         "bring the backup to NAME, and check it",
+	RestoreData:        "replace the data of NAME",
+	CopyData:           "copy the data to NAME, in place of its own",
+	DeleteBackups:      "delete backups of NAME",
+	RestartServer:      "restart the servers of NAME, one after another",
+	TryRotation:        "check that the password of NAME can be changed",
+	ChangePassword:     "give the server of NAME its new password, and forget the old one",
+
 	RemoveSettings: "remove the settings that were unset",
 	PublishCatalog: "publish the default catalog once its kinds are served",
 }

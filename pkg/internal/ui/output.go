@@ -159,7 +159,21 @@ func Confirm(ctx context.Context, streams genericiooptions.IOStreams, consequenc
 	if !IsTerminal(streams.In) {
 		return fault.Invalid.Errorf("this %s", consequence).Advise("There is no terminal to ask on. To go ahead, pass --yes.")
 	}
-	fmt.Fprint(streams.ErrOut, paragraph("", "This "+Plain(consequence)+".", width(streams.ErrOut)), "Go ahead? [y/N] ")
+	fmt.Fprint(streams.ErrOut, paragraph("", "This "+Plain(consequence)+".", width(streams.ErrOut)))
+	yes, err := Ask(ctx, streams, "Go ahead?", false)
+	if err == nil && !yes {
+		return fault.Failed.Errorf("nothing was deleted")
+	}
+	return err
+}
+
+// Ask puts a question on the terminal. An empty answer is the usual one.
+func Ask(ctx context.Context, streams genericiooptions.IOStreams, question string, usual bool) (bool, error) {
+	choices := " [y/N] "
+	if usual {
+		choices = " [Y/n] "
+	}
+	fmt.Fprint(streams.ErrOut, question, choices)
 	answered := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(streams.In).ReadString('\n')
@@ -167,11 +181,11 @@ func Confirm(ctx context.Context, streams genericiooptions.IOStreams, consequenc
 	}()
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
+		return false, ctx.Err()
 	case answer := <-answered:
-		if answer != "y" && answer != "yes" {
-			return fault.Failed.Errorf("nothing was deleted")
+		if usual {
+			return answer != "n" && answer != "no", nil
 		}
-		return nil
+		return answer == "y" || answer == "yes", nil
 	}
 }

@@ -163,9 +163,11 @@ func (p *Progress) draw() {
 	elapsed := time.Since(p.began)
 	tail := " " + seconds(elapsed)
 	if t := p.transfer; t.Total > 0 {
-		filled := int(20 * t.Done / t.Total)
+		filled := int(20 * min(t.Done, t.Total) / t.Total)
 		tail = fmt.Sprintf(" [%s%s] %s of %s", strings.Repeat("=", filled),
 			strings.Repeat(" ", 20-filled), progress.Bytes(t.Done), progress.Bytes(t.Total))
+	} else if t.Done > 0 { // as of a dump, whose length nobody knows beforehand
+		tail = " " + progress.Bytes(t.Done) + "," + tail
 	}
 	columns := cmp.Or(width(p.out), 80)
 	lines := []string{

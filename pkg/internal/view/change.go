@@ -10,6 +10,7 @@ const (
 	Deployed  Effect = "deployed"
 	Deleted   Effect = "deleted"
 	Pruned    Effect = "pruned"
+	Restored  Effect = "restored"
 	Planned   Effect = "planned" // a dry run
 )
 

@@ -5,7 +5,7 @@ type Service struct {
 	Meta                  Meta   `json:"meta"`
 	CatalogService        string `json:"catalog_service"`
 	CatalogServiceVersion string `json:"catalog_service_version"`
-	// Status is deployed, not-ready, unknown, or data-kept for what a deleted instance has left.
+	// Status is deployed, not-ready, unknown, or data-kept or backups-kept for what a deleted instance has left.
 	Status         string            `json:"status"`
 	BoundApps      []string          `json:"boundapps"`
 	InternalRoutes []string          `json:"internal_routes"`
@@ -18,6 +18,12 @@ type Service struct {
 	ChartVersion   string   `json:"chart_version,omitempty"`
 	Images         []string `json:"images,omitempty"`
 	Release        string   `json:"release,omitempty"`
+
+	Backups BackupStatus `json:"backups,omitzero"`
+	// Disks are its volumes. Only "show" has them.
+	Disks []Disk `json:"disks,omitempty"`
+	// Warnings say what needs attention, and what to do.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // An Item is one line of the inventory.

@@ -31,6 +31,16 @@ provisioner: rancher.io/local-path
 volumeBindingMode: WaitForFirstConsumer
 parameters: {nodePath: /var/lib/cramped-volumes}
 ---
+# All volumes of this class share 400 MiB, which is enough for one PostgreSQL.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: small
+  annotations: {defaultVolumeType: local}
+provisioner: rancher.io/local-path
+volumeBindingMode: WaitForFirstConsumer
+parameters: {nodePath: /var/lib/small-volumes}
+---
 # The kubelet does not apply fsGroup to a hostPath.
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
@@ -83,7 +93,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: local-path-config, namespace: kube-system}
 data:
-  config.json: '{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/lib/volumes", "/var/lib/cramped-volumes"]}]}'
+  config.json: '{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/lib/volumes", "/var/lib/cramped-volumes", "/var/lib/small-volumes"]}]}'
   setup: mkdir -m 0755 -p "$VOL_DIR"
   teardown: rm -rf "${VOL_DIR:?}"
   helperPod.yaml: |

@@ -6,7 +6,8 @@ set -eu
 [ -n "${MONGO_INITDB_ROOT_USERNAME:-}" ] || exec "$@" --bind_ip_all
 if [ ! -e /data/db/WiredTiger ] && [ ! -e /data/db/journal ]; then
   "$@" --bind_ip 127.0.0.1 --quiet >/dev/null &
-  mongosetup
+  mongosh --quiet 'mongodb://127.0.0.1/admin?serverSelectionTimeoutMS=90000' --eval 'db.createUser({
+    user: process.env.MONGO_INITDB_ROOT_USERNAME, pwd: process.env.MONGO_INITDB_ROOT_PASSWORD, roles: ["root"]})'
   kill $!
   wait
 fi

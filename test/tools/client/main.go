@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -51,7 +52,8 @@ func main() {
 }
 
 func postgres(ctx context.Context, value string) (string, error) {
-	return relational(ctx, "postgres", os.Getenv("DATABASE_URL")+"?sslmode=disable", "$1", value)
+	address := cmp.Or(os.Getenv("DATABASE_URL"), os.Getenv("POSTGRESQL_DATABASE_URL")) // MariaDB wants the first too
+	return relational(ctx, "postgres", address+"?sslmode=disable", "$1", value)
 }
 
 // mariadb uses the files of servicebinding.io, as its driver takes no URL.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/backupcmd"
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
@@ -21,7 +22,7 @@ type commands struct{ *cmdutil.Session }
 // New returns the command "app". The one for charts belongs to the catalog, and is passed in.
 func New(session *cmdutil.Session, chart *cobra.Command) *cobra.Command {
 	s := commands{session}
-	return cmdutil.Alias(cmdutil.Group("app", "Look at apps, and change them",
+	cmd := cmdutil.Alias(cmdutil.Group("app", "Look at apps, and change them",
 		s.pushCommand(), s.listCommand(), s.showCommand(), s.logsCommand(), s.openCommand(),
 		s.manifestCommand(), s.createCommand(), s.updateCommand(), s.deleteCommand(), s.envCommand(),
 		s.startCommand(), s.stopCommand(), s.scaleCommand(), s.restartCommand(), s.restageCommand(),
@@ -30,6 +31,8 @@ func New(session *cmdutil.Session, chart *cobra.Command) *cobra.Command {
 		s.promoteCommand(), chart, s.upgradeCommand(), s.rebaseCommand(), s.pruneCommand(), s.sbomCommand(), s.watchCommand(),
 		s.routeCommand(), s.canaryCommand(), s.copyCommand(), s.eventsCommand(), s.topCommand(),
 	), "apps")
+	cmd.AddCommand(backupcmd.ForVolumes(session)...)
+	return cmd
 }
 
 // Push returns the command "push", which also stands at the top level.

@@ -4,12 +4,9 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/remotecommand"
-	"k8s.io/kubectl/pkg/util/term"
 
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
-	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
 // terminalFlags are -i and -t.
@@ -18,31 +15,6 @@ type terminalFlags struct{ stdin, tty bool }
 func (c *terminalFlags) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&c.stdin, "stdin", "i", false, "pass standard input to the command")
 	cmd.Flags().BoolVarP(&c.tty, "tty", "t", false, "give the command a terminal")
-}
-
-// attach runs a remote command on our streams, with the terminal in raw mode if it gets one.
-func (s commands) attach(c terminalFlags, run func(epinio.Streams) error) error {
-	streams := epinio.Streams{Stdout: s.Out, Stderr: s.ErrOut}
-	if c.stdin {
-		streams.Stdin = s.In
-	}
-	if !c.tty || !c.stdin || !ui.IsTerminal(s.In) {
-		return run(streams)
-	}
-	terminal := term.TTY{In: s.In, Out: s.Out}
-	keyboard := ui.NewKeyboard(s.In)
-	defer keyboard.Restore()
-	streams.Stdin, streams.Tty, streams.Stderr = keyboard, true, nil
-	if sizes := terminal.MonitorSize(terminal.GetSize()); sizes != nil {
-		streams.TerminalSizeQueue = resizes{sizes}
-	}
-	return run(streams)
-}
-
-type resizes struct{ term.TerminalSizeQueue }
-
-func (r resizes) Next() *remotecommand.TerminalSize {
-	return (*remotecommand.TerminalSize)(r.TerminalSizeQueue.Next())
 }
 
 func (s commands) execCommand() *cobra.Command {
@@ -59,7 +31,7 @@ func (s commands) execCommand() *cobra.Command {
 		if len(args) == 1 {
 			c = terminalFlags{stdin: true, tty: true}
 		}
-		return s.attach(c, func(streams epinio.Streams) error {
+		return s.Attach(c.stdin, c.tty, func(streams epinio.Streams) error {
 			return s.Client.Apps().Exec(ctx, args[0], epinio.ExecOptions{
 				Instance: *instance, Command: args[1:], Streams: streams,
 			})
@@ -91,7 +63,7 @@ func (s commands) runCommand() *cobra.Command {
 			"  kubectl epinio app run shop nightly-report",
 	}
 	cmd.RunE = s.Stream(func(ctx context.Context, args []string) error {
-		return s.attach(c, func(streams epinio.Streams) error {
+		return s.Attach(c.stdin, c.tty, func(streams epinio.Streams) error {
 			options := epinio.RunOptions{Command: args[1:], ByName: cmd.ArgsLenAtDash() < 0, Streams: streams}
 			return s.Client.Apps().Run(ctx, args[0], options)
 		})

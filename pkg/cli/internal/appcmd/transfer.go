@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
@@ -165,20 +164,13 @@ bindings and size.`,
 	}
 	namespace := cmd.Flags().String("to-namespace", "", "the target `namespace`")
 	kubeContext := cmd.Flags().String("to-context", "", "the target's kubeconfig `context` (default: the same)")
-	cmd.RunE = s.Run(func(ctx context.Context, args []string) (err error) {
+	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
 		if *namespace == "" {
 			return cmdutil.UsageError(cmd, errors.New("--to-namespace is missing"))
 		}
-		target := s.Client
-		if *kubeContext != "" {
-			other := genericclioptions.NewConfigFlags(true)
-			other.KubeConfig = s.Kubeconfig.KubeConfig
-			other.CacheDir = s.Kubeconfig.CacheDir
-			other.Context = kubeContext
-			target, err = epinio.New(other, s.Report())
-			if err != nil {
-				return err
-			}
+		target, err := s.InContext(*kubeContext)
+		if err != nil {
+			return err
 		}
 		return s.printResultAndURLs(s.Client.Apps().Promote(ctx, args[0], target.InNamespace(*namespace)))
 	})

@@ -101,6 +101,16 @@ func (s *Session) connect() error {
 	return nil
 }
 
+// InContext returns a client for another context of the kubeconfig, or with the empty name the session's own.
+func (s *Session) InContext(name string) (*epinio.Client, error) {
+	if name == "" {
+		return s.Client, nil
+	}
+	other := genericclioptions.NewConfigFlags(true)
+	other.KubeConfig, other.CacheDir, other.Context = s.Kubeconfig.KubeConfig, s.Kubeconfig.CacheDir, &name
+	return epinio.New(other, s.Report())
+}
+
 // Report shows events on standard error.
 func (s *Session) Report() progress.Reporter {
 	show := func(event epinio.Event) {

@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/backupcmd"
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
 type commands struct{ *cmdutil.Session }
@@ -17,11 +19,14 @@ type commands struct{ *cmdutil.Session }
 // New returns the command "service". The one for the catalog is passed in.
 func New(session *cmdutil.Session, catalog *cobra.Command) *cobra.Command {
 	s := commands{session}
-	return cmdutil.Alias(cmdutil.Group("service", "Order databases and the like, and bind apps to them",
+	cmd := cmdutil.Alias(cmdutil.Group("service", "Order databases and the like, and bind apps to them",
 		catalog, s.createCommand(), s.updateCommand(), s.listCommand(), s.showCommand(),
 		cmdutil.OptionalApp(s.bindCommand(), 1), cmdutil.OptionalApp(s.unbindCommand(), 1), s.deleteCommand(),
-		s.credentialsCommand(), s.portForwardCommand(),
+		s.credentialsCommand(), s.portForwardCommand(), s.consoleCommand(), s.logsCommand(), s.restartCommand(),
+		s.cloneCommand(), s.rotateCommand(),
 	), "services")
+	cmd.AddCommand(backupcmd.ForServices(session)...)
+	return cmd
 }
 
 func (s commands) createCommand() *cobra.Command {
@@ -35,6 +40,7 @@ func (s commands) createCommand() *cobra.Command {
 	given := cmd.Flags().StringArray("set", nil, "set one of the entry's settings, as `KEY=VALUE`")
 	cmdutil.AliasFlag(cmd, "set", "chart-value")
 	wait := cmd.Flags().Bool("wait", false, "wait until it is ready")
+	backup := addBackupFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("chart-value", s.CompleteEach(s.entrySettings))
 	_ = cmd.RegisterFlagCompletionFunc("set", s.CompleteEach(s.entrySettings))
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
@@ -43,6 +49,7 @@ func (s commands) createCommand() *cobra.Command {
 			return err
 		}
 		options := epinio.CreateServiceOptions{Catalog: args[0], Settings: settings, Wait: *wait}
+		options.Backup = backup().Apply(options.Backup)
 		result, err := s.Client.Services().Create(ctx, args[1], options)
 		if err != nil {
 			return err
@@ -59,9 +66,10 @@ func (s commands) createCommand() *cobra.Command {
 func (s commands) updateCommand() *cobra.Command {
 	var noRestart bool
 	cmd := &cobra.Command{
-		Use:               "update NAME",
-		Short:             "Change a service's settings, and move it to its newest chart",
-		Example:           "  kubectl epinio service update db --set memory=1Gi --wait",
+		Use:   "update NAME",
+		Short: "Change a service's settings, and move it to its newest chart",
+		Example: "  kubectl epinio service update db --set memory=1Gi --wait\n" +
+			"  kubectl epinio service update db --backup-schedule @daily --backup-keep 14",
 		Args:              cmdutil.Arguments(1, 1),
 		ValidArgsFunction: s.Complete(s.ServiceNames),
 	}
@@ -70,6 +78,7 @@ func (s commands) updateCommand() *cobra.Command {
 	wait := cmd.Flags().Bool("wait", false, "wait until it is ready, and undo the change if it does not get there")
 	cmd.Flags().BoolVar(&noRestart, "no-restart", false,
 		"do not restart bound apps, even if the connection details change")
+	backup := addBackupFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("chart-value", s.CompleteEach(s.serviceSettings))
 	_ = cmd.RegisterFlagCompletionFunc("set", s.CompleteEach(s.serviceSettings))
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
@@ -78,6 +87,7 @@ func (s commands) updateCommand() *cobra.Command {
 			return err
 		}
 		options := epinio.UpdateServiceOptions{Set: settings, Unset: *unset, Wait: *wait, NoRestart: noRestart}
+		options.Backup = backup()
 		result, err := s.Client.Services().Update(ctx, args[0], options)
 		if err == nil {
 			s.PrintResult(result, "updated")
@@ -131,9 +141,16 @@ func (s commands) deleteCommand() *cobra.Command {
 	unbind := cmd.Flags().Bool("unbind", false, "unbind it from its apps first")
 	keepData := cmd.Flags().Bool("keep-data", false, "keep its volumes and password, for a later service of the same name")
 	noHooks := cmd.Flags().Bool("no-hooks", false, "do not run the delete hooks of its chart")
+	backup := cmd.Flags().Bool("backup", false, "take a last backup first (default: ask, unless --yes is given)")
+	deleteBackups := cmd.Flags().Bool("delete-backups", false, "also destroy its backups in the cluster")
 	cmd.RunE = s.Run(func(ctx context.Context, names []string) error {
 		return s.Each(ctx, names, s.ServiceNames, func(name string) error {
-			options := epinio.DeleteServiceOptions{Unbind: *unbind, KeepData: *keepData, NoHooks: *noHooks}
+			options := epinio.DeleteServiceOptions{
+				Unbind: *unbind, KeepData: *keepData, NoHooks: *noHooks, Backup: *backup, DeleteBackups: *deleteBackups,
+			}
+			if !s.Yes && !s.DryRun && !cmd.Flags().Changed("backup") {
+				options.OfferBackup = func() (bool, error) { return ui.Ask(ctx, s.IOStreams, "Take a last backup first?", true) }
+			}
 			options.Confirm = func(holdings []string) error { return s.confirmDeletion(ctx, name, holdings) }
 			result, err := s.Client.Services().Delete(ctx, name, options)
 			if err == nil {

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
@@ -25,12 +27,14 @@ func (s commands) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer s.warn(all...)
 			return cmdutil.PrintList(s.Session, "services", all, func(v epinio.Service) epinio.Meta { return v.Meta },
 				cmdutil.Column("CATALOG ENTRY", func(v epinio.Service) string { return v.CatalogService }),
 				cmdutil.Column("STATUS", func(v epinio.Service) string { return v.Status }),
 				cmdutil.Column("APPS", func(v epinio.Service) string { return cmdutil.Commas(v.BoundApps) }),
 				cmdutil.Column("AGE", func(v epinio.Service) string { return ui.Age(v.Meta.CreatedAt) }),
 				cmdutil.Wide("ADDRESS", func(v epinio.Service) string { return cmdutil.Commas(v.InternalRoutes) }),
+				cmdutil.Wide("LAST BACKUP", func(v epinio.Service) string { return ui.Age(v.Backups.Last) }),
 				cmdutil.Wide("DETAILS", func(v epinio.Service) string { return v.StatusMessage }))
 		}),
 	}))
@@ -48,6 +52,7 @@ func (s commands) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer s.warn(v)
 			entry := v.CatalogService
 			if v.CatalogMissing {
 				entry = "[Missing] " + entry
@@ -62,12 +67,59 @@ func (s commands) showCommand() *cobra.Command {
 					"Apps", strings.Join(v.BoundApps, ", "),
 					"Address", cmdutil.Lines(v.InternalRoutes),
 					"Settings", cmdutil.Lines(cmdutil.Assignments(v.Settings)),
+					"Volumes", describeDisks(v.Disks),
+					"Last backup", describeLast(v.Backups.Last),
+					"Backups", describeSchedule(v.Backups),
 					"Details", cmdutil.Lines(cmdutil.Assignments(v.Details)),
 					"Helm release", v.Release,
 				)
 			})
 		}),
 	}))
+}
+
+func (s commands) warn(all ...epinio.Service) {
+	for _, service := range all {
+		for _, warning := range service.Warnings {
+			if s.AllNamespaces {
+				warning = "in namespace " + service.Meta.Namespace + ", " + warning
+			}
+			s.Report().Warnf("%s", warning)
+		}
+	}
+}
+
+func describeDisks(disks []epinio.Disk) string {
+	var lines []string
+	for _, disk := range disks {
+		line := disk.Claim + ": " + disk.Size
+		if disk.Used+disk.Free > 0 {
+			line += fmt.Sprintf(", on a disk that is %d%% full, with %s left", disk.Percent(), progress.Bytes(disk.Free))
+		}
+		lines = append(lines, line)
+	}
+	return cmdutil.Lines(lines)
+}
+
+func describeLast(last time.Time) string {
+	if last.IsZero() {
+		return "none"
+	}
+	return ui.Age(last) + " ago"
+}
+
+func describeSchedule(status epinio.BackupStatus) string {
+	var lines []string
+	if status.Schedule != "" {
+		lines = append(lines, fmt.Sprintf("%s (UTC), keeping %d", status.Schedule, status.Keep))
+	}
+	if status.Bucket != "" {
+		lines = append(lines, "copied to "+status.Bucket)
+	}
+	if status.Failure != "" {
+		lines = append(lines, "FAILING")
+	}
+	return cmdutil.Lines(lines)
 }
 
 func (s commands) credentialsCommand() *cobra.Command {

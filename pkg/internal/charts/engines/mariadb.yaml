@@ -1,4 +1,5 @@
-image: library/mariadb:12.3
+image: library/mariadb
+version: "12.3"
 port: 3306
 size: 1Gi
 memory: 512Mi

@@ -1,4 +1,5 @@
-image: library/mongo:8.0
+image: library/mongo
+version: "8.0"
 port: 27017
 size: 1Gi
 memory: 1Gi

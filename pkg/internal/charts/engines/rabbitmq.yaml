@@ -1,4 +1,5 @@
-image: library/rabbitmq:4.3
+image: library/rabbitmq
+version: "4.3"
 port: 5672
 size: 1Gi
 memory: 512Mi

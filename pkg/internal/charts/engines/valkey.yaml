@@ -1,4 +1,5 @@
-image: valkey/valkey:9
+image: valkey/valkey
+version: "9"
 port: 6379
 size: 1Gi
 memory: 256Mi

@@ -78,6 +78,27 @@ spec:
                     service: {type: string, description: A template of .Release.Name. It gives host and port.}
                     keys: {type: object, additionalProperties: {type: string}, description: The Secret's key for each detail.}
                     values: {type: object, additionalProperties: {type: string}, description: A template for each detail.}
+                operations:
+                  type: object
+                  description: Shell commands that run in the service's own image.
+                  properties:
+                    image: {type: string, description: "A template of .Settings. The default is the server's image."}
+                    container: {type: string, description: "The server's container, where its pod has several."}
+                    setup: {type: string, description: Runs before each command.}
+                    note: {type: string, description: Tells users what a backup leaves out.}
+                    {{- range $operation := list "console" "backup" "restore" "rotate" }}
+                    {{ $operation }}:
+                      type: object
+                      required: [command]
+                      properties:
+                        command: {type: string, minLength: 1}
+                        inServer: {type: boolean, description: "Run it in the server's container, not in a pod of its own."}
+                        {{- if eq $operation "backup" }}
+                        extension: {type: string, description: The ending of its files' names.}
+                        {{- else if eq $operation "restore" }}
+                        atomic: {type: boolean, description: "If it fails, it has changed nothing."}
+                        {{- end }}
+                    {{- end }}
                 namespaceSelector:
                   type: object
                   description: The namespaces that are offered the entry.

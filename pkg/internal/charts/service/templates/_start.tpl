@@ -7,7 +7,7 @@ server with that mark, so the next start sets the remains aside and begins again
 set -e
 (
   cd {{ .Values.dataPath }}
-  files() { find . -mindepth 1 -maxdepth 1 ! -name lost+found ! -name '.setup-*' "$@"; }
+  files() { find . -mindepth 1 -maxdepth 1 ! -name lost+found ! -name '.setup-*' {{ with .Values.imageVolume }}! -name {{ . }} {{ end }}"$@"; }
   if [ -e .setup-unfinished ]; then
     echo 'The first start was cut short, so the server is set up again.'
     rm -rf .setup-remains

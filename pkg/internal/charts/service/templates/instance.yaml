@@ -1,4 +1,5 @@
-{{- /* One server on one volume. ../../engines has the values for each kind of server. */ -}}
+{{- /* One server on one volume. ../../engines has the values for each kind of server.
+Their version is that of every instance that names none, so it can never change. */ -}}
 {{- $epinio := .Values.epinio | default dict }}
 {{- $host := printf "%s.%s.svc" .Release.Name .Release.Namespace }}
 {{- define "service.labels" -}}
@@ -69,7 +70,7 @@ spec:
         {{- end }}
       containers:
         - name: {{ .Chart.Name }}
-          image: {{ printf "%s/%s" ($epinio.imageMirror | default "docker.io") .Values.image | toJson }}
+          image: {{ printf "%s/%s:%s" ($epinio.imageMirror | default "docker.io") .Values.image .Values.version | toJson }}
           {{- if .Values.start }}
           command: [/bin/sh, -c, {{ include "service.start" . | toJson }}]
           {{- end }}
@@ -90,7 +91,7 @@ spec:
                 secretKeyRef: {name: {{ $.Release.Name }}, key: {{ $key }}}
             {{- end }}
             {{- range $name, $value := .Values.env }}
-            - {name: {{ $name }}, value: {{ toJson $value }}}
+            - {name: {{ $name }}, value: {{ tpl $value $ | toJson }}}
             {{- end }}
           ports:
             - {name: tcp, containerPort: {{ int .Values.port }}}

@@ -1,0 +1,4 @@
+image: ghcr.io/cloudnative-pg/postgresql:18
+instances: 3
+size: 5Gi
+password: ""
