@@ -17,16 +17,23 @@ import (
 
 // A Shell calls the functions of tools.sh, or of bucket.sh, in one container.
 type Shell struct {
-	cluster   *kube.Cluster
-	container kube.Container
-	report    progress.Reporter
+	exec   func(context.Context, []string, kube.Streams) error
+	report progress.Reporter
 	// variables are those that the container lacks.
 	variables map[string]string
 }
 
 // InServer returns a shell in a container that was not made for it.
 func InServer(cluster *kube.Cluster, server kube.Container, spec Spec, report progress.Reporter) Shell {
-	return Shell{cluster, server, report, spec.variables()}
+	shell := newShell(cluster, server, report)
+	shell.variables = spec.variables()
+	return shell
+}
+
+func newShell(cluster *kube.Cluster, in kube.Container, report progress.Reporter) Shell {
+	return Shell{report: report, exec: func(ctx context.Context, command []string, streams kube.Streams) error {
+		return cluster.Exec(ctx, in, command, streams)
+	}}
 }
 
 var notVariable = regexp.MustCompile(`[^A-Z0-9]`)
@@ -55,9 +62,9 @@ func (s Shell) exports() string {
 func (s Shell) Console(ctx context.Context, args []string, streams kube.Streams) error {
 	if s.variables != nil {
 		script := s.variables["SETUP_COMMAND"] + "\n" + s.variables["CONSOLE_COMMAND"]
-		return s.cluster.Exec(ctx, s.container, append([]string{"sh", "-ec", script, "epinio"}, args...), streams)
+		return s.exec(ctx, append([]string{"sh", "-ec", script, "epinio"}, args...), streams)
 	}
-	return s.cluster.Exec(ctx, s.container, command("console", args...), streams)
+	return s.exec(ctx, command("console", args...), streams)
 }
 
 // call runs a function, and returns the end of its standard error.
@@ -74,7 +81,7 @@ func (s Shell) call(ctx context.Context, in io.Reader, out io.Writer, function s
 		in = io.MultiReader(parts...)
 	}
 	var complaints tail
-	err := s.cluster.Exec(ctx, s.container, line, kube.Streams{Stdin: in, Stdout: out, Stderr: &complaints})
+	err := s.exec(ctx, line, kube.Streams{Stdin: in, Stdout: out, Stderr: &complaints})
 	if exit, ok := errors.AsType[fault.Exit](err); ok {
 		// The exit code is not the user's.
 		return nil, fault.Failed.Errorf("its command exited with code %d", int(exit)).Showing(complaints.lines()...)
