@@ -51,6 +51,11 @@ func (e *execution) Do(ctx context.Context, w *release.Writer, s step.Step) erro
 	if s.IfNewImage && !e.plan.HasNewImage() {
 		return nil
 	}
+	if s.Kind == step.RunRelease || s.Kind == step.Deploy {
+		if err := awaitRestores(ctx, w, e.facts.Claims); err != nil {
+			return err
+		}
+	}
 	switch s.Kind {
 	case step.WriteConfiguration:
 		return configuration.Create(ctx, w.Cluster(), s.Name, e.change.Configurations[s.Name])

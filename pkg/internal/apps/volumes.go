@@ -17,6 +17,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
+	"github.com/epinio/kubectl-epinio/pkg/internal/toolpod"
 )
 
 // findVolumes reads the claims that exist already, and refuses a growth that the cluster would.
@@ -50,6 +51,17 @@ func (s surveyed) findVolumes(
 		}
 	}
 	return found, nil
+}
+
+// awaitRestores keeps an app from starting on a volume whose restore has outlived its client.
+func awaitRestores(ctx context.Context, w *release.Writer, volumes map[string]appspec.Claim) error {
+	for volume := range volumes {
+		backups := names.BackupVolume(names.DataVolume(w.Store.Subject, volume))
+		if err := toolpod.AwaitRestores(ctx, w.Cluster(), backups, w.Report); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // keepVolumes cuts the volumes of an app's chart loose from all that is about to be deleted, and marks them as the

@@ -130,8 +130,8 @@ func TestAScheduleIsJudged(t *testing.T) {
 func TestARestoreUsesTheVolumeOnlyIfItMust(t *testing.T) {
 	able := Facts{Source: "valkey"}
 	able.Operations.Restore.Operation = catalogspec.Operation{Command: "load"}
-	scheduled := able
-	scheduled.Scheduled = true
+	withVolume := able
+	withVolume.HasVolume = true
 	for _, c := range []struct {
 		facts   Facts
 		restore Restore
@@ -139,7 +139,7 @@ func TestARestoreUsesTheVolumeOnlyIfItMust(t *testing.T) {
 	}{
 		{able, Restore{}, "ensure-backup-volume load-backup take-backup restore-data <nil>"},
 		{able, Restore{NoBackup: true}, "load-backup restore-data <nil>"},
-		{scheduled, Restore{NoBackup: true}, "ensure-backup-volume load-backup restore-data <nil>"},
+		{withVolume, Restore{NoBackup: true}, "ensure-backup-volume load-backup restore-data <nil>"},
 		{Facts{Source: "kv"}, Restore{}, "the catalog entry kv has no restore operation"},
 	} {
 		steps, err := DecideRestore(c.facts, c.restore)

@@ -14,7 +14,8 @@ type Facts struct {
 	// Source is what its backups are taken of: a catalog entry, or "volume".
 	Source     string
 	Operations catalogspec.Operations
-	Scheduled  bool
+	// HasVolume is true if there is a volume of backups.
+	Scheduled, HasVolume bool
 	// Gone is why there is no data, and nil if there is. Backups outlive it.
 	Gone error
 	// InUse is why the data cannot be replaced at present, and nil if it can.
@@ -59,8 +60,8 @@ func DecideRestore(f Facts, r Restore) ([]step.Step, error) {
 			Advise("If it fits all the same, download it, and restore it with --file.")
 	}
 	var steps []step.Step
-	// A schedule learns from the volume that the data is being replaced.
-	if !r.NoBackup || r.Backup.InCluster || f.Scheduled {
+	// Later backups learn from the volume whether the restore has ended.
+	if !r.NoBackup || f.HasVolume {
 		steps = append(steps, step.EnsureBackupVolume.On(f.Name))
 	}
 	steps = append(steps, step.LoadBackup.On(f.Name))

@@ -42,8 +42,8 @@ type Manager struct {
 	Gather func(context.Context, release.Release, release.Survey) (Subject, error)
 	// Invalid, if set, is what is wrong with the subject's name. Every call returns it.
 	Invalid error
-	// ListCommand is the one by which users list these backups, such as "service backups db".
-	ListCommand string
+	// Arguments name the subject in commands: a service, or an app and its volume.
+	Arguments string
 	// Elsewhere, if set, is NAMESPACE/SERVICE: another's folder of the bucket, which is then all that is read.
 	Elsewhere string
 	DryRun    bool
@@ -51,6 +51,11 @@ type Manager struct {
 
 func (m Manager) cluster() *kube.Cluster    { return m.Release.Store.Cluster }
 func (m Manager) report() progress.Reporter { return m.Release.Report }
+
+// command spells one on this subject, such as "service restore db".
+func (m Manager) command(verb string) string {
+	return string(m.Release.Store.Kind) + " " + verb + " " + m.Arguments
+}
 
 // permissions are what a pod with the tools takes.
 func permissions() []kube.Permission {
@@ -77,7 +82,7 @@ func (m Manager) subject(ctx context.Context, survey release.Survey) (Subject, e
 		return s, err
 	}
 	volume, err := FindVolume(ctx, m.cluster(), s.Volume.Name)
-	s.Tools.NoVolume = volume == nil
+	s.HasVolume, s.Tools.NoVolume = volume != nil, volume == nil
 	if err == nil && m.Elsewhere != "" {
 		s.Tools.Bucket.Folder, err = backupplan.OthersFolder(s.Tools.Bucket.Folder, m.Elsewhere)
 	}
@@ -187,11 +192,12 @@ func (w *work) explain(err error) error {
 	if !full {
 		return err
 	}
-	failure.Advise("The volume %s is full. Delete backups that you do not need: kubectl epinio %s", w.Volume.Name, w.ListCommand)
-	if w.Server != nil {
-		failure.Advise("Or let it grow: kubectl epinio service update %s --backup-size SIZE", w.Name)
+	failure = failure.Advise("The volume %s is full. Delete backups that you do not need: kubectl epinio %s",
+		w.Volume.Name, w.command("backups"))
+	if w.Server == nil {
+		return failure
 	}
-	return failure
+	return failure.Advise("Or let it grow: kubectl epinio service update %s --backup-size SIZE", w.Name)
 }
 
 func parseRecord(text string) (view.Backup, error) {

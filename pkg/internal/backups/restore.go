@@ -150,6 +150,9 @@ func (r *restoration) replace(ctx context.Context, w *work) error {
 		return err
 	}
 	restoring.Endf("Restored %s", w.What)
+	if r.old.ID != "" && w.Operations.Note == "" { // a backup that leaves something out is no way back
+		w.report().Notef("To undo that: kubectl epinio %s %s", w.command("restore"), r.old.ID)
+	}
 	return nil
 }
 
@@ -163,7 +166,11 @@ func (r *restoration) replaceInServer(ctx context.Context, w *work) error {
 		func(to io.Writer) error { return pod.Tools.Send(ctx, to, pod.Received(), r.loaded) },
 		func(from io.Reader) error { return server.RestoreHere(ctx, from, r.loaded.SHA256) })
 	if err != nil {
-		return fmt.Errorf("the restore of %s has failed: %w", w.What, err)
+		failure := fault.Explain(fmt.Errorf("the restore of %s has failed: %w", w.What, err))
+		if w.Operations.Restore.Atomic {
+			return failure
+		}
+		return failure.Advise("A part of the file may have been taken. Run the command again, or restore another backup.")
 	}
 	return nil
 }
@@ -192,21 +199,18 @@ func (r *restoration) replaceFromPod(ctx context.Context, w *work) error {
 		return fault.Explain(err).Advise(unchanged)
 	case err != nil:
 		return fault.Explain(err).Advise("The restore may go on in the cluster, to the new data or back to the old. " +
-			"The next backup or restore waits for that.")
+			"The next change waits for that.")
 	case outcome == toolpod.Restored:
 		return nil
 	case outcome == toolpod.Unchanged:
 		return failure.Advise(unchanged)
 	case outcome == toolpod.PutBack:
-		return failure.Advise("The old data was put back, from the backup %s.", r.old.ID)
+		return failure.Advise("The old data was put back.")
 	case w.Operations.Restore.Atomic:
-		return failure.Advise("Its pod was lost, so the data is either the old or the new. Run the command again.")
+		return failure.Advise("Its answer was lost, so the data is either the old or the new. Run the command again.")
 	}
-	failure.Advise("The data may be incomplete now. Run the command again, or restore another backup.")
-	if r.old.ID != "" {
-		failure.Advise("The old data is in the backup %s.", r.old.ID)
-	}
-	return failure
+	return failure.Advise("The data may be incomplete now. Run the command again, or restore another backup: "+
+		"kubectl epinio %s", w.command("backups"))
 }
 
 // guardDisks ends a restore that is about to fill a volume, on which a server may not even start again.

@@ -111,7 +111,7 @@ func (w *work) listVolume(ctx context.Context) (backupplan.Listing, error) {
 func (m Manager) find(all []view.Backup, name string) (view.Backup, error) {
 	backup, err := backupplan.Find(all, name)
 	if err != nil {
-		return backup, fault.Explain(err).Advise("See those that there are: kubectl epinio %s", m.ListCommand)
+		return backup, fault.Explain(err).Advise("See those that there are: kubectl epinio %s", m.command("backups"))
 	}
 	return backup, nil
 }

@@ -44,7 +44,7 @@ sync`}},
 func (c Console) Backups(app, volume string) backups.Manager {
 	r, err := appstore.Release(c.Cluster, app, c.Report)
 	return backups.Manager{
-		Release: r, Invalid: cmp.Or(err, names.Check("volume", volume)), ListCommand: "app backups " + app + " " + volume,
+		Release: r, Invalid: cmp.Or(err, names.Check("volume", volume)), Arguments: app + " " + volume,
 		Gather: func(ctx context.Context, r release.Release, survey release.Survey) (backups.Subject, error) {
 			return c.gatherVolume(ctx, r, survey, volume)
 		},

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/backupplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/chartvalue"
 )
 
 func claimOf(name, size string) corev1.PersistentVolumeClaim {
@@ -92,6 +93,18 @@ func TestOnlyWhatIsNewNeedsANewPlugin(t *testing.T) {
 	} {
 		if draft, err := Create(Stored{Name: "db"}, versioned, order, newPassword); fmt.Sprint(draft.Record.Header) != want {
 			t.Errorf("%+v: %v, %v", order, draft.Record.Header, err)
+		}
+	}
+}
+
+func TestAVersionThatAnOlderPluginHasIgnoredIsNeverStarted(t *testing.T) {
+	stored, versioned := existing(t), entry("valkey")
+	versioned.Spec.Settings["version"] = chartvalue.Setting{Type: chartvalue.String, Immutable: true}
+	stored.Values.Record.Settings["version"], stored.Data.Settings["version"] = "8", "8"
+	for _, truly := range []string{"", "8"} {
+		stored.Data.Version = truly
+		if draft, err := Update(stored, &versioned, Edit{}, newPassword); draft.Record.ChosenVersion() != truly || err != nil {
+			t.Errorf("%v: %v", draft.Record.Settings, err)
 		}
 	}
 }

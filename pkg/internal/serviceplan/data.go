@@ -2,6 +2,7 @@ package serviceplan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,6 +34,8 @@ type DataRecord struct {
 	// Helm deletes a hook's Secret before it makes it again, so the Secret alone is no safe place.
 	Generated map[string]map[string][]byte `json:"generated,omitempty"`
 
+	// Version is that of a built-in server, if it is not the chart's own.
+	Version string `json:"version,omitempty"`
 	// Previous has the passwords from before a rotation that is not finished. The server has either these or the new.
 	Previous map[string]string `json:"previous,omitempty"`
 
@@ -41,7 +44,10 @@ type DataRecord struct {
 }
 
 // DataFeatures are what a data record can rely on beyond format 1.
-var DataFeatures = format.Features[DataRecord]{"rotation": DataRecord.Rotating}
+var DataFeatures = format.Features[DataRecord]{
+	"rotation": DataRecord.Rotating,
+	"version":  func(d DataRecord) bool { return d.Version != "" },
+}
 
 // A Reference names an object of any kind.
 type Reference struct {
@@ -69,9 +75,24 @@ func (d DataRecord) admit(next Record) error {
 	return nil
 }
 
+// withoutIgnoredVersion returns the settings that are given, and those that the data was made with. An older plugin
+// takes a version for a built-in entry that a newer one has published, and starts its own version all the same.
+func (d DataRecord) withoutIgnoredVersion(next Record, given map[string]string) (_, original map[string]string) {
+	ignored := d.Settings["version"]
+	if !next.Entry.IsBuiltIn() || d.Version != "" || ignored == "" {
+		return given, d.Settings
+	}
+	given, original = maps.Clone(given), maps.Clone(d.Settings)
+	delete(original, "version")
+	if given["version"] == ignored {
+		delete(given, "version")
+	}
+	return given, original
+}
+
 // adopt returns the data record for a service as it is about to be, with new passwords where it has none yet.
 func (d DataRecord) adopt(next Record, newPassword func() string) DataRecord {
-	d.Catalog = next.Catalog
+	d.Catalog, d.Version = next.Catalog, next.ChosenVersion()
 	d.Settings = labels.Merge(next.Settings, nil)
 	d.Passwords = labels.Merge(d.Passwords, nil)
 	for _, path := range next.Entry.Generate {

@@ -121,7 +121,13 @@ func merge(s Stored, entry *Entry, given map[string]string, newPassword func() s
 	if err := cmp.Or(s.Data.admit(record), record.Backup.Check()); err != nil {
 		return Draft{}, err
 	}
-	record, err := record.withSettings(given, s.Data.Settings)
+	if record.Backup.Schedule == "" {
+		record.BackupSeries = ""
+	} else if record.BackupSeries == "" {
+		record.BackupSeries = strings.ToLower(newPassword())
+	}
+	given, original := s.Data.withoutIgnoredVersion(record, given)
+	record, err := record.withSettings(given, original)
 	if err != nil {
 		return Draft{}, err
 	}

@@ -3,7 +3,6 @@
 package serviceplan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,7 +25,7 @@ import (
 var Features = format.Features[Record]{
 	"backup": func(r Record) bool { return r.Backup != backupplan.Policy{} },
 	// An older plugin's own chart would ignore the setting, and start another version on the data.
-	"version": func(r Record) bool { return r.Entry.IsBuiltIn() && r.Settings["version"] != "" },
+	"version": func(r Record) bool { return r.ChosenVersion() != "" },
 }
 
 // A Record is all that we remember of an instance.
@@ -40,6 +39,8 @@ type Record struct {
 	// Settings include the defaults that applied, so that a later change of a default changes nothing by surprise.
 	Settings map[string]string `json:"settings,omitempty"`
 	Backup   backupplan.Policy `json:"backup,omitzero"`
+	// BackupSeries tells this instance's scheduled backups from those of any other that has had its name.
+	BackupSeries string `json:"backupSeries,omitempty"`
 
 	ChartVersion string `json:"chartVersion"`
 	ChartDigest  string `json:"chartDigest,omitempty"`
@@ -61,12 +62,12 @@ type Values struct {
 	Record Record `json:"record"`
 }
 
-// Version is that of the server, as far as it is known.
-func (r Record) Version() string {
-	if r.Entry.IsBuiltIn() {
-		return cmp.Or(r.Settings["version"], r.Entry.AppVersion)
+// ChosenVersion is the one that a built-in server was ordered with, if any.
+func (r Record) ChosenVersion() string {
+	if !r.Entry.IsBuiltIn() {
+		return ""
 	}
-	return r.Entry.AppVersion
+	return r.Settings["version"]
 }
 
 // withSettings returns the record with the user's settings checked and completed.

@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,6 +52,9 @@ func (i instance) recoverDataRecord() (serviceplan.DataRecord, error) {
 	content, err := helm.Read[chartvalue.Tree](i.history.Own())
 	record := i.record()
 	data := serviceplan.DataRecord{Catalog: record.Catalog, Settings: record.Settings, Passwords: map[string]string{}}
+	if slices.Contains(record.Features, "version") {
+		data.Version = record.ChosenVersion()
+	}
 	for _, path := range record.Entry.Generate {
 		data.Passwords[path], _, _ = unstructured.NestedString(content.Values, strings.Split(path, ".")...)
 	}

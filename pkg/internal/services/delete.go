@@ -141,6 +141,9 @@ func (p deletionPlan) CleanUp(context.Context, *release.Writer) {}
 func (p deletionPlan) Do(ctx context.Context, w *release.Writer, s step.Step) error {
 	switch s.Kind {
 	case step.SaveDataRecord:
+		if err := awaitRestores(ctx, w); err != nil { // which might otherwise reach the next service of this name
+			return err
+		}
 		return writeDataRecord(ctx, w, p.decision.Data)
 	case step.Uninstall:
 		return w.Store.Uninstall(ctx, w.History, p.removal.forHelm())

@@ -104,8 +104,9 @@ func (i instance) describe(ctx context.Context) (view.Service, error) {
 	record := i.record()
 	described := view.Service{
 		Meta:           view.Meta{Name: i.name, Namespace: i.cluster().Namespace, CreatedAt: i.content.Created.UTC()},
-		CatalogService: record.Catalog, CatalogServiceVersion: record.Version(), ChartVersion: record.ChartVersion,
-		Status: "deployed", Settings: record.Settings, Release: i.releaseName(), InternalRoutes: []string{},
+		CatalogService: record.Catalog, ChartVersion: record.ChartVersion,
+		CatalogServiceVersion: cmp.Or(record.ChosenVersion(), record.Entry.AppVersion),
+		Status:                "deployed", Settings: record.Settings, Release: i.releaseName(), InternalRoutes: []string{},
 	}
 	objects, objectsErr := i.history.Head().Objects()
 	secrets, secretsErr := record.ConnectionSecrets(i.cluster().Namespace)

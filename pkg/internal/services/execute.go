@@ -33,6 +33,11 @@ func (p plan) Do(ctx context.Context, w *release.Writer, s step.Step) error {
 	if err != nil {
 		return err
 	}
+	if s == p.Steps()[0] && s.Kind != step.AwaitService && i.history.Exists() {
+		if err := awaitRestores(ctx, w); err != nil {
+			return err
+		}
+	}
 	switch s.Kind {
 	case step.AwaitService:
 		return i.await(ctx)

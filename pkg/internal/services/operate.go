@@ -6,6 +6,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/backups"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/toolpod"
@@ -68,6 +69,11 @@ func (i instance) withShell(
 	return use(pod.Tools)
 }
 
+// awaitRestores waits for any that has outlived its client.
+func awaitRestores(ctx context.Context, w *release.Writer) error {
+	return toolpod.AwaitRestores(ctx, w.Cluster(), names.BackupVolume(w.Store.Name), w.Report)
+}
+
 // Console runs the engine's own client. If that fails, the error is a fault.Exit.
 func (m Manager) Console(ctx context.Context, name string, args []string, streams kube.Streams) error {
 	r, err := m.release(name)
@@ -101,7 +107,7 @@ func (m Manager) Console(ctx context.Context, name string, args []string, stream
 func (m Manager) Backups(name string) backups.Manager {
 	r, nameErr := m.release(name)
 	return backups.Manager{
-		Release: r, Invalid: nameErr, DryRun: m.DryRun, ListCommand: "service backups " + name,
+		Release: r, Invalid: nameErr, DryRun: m.DryRun, Arguments: name,
 		Gather: func(ctx context.Context, r release.Release, survey release.Survey) (backups.Subject, error) {
 			i, err := newInstance(r, survey.History)
 			if err != nil {

@@ -11,11 +11,9 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
-	"github.com/epinio/kubectl-epinio/pkg/internal/toolpod"
 )
 
 // Restart replaces an instance's servers, one after another, and changes nothing else.
@@ -67,7 +65,7 @@ func (r restart) Do(ctx context.Context, w *release.Writer, _ step.Step) error {
 	if err != nil {
 		return err
 	}
-	if err := toolpod.AwaitRestores(ctx, w.Cluster(), names.BackupVolume(i.releaseName()), w.Report); err != nil {
+	if err := awaitRestores(ctx, w); err != nil {
 		return err
 	}
 	selector, pods, err := i.servers(ctx)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/toolpod"
 )
@@ -16,11 +15,7 @@ import (
 // So wherever it is cut short, the one that the server has is stored.
 
 func (p plan) tryRotation(ctx context.Context, i instance) error {
-	err := toolpod.AwaitRestores(ctx, i.cluster(), names.BackupVolume(i.releaseName()), i.release.Report)
-	if err == nil {
-		err = p.setPasswords(ctx, i, p.decision.Data.Previous)
-	}
-	if err != nil {
+	if err := p.setPasswords(ctx, i, p.decision.Data.Previous); err != nil {
 		return fault.Explain(fmt.Errorf("the password of %s cannot be changed: %w", i.name, err)).Advise("It is as it was.")
 	}
 	return nil

@@ -117,7 +117,7 @@ func (t toolbox) volume(objects []*unstructured.Unstructured) *corev1.Persistent
 func (t toolbox) bareSpec() toolpod.Spec {
 	spec := toolpod.Spec{
 		Name: t.release(), Claim: names.BackupVolume(t.release()), Image: t.settings.Mirrored(toolpod.BusyBox),
-		Operations: t.operations, Source: t.record.Catalog, Policy: t.policy,
+		Operations: t.operations, Source: t.record.Catalog, Series: t.record.BackupSeries, Policy: t.policy,
 	}
 	if folder := t.record.Backup.Folder(t.namespace, t.record.Name); folder != "" {
 		spec.Bucket = toolpod.Bucket{

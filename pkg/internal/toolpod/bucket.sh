@@ -16,10 +16,10 @@ if [ "$1" != serve ] && [ -z "${AWS_ACCESS_KEY_ID:-}" ]; then
   exit 1
 fi
 
-# serve lasts as long as the pod's first container.
+# serve ends when a restore begins, so that the pod fails if that is killed, and otherwise with the first container.
 serve() {
   trap 'exit 0' TERM
-  until [ -e "$WORK/ended" ]; do sleep 1; done
+  until [ -e "$WORK/go" ] || [ -e "$WORK/ended" ]; do sleep 1; done
 }
 
 # upload ID copies one backup. Its record goes last, when rclone has confirmed the file.
@@ -28,13 +28,13 @@ upload() {
   rclone copyto "$BACKUPS/$1.info" "$remote/$1.info"
 }
 
-# scheduled KEEP copies the newest scheduled backup, and then removes those that are too many. It goes by what the
-# bucket has, so that a new and empty volume removes nothing.
+# scheduled KEEP copies the newest scheduled backup, and then removes those of its series that are too many.
 scheduled() {
   newest=$(find "$BACKUPS" -maxdepth 1 -name '*-scheduled.info' | sort | tail -n 1)
   upload "$(basename "$newest" .info)"
-  records=$(rclone lsf --max-depth 1 --include '*-scheduled.info' "$remote")
-  for record in $(echo "$records" | sort -r | tail -n "+$(($1 + 1))"); do remove "$record"; done
+  records=$(rclone cat --max-depth 1 --include '*-scheduled.info' "$remote")
+  own=$(echo "$records" | sed -n "/\"series\":\"$SERIES\"/s/^{\"id\":\"\([0-9-]*scheduled\)\".*/\1/p")
+  for id in $(echo "$own" | sort -r | tail -n "+$(($1 + 1))"); do remove "$id"; done
 }
 
 list() {

@@ -99,7 +99,9 @@ func gaveUp(job *batchv1.Job) bool {
 func AwaitRestores(ctx context.Context, cluster *kube.Cluster, claim string, report progress.Reporter) error {
 	client := cluster.BatchV1().Jobs(cluster.Namespace)
 	list, err := client.List(ctx, Selector(claim))
-	if err != nil {
+	if kube.Unavailable(err) { // a role that is for services alone
+		return nil
+	} else if err != nil {
 		return err
 	}
 	for _, job := range list.Items {

@@ -47,8 +47,8 @@ type Spec struct {
 	// Memory is the limit. A tool may have to hold as much as the server does.
 	Memory     string
 	Operations catalogspec.Operations
-	// Source goes into the record of each backup.
-	Source string
+	// Source and Series go into the record of each backup. A schedule removes only those of its own series.
+	Source, Series string
 	// The keys of Secrets are connection details, and so are Host and Port unless a Secret has those.
 	Secrets    []string
 	Host, Port string
@@ -78,7 +78,7 @@ func (s Spec) variables() map[string]string {
 	variables := map[string]string{
 		"SCRIPT": toolsScript, "SETUP_COMMAND": o.Setup, "CONSOLE_COMMAND": o.Console.Command,
 		"BACKUP_COMMAND": o.Backup.Command, "RESTORE_COMMAND": o.Restore.Command, "ROTATE_COMMAND": o.Rotate.Command,
-		"EXTENSION": cmp.Or(o.Backup.Extension, "dump"), "SOURCE": s.Source, "ATOMIC": "",
+		"EXTENSION": cmp.Or(o.Backup.Extension, "dump"), "SOURCE": s.Source, "SERIES": s.Series, "ATOMIC": "",
 		"SERVICE_HOST": s.Host, "SERVICE_PORT": s.Port,
 	}
 	if o.Restore.Atomic {
@@ -134,7 +134,9 @@ func (s Spec) pod(call ...string) corev1.PodTemplateSpec {
 	}
 	s.mountDetails(&pod)
 	if b := s.Bucket; b.Folder != "" {
-		variables := map[string]string{"SCRIPT": bucketScript, "FOLDER": b.Folder, "CREDENTIALS": b.Credentials}
+		variables := map[string]string{
+			"SCRIPT": bucketScript, "FOLDER": b.Folder, "CREDENTIALS": b.Credentials, "SERIES": s.Series,
+		}
 		rclone := container(bucketContainer, b.Image, "256Mi", variables, command(call[0], call[1:]...))
 		rclone.EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{
 			LocalObjectReference: corev1.LocalObjectReference{Name: b.Credentials},

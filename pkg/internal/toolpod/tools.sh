@@ -9,8 +9,9 @@ set -u
 incoming=${BACKUPS:-}/.partial-client-${POD:-}-in
 restoring=${BACKUPS:-}/.restoring
 
-# A restore command exits with this to say that it has refused the file, and changed nothing.
-refused=65
+# A restore command exits with this to say that it has refused the file, and changed nothing. An atomic one
+# exits with the second if it cannot tell whether its one step was taken.
+refused=65 unsure=75
 
 fail() {
   echo "$*" >&2
@@ -45,8 +46,8 @@ new_id() {
 commit() {
   [ -s "$1" ] || fail 'the backup command has printed nothing'
   id=$stamp-$2
-  printf '{"id":"%s","time":"%s","kind":"%s","source":"%s","file":"%s","size":%s,"sha256":"%s"}\n' \
-    "$id" "$time" "$2" "$SOURCE" "$id.$EXTENSION" "$(stat -c %s "$1")" "$(checksum <"$1")" >"$1.info" &&
+  printf '{"id":"%s","time":"%s","kind":"%s","source":"%s","series":"%s","file":"%s","size":%s,"sha256":"%s"}\n' \
+    "$id" "$time" "$2" "$SOURCE" "${SERIES:-}" "$id.$EXTENSION" "$(stat -c %s "$1")" "$(checksum <"$1")" >"$1.info" &&
     sync "$1" "$1.info" && mv "$1.info" "$BACKUPS/$id.info" && mv "$1" "$BACKUPS/$id.$EXTENSION" && sync "$BACKUPS" &&
     cat "$BACKUPS/$id.info"
 }
@@ -66,7 +67,7 @@ load() {
 put_back() {
   outcome=mixed
   [ -n "$1" ] || return 0
-  echo 'Putting the old data back.'
+  echo "Putting the old data back, from the backup ${1%%.*}."
   for _ in 1 2 3 4 5 6; do # the server may be on its way up
     if load "$BACKUPS/$1"; then
       outcome=put-back
@@ -83,12 +84,18 @@ replace_data() {
     echo "$POD" >"$BACKUPS/.last-restore" && echo "$JOB $2" >"$incoming.mark" && sync "$incoming.mark" &&
       mv "$incoming.mark" "$restoring" || return 0
   fi
-  if load "$1"; then
-    outcome=restored
-  elif [ $? != "$refused" ] && [ -z "${ATOMIC:-}" ]; then
-    put_back "$2"
-  fi
+  export PREVIOUS="${2:+$BACKUPS/$2}"
+  load "$1"
+  case $?${ATOMIC:+ atomic} in
+  0*) outcome=restored ;;
+  "$unsure atomic") outcome=unknown ;;
+  "$refused" | *atomic) ;;
+  *) put_back "$2" ;;
+  esac
 }
+
+# What an unfinished restore has left is no backup to come back to.
+refuse_mixture() { [ ! -e "$restoring" ] || fail 'a restore has not finished, so the data may be incomplete; restore a backup'; }
 
 # --------------------------------------------------------------------------------------------------------------------
 
@@ -100,6 +107,7 @@ serve() {
   job='' old='' idle=0
   [ ! -e "$restoring" ] || read -r job old <"$restoring"
   if [ "$job" = "$JOB" ]; then
+    : >"$WORK/go"
     put_back "$old"
   else
     until [ -e "$WORK/go" ]; do
@@ -107,7 +115,8 @@ serve() {
       [ $((idle += 1)) -lt 300 ] || exit 0
       sleep 0.2
     done
-    read -r file old <"$WORK/go"
+    read -r file present <"$WORK/go"
+    [ -n "$job" ] || old=$present # otherwise the present data is what an earlier restore has left
     replace_data "$BACKUPS/$file" "$old"
   fi
   case $outcome in
@@ -139,6 +148,7 @@ dump() {
 take() {
   partial=$BACKUPS/.partial-client-$POD-dump
   trap 'rm -f "$partial" "$partial.info"' EXIT
+  [ "$1" = before-restore ] || refuse_mixture
   tidy
   new_id
   dump_to "$partial" && commit "$partial" "$1"
@@ -157,21 +167,22 @@ keep() {
   commit "$BACKUPS/.partial-client-$POD-dump" "$1"
 }
 
-# scheduled KEEP takes a backup, and then removes the scheduled ones that are too many.
+# scheduled KEEP takes a backup, and then removes those of its series that are too many. Those of an earlier service of
+# the same name may be all that is left of its data.
 scheduled() {
   partial=$BACKUPS/.partial-scheduled-$POD
   trap 'rm -f "$partial" "$partial.info"' EXIT
   find "$BACKUPS" -maxdepth 1 \( -name '.partial-scheduled-*' -o -name '.partial-*' -mmin +1440 \) -exec rm -f {} +
   before=$(cat "$BACKUPS/.last-restore" 2>/dev/null)
-  [ ! -e "$restoring" ] || fail 'a restore has not finished, so the data may be incomplete'
+  refuse_mixture
   new_id
   dump_to "$partial" || exit 1
   [ "$(cat "$BACKUPS/.last-restore" 2>/dev/null)" = "$before" ] || fail 'the data was replaced during the backup'
   commit "$partial" scheduled || exit 1
   cd "$BACKUPS" || exit 1
-  find . -maxdepth 1 -name '*-scheduled.*' ! -name '*.info' | sort -r | tail -n "+$(($1 + 1))" | while read -r file; do
-    rm "${file%%-scheduled.*}-scheduled.info" "$file"
-  done
+  for record in *-scheduled.info; do
+    ! grep -q "\"series\":\"${SERIES:-}\"" "$record" || [ ! -e "${record%.info}.$EXTENSION" ] || echo "${record%.info}.$EXTENSION"
+  done | sort -r | tail -n "+$(($1 + 1))" | while read -r file; do remove "$file"; done
 }
 
 list() {
@@ -189,7 +200,8 @@ send() { cat "$BACKUPS/$1"; }
 # hold FILE gives a backup the name of one that was received, so that no schedule can remove it meanwhile.
 hold() { ln -f "$BACKUPS/$1" "$incoming" 2>/dev/null || cp "$BACKUPS/$1" "$incoming"; }
 
-verify() { checksum <"$incoming"; }
+# verify also makes the file look new, so that no schedule takes it for a leftover.
+verify() { touch "$incoming" && checksum <"$incoming"; }
 
 # remove FILE...
 remove() {

@@ -130,8 +130,13 @@ func TestAScheduleRemovesOnlyItsOwnAndOnlyAfterASuccess(t *testing.T) {
 		{`printf 4444; echo other >"$BACKUPS/.last-restore"`, "scheduled", "1", "manual2 scheduled3"},
 		{`: >"$BACKUPS/.restoring"; false`, "take", "manual", "manual2 scheduled3"},
 		{"printf 55555", "scheduled", "1", "manual2 scheduled3"},
+		{"printf 55555", "take", "manual", "manual2 scheduled3"},
+		{`rm "$BACKUPS/.restoring"; false`, "take", "before-restore", "manual2 scheduled3"},
+		// A new service of the same name leaves its forerunner's alone.
+		{"printf 666666 # another series", "scheduled", "1", "manual2 scheduled3 scheduled6"},
 	} {
 		shell := local(folder, run.command, nil)
+		_, shell.variables["SERIES"], _ = strings.Cut(run.command, " # ")
 		_, err := shell.Run(t.Context(), run.function, run.argument)
 		if got := listed(t, shell); got != run.want {
 			t.Fatalf("after %q: %s: %v", run.command, got, err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,15 +37,10 @@ func (s commands) restoreCommand() *cobra.Command {
 		restore := func(file io.Reader, size int64) error {
 			options.File, options.Size = file, size
 			result, err := backups.From(*from).Restore(ctx, options)
-			if err != nil {
-				return err
+			if err == nil {
+				s.PrintResult(result, "restored")
 			}
-			s.PrintResult(result, "restored")
-			if result.Backup != nil {
-				s.Report().Notef("To undo that: kubectl epinio %s restore %s %s",
-					s.group, strings.Join(args[:s.naming()], " "), result.Backup.ID)
-			}
-			return nil
+			return err
 		}
 		if *file == "" {
 			return restore(nil, 0)

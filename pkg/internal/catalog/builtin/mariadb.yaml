@@ -34,12 +34,18 @@ spec:
         text | grep -aqiE '^(CREATE|-- (MariaDB|MySQL) dump)' || refuse 'The file makes no table. It must be UTF-8 SQL.'
         ! text | head -n 5 | grep -aqE '^-- (MariaDB|MySQL) dump' || text | tail -n 3 | grep -aq '^-- Dump completed' ||
           refuse 'The dump is cut short.'
+        longest=$(mariadb -Ne 'SELECT @@max_allowed_packet')
+        gzip -dcf "$FILE" ${PREVIOUS:+"$PREVIOUS"} | LC_ALL=C awk -v longest="$longest" 'length($0) >= longest { exit 1 }' ||
+          refuse "A row of the old or the new data is too large for this server. Run 'service update' first."
         # Clients with a transaction open would hold up the drop.
         mariadb -Ne 'SELECT CONCAT("KILL ", id, ";") FROM information_schema.processlist WHERE id != CONNECTION_ID()' |
           mariadb --force 2>/dev/null || true
         mariadb -e 'DROP DATABASE IF EXISTS app; CREATE DATABASE app'
         # Only an admin may make a view or a trigger in another's name.
-        text | LC_ALL=C sed -E '/^(\/\*!5|CREATE DEFINER=)/s/DEFINER=`[^`]*`@`[^`]*`//' | mariadb --binary-mode app
+        rm -f whole
+        { text && : >read; } | { LC_ALL=C sed -E '/^(\/\*!5|CREATE DEFINER=)/s/DEFINER=`[^`]*`@`[^`]*`//' && mv read whole; } |
+          mariadb --binary-mode app
+        [ -e whole ]
     rotate:
       inServer: true
       command: |

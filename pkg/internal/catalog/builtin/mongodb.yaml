@@ -32,7 +32,9 @@ spec:
     restore:
       command: |
         load() { quietly as_app mongorestore --archive --nsExclude 'admin.*' --nsExclude 'config.*' --stopOnError "$@"; }
-        gzip -dcf "$FILE" >/dev/null && gzip -dcf "$FILE" | load --dryRun || exit 65
+        gzip -dcf "$FILE" >/dev/null && gzip -dcf "$FILE" | load --dryRun --verbose || exit 65
+        grep -q 'archive prelude .\?app\.' remarks ||
+          echo 'The file has no database app, which is the one in the URI of bound apps. Its databases keep their names.' >&2
         as_app mongosh --quiet --eval 'db.getMongo().getDBNames().filter(name => !["admin", "config", "local"].includes(name))
           .forEach(name => db.getSiblingDB(name).dropDatabase())' </dev/null >/dev/null
         gzip -dcf "$FILE" | load

@@ -66,11 +66,17 @@ spec:
           schema | grep -aq '^-- PostgreSQL database dump complete' || refuse 'The file makes no table. It must be UTF-8 SQL.'
         old=$(admin -c "SELECT oid FROM pg_database WHERE datname = 'app'")
         disconnect() { admin -c "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datid = $old" >/dev/null; }
+        admin -c "INSERT INTO pg_db_role_setting SELECT (SELECT oid FROM pg_database WHERE datname = 'app_restoring'),
+          setrole, setconfig FROM pg_db_role_setting WHERE setdatabase = $old"
+        trap '' TERM
         for attempt in 1 2 3; do
           disconnect
           # The renaming holds back new clients, and waits a while for those that were quicker.
           (sleep 0.3 && disconnect) &
           ! admin -1 -c 'ALTER DATABASE app RENAME TO app_replaced' -c 'ALTER DATABASE app_restoring RENAME TO app' || exit 0
+          # It may have been only the answer that was lost.
+          now=$(admin -c "SELECT oid FROM pg_database WHERE datname = 'app'") || exit 75
+          [ "$now" = "$old" ] || exit 0
         done
         exit 1
     rotate:

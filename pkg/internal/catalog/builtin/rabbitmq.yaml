@@ -35,4 +35,4 @@ spec:
           ok = rabbit_definitions:import_parsed(maps:without(Ours, rabbit_json:decode(Text)))." >/dev/null
     rotate:
       inServer: true
-      command: echo "$NEW_PASSWORD" | rabbitmqctl --quiet change_password app >/dev/null
+      command: rabbitmqctl --quiet change_password app "$NEW_PASSWORD" >/dev/null

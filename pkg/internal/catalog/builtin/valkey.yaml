@@ -25,7 +25,6 @@ spec:
       command: server --rdb - 2>remarks || { cat remarks >&2; exit 1; }
     # A server of our own reads the file, and the real one follows it for a moment. That takes all keys at once.
     restore:
-      atomic: true
       command: |
         refuse() { echo "$*" >&2; exit 65; }
         own() { valkey-cli -e "$@"; }
@@ -43,7 +42,7 @@ spec:
         lead() { server replicaof no one && server config set masterauth '' replica-read-only yes; }
         trap 'lead >/dev/null; kill "$helper"' EXIT
         trap 'exit 143' TERM
-        # Should this pod die at once, the server still takes writes.
+        # Should this pod be lost, the server still takes writes until the next puts that right.
         printf %s "$SERVICE_PASSWORD" | server -x config set replica-read-only no masterauth >/dev/null
         server replicaof "$(hostname -i | cut -d ' ' -f 1)" 6379 >/dev/null
         waited=0
