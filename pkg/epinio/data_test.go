@@ -90,7 +90,8 @@ func TestAFailureOnThisMachineIsNoSuccess(t *testing.T) {
 func TestBackupsOutliveTheirService(t *testing.T) {
 	inMemory(t, func(w *world) {
 		backups := w.database("postgresql", "kept")
-		w.ok(w.Services().Delete(w.ctx, "db", epinio.DeleteServiceOptions{OfferBackup: func() (bool, error) { return true, nil }}))
+		accept := func() (bool, error) { return true, nil }
+		w.ok(w.Services().Delete(w.ctx, "db", epinio.DeleteServiceOptions{OfferBackup: accept}))
 		listed, err := w.Services().List(w.ctx)
 		w.check(err)
 		w.equal(listed[0].Status, "backups-kept")
@@ -166,7 +167,8 @@ func TestAVolumeGrowsUnderItsServer(t *testing.T) {
 
 func TestAScheduleThatFailsIsLoud(t *testing.T) {
 	inMemory(t, func(w *world) {
-		const manifest = "services: {db: {catalog: valkey, backup: {schedule: '@hourly', bucket: s3://b2, credentials: login}}}"
+		const manifest = "services: {db: {catalog: valkey, " +
+			"backup: {schedule: '@hourly', bucket: s3://b2, credentials: login}}}"
 		w.fails(3, "no configuration login", errorOf(w.Apps().Push(w.ctx, shop(w, "one", manifest))))
 		w.ok(w.Configurations().Create(w.ctx, "login", map[string][]byte{"AWS_ACCESS_KEY_ID": []byte("key")}))
 		w.push("one", manifest)
@@ -175,7 +177,9 @@ func TestAScheduleThatFailsIsLoud(t *testing.T) {
 		schedule := memcluster.List[*batchv1.CronJob](w.cluster, w.Namespace())[0]
 		schedule.Status.LastScheduleTime = new(metav1.Now())
 		w.cluster.Put(schedule)
-		run := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: schedule.Name + "-1", Namespace: w.Namespace(), Labels: schedule.Labels}}
+		run := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+			Name: schedule.Name + "-1", Namespace: w.Namespace(), Labels: schedule.Labels,
+		}}
 		run.Status.InitContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{
 			Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Message: "trying\nrefused\n"},
 		}}}

@@ -176,7 +176,8 @@ func modelCommands(t *testing.T) []command {
 			return c.Services().Update(ctx, "db", epinio.UpdateServiceOptions{Set: map[string]string{"size": "2Gi"}})
 		}},
 		{"service update --backup-schedule", 1, func(ctx ctx, c client) (result, error) {
-			return c.Services().Update(ctx, "db", epinio.UpdateServiceOptions{Backup: epinio.BackupEdit{Schedule: new("@daily")}})
+			daily := epinio.BackupEdit{Schedule: new("@daily")}
+			return c.Services().Update(ctx, "db", epinio.UpdateServiceOptions{Backup: daily})
 		}},
 		{"service rotate", 3, func(ctx ctx, c client) (result, error) { return c.Services().Rotate(ctx, "db") }},
 		{"service restart", 1, func(ctx ctx, c client) (result, error) { return c.Services().Restart(ctx, "db") }},

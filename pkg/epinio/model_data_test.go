@@ -56,7 +56,7 @@ func (t transition) noPasswordIsLost() error {
 	if !strings.Contains(secret("epinio.data.svc-db", "data.json"), password) {
 		return errors.New("the server's password is not stored")
 	}
-	if t.err != nil || !t.is("service rotate", "service update") {
+	if epinio.ExitCode(t.err) != 0 || !t.is("service rotate", "service update") {
 		return nil
 	}
 	if secret("svc-db", "password") != password {

@@ -172,7 +172,8 @@ func (t transition) nothingElseChanges() error {
 }
 
 func (t transition) undoneMeansThatItIsBack() error {
-	if t.err == nil || !t.before.isWell() || t.is("app promote", "service update", "service create", "service rotate", "service clone") {
+	onAnother := t.is("app promote", "service update", "service create", "service rotate", "service clone")
+	if t.err == nil || !t.before.isWell() || onAnother {
 		return nil
 	}
 	_, advice := epinio.Explain(t.err)

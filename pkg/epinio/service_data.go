@@ -65,8 +65,8 @@ type CloneOptions struct {
 	Confirm func() error
 }
 
-// Clone copies a service's data to another of the same entry. If that exists, this is a restore; otherwise it is created,
-// with a password of its own and no schedule. The data passes through this machine.
+// Clone copies a service's data to another of the same entry. If that exists, this is a restore; otherwise it is
+// created, with a password of its own and no schedule. The data passes through this machine.
 func (s Services) Clone(ctx context.Context, name string, options CloneOptions) (Result, error) {
 	from, to := s.client, cmp.Or(options.To, s.client)
 	if from.dryRun || to.dryRun {

@@ -38,7 +38,8 @@ const readTables = "SELECT CONCAT(MIN(word), MAX(word), COUNT(*)) FROM " +
 
 func fillTables(word, rows string) string {
 	return fmt.Sprintf(`DROP TABLE IF EXISTS a, kept, z; CREATE TABLE kept (value text); INSERT INTO kept VALUES ('%s');
-		CREATE TABLE a AS SELECT '%[1]s' AS word, md5(CONCAT(seq)) AS filler FROM %s; CREATE TABLE z AS SELECT * FROM a`, word, rows)
+		CREATE TABLE a AS SELECT '%[1]s' AS word, md5(CONCAT(seq)) AS filler FROM %s;
+		CREATE TABLE z AS SELECT * FROM a`, word, rows)
 }
 
 var engines = []engine{
@@ -49,7 +50,8 @@ var engines = []engine{
 		return []string{"-e", fillTables(word, "seq_1_to_100000")}
 	}, []string{"-Ne", readTables}},
 	{"valkey", func(word string) []string {
-		return []string{"eval", `server.call("set", "kept", ARGV[1]) for n = 1, 200000 do server.call("set", n, ARGV[1]) end`, "0", word}
+		const fill = `server.call("set", "kept", ARGV[1]) for n = 1, 200000 do server.call("set", n, ARGV[1]) end`
+		return []string{"eval", fill, "0", word}
 	}, []string{"eval", `return server.call("get", "1") .. server.call("get", "200000") .. server.call("dbsize")`, "0"}},
 }
 
@@ -110,8 +112,8 @@ func newKeeper(t *team, engine engine) *keeper {
 }
 
 func (k *keeper) console(args []string) (string, error) {
-	command := k.Command(k.t.Context(), "kubectl", append([]string{"epinio", "service", "console", k.name, "--"}, args...)...)
-	output, err := command.Output()
+	args = append([]string{"epinio", "service", "console", k.name, "--"}, args...)
+	output, err := k.Command(k.t.Context(), "kubectl", args...).Output()
 	return strings.TrimSpace(string(output)), err
 }
 
@@ -136,7 +138,9 @@ func (k *keeper) round(n int) result {
 	possible := append(slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.onlyPushes }),
 		faults[0], faults[2], // a kill and a cut, once more
 		fault{name: "tools deleted", strike: func(*team, *os.Process) { k.deleteAtOnce("epinio.io/backups") }},
-		fault{name: "server deleted", strike: func(*team, *os.Process) { k.deleteAtOnce("app.kubernetes.io/component=service") }})
+		fault{name: "server deleted", strike: func(*team, *os.Process) {
+			k.deleteAtOnce("app.kubernetes.io/component=service")
+		}})
 	c, chosen := commands[n%len(commands)], possible[k.random.IntN(len(possible))]
 	moment := c.from + time.Duration(k.random.Int64N(int64(c.to-c.from)))
 	_ = os.Remove(filepath.Join(k.Folder, "struck"))

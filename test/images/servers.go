@@ -48,8 +48,9 @@ var (
 const serverPath = path + ":/usr/sbin:/opt/server/bin"
 
 func accounts(name, home string, id int) []file {
+	users := fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%s:x:%d:%[2]d::%s:/bin/sh\n", name, id, home)
 	return []file{
-		{path: "etc/passwd", mode: 0o644, text: fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%s:x:%d:%[2]d::%s:/bin/sh\n", name, id, home)},
+		{path: "etc/passwd", mode: 0o644, text: users},
 		{path: "etc/group", mode: 0o644, text: fmt.Sprintf("root:x:0:\n%s:x:%d:\n", name, id)},
 	}
 }

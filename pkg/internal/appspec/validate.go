@@ -170,5 +170,6 @@ func ParseSchedule(text string) (cron.Schedule, error) {
 			return schedule, nil
 		}
 	}
-	return nil, fmt.Errorf("the schedule %q is not five cron fields such as \"30 2 * * *\", or a word such as @daily", text)
+	return nil, fmt.Errorf("the schedule %q is not five cron fields such as \"30 2 * * *\", or a word such as @daily",
+		text)
 }

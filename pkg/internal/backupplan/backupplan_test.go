@@ -53,7 +53,9 @@ func TestAnEditTakesAwayWhatDependsOnAPart(t *testing.T) {
 
 func TestAnothersFolderIsBesideOurOwn(t *testing.T) {
 	own := Policy{Bucket: "s3://b2/shop/"}.Folder("staging", "db")
-	for other, want := range map[string]string{"live/main": "s3://b2/shop/live/main", "../main": "", "main": "", "a/b/c": ""} {
+	for other, want := range map[string]string{
+		"live/main": "s3://b2/shop/live/main", "../main": "", "main": "", "a/b/c": "",
+	} {
 		if got, err := OthersFolder(own, other); got != want || (err == nil) != (want != "") {
 			t.Errorf("%s: %s, %v", other, got, err)
 		}
@@ -68,7 +70,7 @@ func TestOnlyAWholeBackupIsListed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const id = "20261229-020000-manual"
 		whole := record(id, 100)
-		written := whole[:rapid.SampledFrom([]int{len(whole), rapid.IntRange(0, len(whole)).Draw(t, "cut")}).Draw(t, "length")]
+		written := whole[:rapid.OneOf(rapid.Just(len(whole)), rapid.IntRange(0, len(whole))).Draw(t, "length")]
 		size := rapid.IntRange(99, 101).Draw(t, "size")
 		listing := ParseListing(fmt.Sprintf("%d %s.dump\n%s\n", size, id, written))
 		if listed := len(listing.Backups) == 1; listed != (written == whole && size == 100) {

@@ -35,7 +35,9 @@ func (l Listing) Summarize() Summary {
 const lateness = 5 * time.Minute
 
 // Status tells how a service's backups are doing. The volume and the CronJob are nil if they are not there.
-func Status(policy Policy, volume *corev1.PersistentVolumeClaim, job *batchv1.CronJob, now time.Time) view.BackupStatus {
+func Status(
+	policy Policy, volume *corev1.PersistentVolumeClaim, job *batchv1.CronJob, now time.Time,
+) view.BackupStatus {
 	var summary Summary
 	if volume != nil {
 		summary.Listed = volume.CreationTimestamp.Time

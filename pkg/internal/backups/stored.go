@@ -8,7 +8,6 @@ import (
 	"io"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,10 +24,8 @@ import (
 // FindVolume returns the volume of backups with that name, or nil if there is none.
 func FindVolume(ctx context.Context, cluster *kube.Cluster, name string) (*corev1.PersistentVolumeClaim, error) {
 	claim, err := cluster.CoreV1().PersistentVolumeClaims(cluster.Namespace).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && (claim.Labels[names.BackupsLabel] != name || claim.DeletionTimestamp != nil) {
-		return nil, nil //nolint:nilnil // most data has no backups yet
-	} else if err != nil {
-		return nil, err
+	if err != nil || claim.Labels[names.BackupsLabel] != name || claim.DeletionTimestamp != nil {
+		return nil, kube.IgnoreNotFound(err)
 	}
 	return claim, nil
 }

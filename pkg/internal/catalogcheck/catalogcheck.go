@@ -60,7 +60,8 @@ func (c Checker) Service(ctx context.Context, entry catalogspec.Entry[catalogspe
 	if err != nil {
 		return err
 	}
-	draft, err := serviceplan.Create(serviceplan.Stored{Name: exampleName, Settings: platform}, entry, serviceplan.Order{}, rand.Text)
+	stored := serviceplan.Stored{Name: exampleName, Settings: platform}
+	draft, err := serviceplan.Create(stored, entry, serviceplan.Order{}, rand.Text)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,9 @@ func (d *doctor) checkData(ctx context.Context) {
 		if len(service.Warnings) == 0 {
 			d.note(dataCheck, OK, "%s", last)
 		} else {
-			d.add(Finding{Check: dataCheck, Status: Problem, Message: strings.Join(service.Warnings, "; "), Evidence: []string{last}})
+			d.add(Finding{
+				Check: dataCheck, Status: Problem, Message: strings.Join(service.Warnings, "; "), Evidence: []string{last},
+			})
 		}
 	}
 }

@@ -185,9 +185,11 @@ func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 	}
 	template := *stored.Spec.Template.DeepCopy()
 	for _, claim := range stored.Spec.VolumeClaimTemplates { // every pod gets those of the first
-		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + stored.Name + "-0"},
-		}})
+		volume := corev1.Volume{Name: claim.Name}
+		volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{
+			ClaimName: claim.Name + "-" + stored.Name + "-0",
+		}
+		template.Spec.Volumes = append(template.Spec.Volumes, volume)
 	}
 	updated := wanted
 	for _, pod := range controlledBy[*corev1.Pod](c, stored) {

@@ -24,7 +24,7 @@ import (
 const (
 	// FixedClass is the storage class whose volumes cannot grow.
 	FixedClass = "fixed"
-	// BrokenData, at the start of a file, makes its restore fail.
+	// BrokenData is the start of a file whose restore fails.
 	BrokenData = "broken"
 	// DiskSize is that of every volume, in KiB. Each byte of the data takes one.
 	DiskSize = 100

@@ -63,7 +63,8 @@ func TestARotationKeepsBothPasswordsUntilItsEnd(t *testing.T) {
 	}
 	facts := Facts{Wanted: objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {password: bmV3}}")}
 	plan, err := Decide(stored, draft, facts, true)
-	got := fmt.Sprint(kinds(plan.Steps, err), plan.Data.Previous, plan.Data.Passwords, plan.Data.Header, plan.Data.Rotated().Header)
+	got := fmt.Sprint(kinds(plan.Steps, err), plan.Data.Previous, plan.Data.Passwords,
+		plan.Data.Header, plan.Data.Rotated().Header)
 	if got != "try-rotation save-data-record apply change-password await-service"+
 		"map[password:first] map[password:new] {2 [rotation]} {1 []}" {
 		t.Error(got)
@@ -103,7 +104,8 @@ func TestAVersionThatAnOlderPluginHasIgnoredIsNeverStarted(t *testing.T) {
 	stored.Values.Record.Settings["version"], stored.Data.Settings["version"] = "8", "8"
 	for _, truly := range []string{"", "8"} {
 		stored.Data.Version = truly
-		if draft, err := Update(stored, &versioned, Edit{}, newPassword); draft.Record.ChosenVersion() != truly || err != nil {
+		draft, err := Update(stored, &versioned, Edit{}, newPassword)
+		if draft.Record.ChosenVersion() != truly || err != nil {
 			t.Errorf("%v: %v", draft.Record.Settings, err)
 		}
 	}

@@ -187,7 +187,8 @@ func Decide(s Stored, draft Draft, facts Facts, wait bool) (Plan, error) {
 			return claim.Name == volume && claim.DeletionTimestamp == nil
 		})
 	rotating := draft.Data.Rotating()
-	unchanged := s.isAlready(draft) && facts.LiveMatches && !facts.Rewritten && !rotating && !lacksVolume && len(grown) == 0
+	dataIsAsWanted := !rotating && !lacksVolume && len(grown) == 0
+	unchanged := s.isAlready(draft) && facts.LiveMatches && !facts.Rewritten && dataIsAsWanted
 	switch {
 	case unchanged && wait:
 		return Plan{Steps: []step.Step{step.AwaitService.On(s.Name)}}, nil

@@ -35,9 +35,8 @@ func newPassword() string { return "new" }
 
 // existing returns a service that was ordered with a size of 5Gi.
 func existing(t *testing.T) Stored {
-	draft, err := Create(Stored{Name: "db"}, entry("valkey"), Order{Settings: map[string]string{"size": "5Gi"}}, func() string {
-		return "first"
-	})
+	order := Order{Settings: map[string]string{"size": "5Gi"}}
+	draft, err := Create(Stored{Name: "db"}, entry("valkey"), order, func() string { return "first" })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -58,5 +58,5 @@ func secretHas(object *unstructured.Unstructured, text string) bool {
 		decoded, _ := base64.StdEncoding.DecodeString(value)
 		values = append(values, string(decoded))
 	}
-	return object.GetKind() == "Secret" && slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, text) })
+	return object.GetKind() == "Secret" && strings.Contains(strings.Join(values, "\n"), text)
 }

@@ -51,7 +51,9 @@ func (m Manager) Clone(ctx context.Context, name string, c Clone) ([]step.Step, 
 	} else {
 		steps = append(steps, step.CreateService.On(c.Name))
 	}
-	order := Order{Name: c.Name, Catalog: source.record().Catalog, Settings: labels.Merge(source.record().Settings, c.Settings)}
+	order := Order{
+		Name: c.Name, Catalog: source.record().Catalog, Settings: labels.Merge(source.record().Settings, c.Settings),
+	}
 	switch {
 	case m.DryRun && !exists:
 		err = c.To.Check(ctx, order)

@@ -76,7 +76,7 @@ func (m Manager) delete(
 			if err != nil {
 				return deletionPlan{}, err
 			}
-			if facts.IsEmpty() && !(removal.DeleteBackups && facts.HasBackups()) {
+			if deletesBackups := removal.DeleteBackups && facts.HasBackups(); facts.IsEmpty() && !deletesBackups {
 				return deletionPlan{}, notFoundToDelete(r, facts)
 			}
 			decision, err := serviceplan.DecideDeletion(facts, keepData, removal.DeleteBackups)

@@ -60,7 +60,8 @@ func (i instance) backupStatus(ctx context.Context) (view.BackupStatus, error) {
 	}
 	var job *batchv1.CronJob
 	if policy.Schedule != "" {
-		job, err = cluster.BatchV1().CronJobs(cluster.Namespace).Get(ctx, toolpod.CronJobName(i.releaseName()), metav1.GetOptions{})
+		job, err = cluster.BatchV1().CronJobs(cluster.Namespace).
+			Get(ctx, toolpod.CronJobName(i.releaseName()), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			job = nil
 		} else if err != nil {

@@ -23,7 +23,8 @@ func (m Manager) Restart(ctx context.Context, name string) ([]step.Step, error) 
 		return nil, err
 	}
 	outcome, err := release.Run(ctx, r, survey.History, release.Change[restart]{
-		User: survey.User, Action: "service restart", DryRun: m.DryRun, Doing: "Restarting " + name, Done: "Restarted " + name,
+		User: survey.User, Action: "service restart", DryRun: m.DryRun,
+		Doing: "Restarting " + name, Done: "Restarted " + name,
 		Plan: func(ctx context.Context, state release.State) (restart, error) {
 			i, err := newInstance(r, state.History)
 			if err != nil {
@@ -97,7 +98,8 @@ func (i instance) replace(ctx context.Context, selector metav1.ListOptions, old 
 	}
 	client := i.cluster().CoreV1().Pods(i.cluster().Namespace)
 	for _, pod := range old {
-		if err := client.Delete(ctx, pod.Name, kube.Only(&pod)); kube.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		err := client.Delete(ctx, pod.Name, kube.Only(&pod))
+		if kube.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			return err
 		}
 	}

@@ -148,7 +148,8 @@ func (t toolbox) spec(objects []*unstructured.Unstructured) (toolpod.Spec, error
 		}
 	}
 	if spec.Image == "" {
-		return spec, fault.Invalid.Errorf("the chart of %s has no server whose image its operations could use", t.record.Name).
+		return spec, fault.Invalid.
+			Errorf("the chart of %s has no server whose image its operations could use", t.record.Name).
 			Advise("Ask whoever publishes the catalog to add operations.image to the entry.")
 	}
 	return spec, t.connect(&spec, objects)

@@ -32,7 +32,9 @@ func Start(ctx context.Context, cluster *kube.Cluster, spec Spec, report progres
 	if err := jobs.FollowVolumes(ctx, cluster, wanted); err != nil {
 		return nil, err
 	}
-	job, err := jobs.Start(ctx, cluster, jobs.Spec{Job: wanted, What: "the data's tools", Failure: fault.Failed, Report: report})
+	job, err := jobs.Start(ctx, cluster, jobs.Spec{
+		Job: wanted, What: "the data's tools", Failure: fault.Failed, Report: report,
+	})
 	if err != nil {
 		return nil, err
 	}

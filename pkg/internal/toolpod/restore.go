@@ -35,7 +35,8 @@ const restoringAnnotation = "epinio.io/restoring"
 func (p *Pod) Restore(ctx context.Context, old string, output func(string)) (Outcome, error) {
 	cluster := p.cluster
 	mark := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, restoringAnnotation)
-	_, err := cluster.BatchV1().Jobs(cluster.Namespace).Patch(ctx, p.job.Name, types.MergePatchType, mark, metav1.PatchOptions{})
+	_, err := cluster.BatchV1().Jobs(cluster.Namespace).
+		Patch(ctx, p.job.Name, types.MergePatchType, mark, metav1.PatchOptions{})
 	if err != nil {
 		return Unchanged, err
 	}
@@ -49,7 +50,8 @@ func (p *Pod) Restore(ctx context.Context, old string, output func(string)) (Out
 		return err
 	})
 	p.stopBeat()
-	_ = cluster.Log(ctx, kube.Container{Pod: p.name, Name: toolsContainer}, kube.LogOptions{Follow: true}, func(line kube.Line) bool {
+	tools := kube.Container{Pod: p.name, Name: toolsContainer}
+	_ = cluster.Log(ctx, tools, kube.LogOptions{Follow: true}, func(line kube.Line) bool {
 		output(line.Text)
 		return true
 	})

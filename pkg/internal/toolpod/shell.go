@@ -68,7 +68,9 @@ func (s Shell) Console(ctx context.Context, args []string, streams kube.Streams)
 }
 
 // call runs a function, and returns the end of its standard error.
-func (s Shell) call(ctx context.Context, in io.Reader, out io.Writer, function string, args ...string) ([]string, error) {
+func (s Shell) call(
+	ctx context.Context, in io.Reader, out io.Writer, function string, args ...string,
+) ([]string, error) {
 	line := command(function, args...)
 	if s.variables != nil {
 		// They go ahead of the input. In the request, the API server's audit log would have the passwords.

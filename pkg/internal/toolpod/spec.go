@@ -161,7 +161,9 @@ func (s Spec) mountDetails(pod *corev1.PodSpec) {
 			Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
 		})
 	}
-	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "details", VolumeSource: corev1.VolumeSource{Projected: details}})
+	pod.Volumes = append(pod.Volumes, corev1.Volume{
+		Name: "details", VolumeSource: corev1.VolumeSource{Projected: details},
+	})
 	tools := &pod.Containers[0]
 	tools.VolumeMounts = append(tools.VolumeMounts, corev1.VolumeMount{Name: "details", MountPath: "/details"})
 }

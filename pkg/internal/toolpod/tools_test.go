@@ -75,8 +75,11 @@ func TestAStreamThatIsCutIsNeverWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got bytes.Buffer
-		dumping := local(folder, `cat "$BACKUPS/data"`, func(s *kube.Streams) { s.Stdout = &losing{s.Stdout, len(data) - lost} })
-		if _, err := dumping.Dump(t.Context(), &got); (err == nil) != (lost == 0) || err == nil && !bytes.Equal(got.Bytes(), data) {
+		dumping := local(folder, `cat "$BACKUPS/data"`, func(s *kube.Streams) {
+			s.Stdout = &losing{s.Stdout, len(data) - lost}
+		})
+		_, err := dumping.Dump(t.Context(), &got)
+		if (err == nil) != (lost == 0) || err == nil && !bytes.Equal(got.Bytes(), data) {
 			t.Fatalf("dumping: %v", err)
 		}
 	})

@@ -162,7 +162,7 @@ func Confirm(ctx context.Context, streams genericiooptions.IOStreams, consequenc
 	fmt.Fprint(streams.ErrOut, paragraph("", "This "+Plain(consequence)+".", width(streams.ErrOut)))
 	yes, err := Ask(ctx, streams, "Go ahead?", false)
 	if err == nil && !yes {
-		return fault.Failed.Errorf("nothing was deleted")
+		return fault.Failed.Errorf("nothing was changed")
 	}
 	return err
 }

@@ -73,14 +73,15 @@ func (s commands) addFrom(cmd *cobra.Command) *string {
 	if !s.hasBucket {
 		return new(string)
 	}
-	return cmd.Flags().String("from", "", "take the backups that another service has in the bucket, as `NAMESPACE/SERVICE`")
+	return cmd.Flags().String("from", "", "use the backups of another service in the bucket, as `NAMESPACE/SERVICE`")
 }
 
 func (s commands) backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "backup " + s.usage,
-		Short:   "Take a backup of " + s.noun,
-		Long:    "Take a backup of " + s.noun + ", and print its name. It is kept in the cluster,\nunless --file brings it here.",
+		Use:   "backup " + s.usage,
+		Short: "Take a backup of " + s.noun,
+		Long: "Take a backup of " + s.noun + ", and print its name.\n" +
+			"It is kept in the cluster, unless --file brings it here.",
 		Example: s.examples("backup", "", "--file "+s.file),
 		Args:    cmdutil.Arguments(s.naming(), s.naming()),
 	}

@@ -94,7 +94,7 @@ func describeDisks(disks []epinio.Disk) string {
 	for _, disk := range disks {
 		line := disk.Claim + ": " + disk.Size
 		if disk.Used+disk.Free > 0 {
-			line += fmt.Sprintf(", on a disk that is %d%% full, with %s left", disk.Percent(), progress.Bytes(disk.Free))
+			line += fmt.Sprintf(", %d%% full, %s left", disk.Percent(), progress.Bytes(disk.Free))
 		}
 		lines = append(lines, line)
 	}
