@@ -70,6 +70,15 @@ func TestABackupIsRestoredAndThatIsUndone(t *testing.T) {
 	}
 }
 
+func TestARestoreWaitsForAServiceThatIsStarting(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.ok(w.Services().Create(w.ctx, "db", epinio.CreateServiceOptions{Catalog: "postgresql"}))
+		w.ok(w.Services().Backups("db").Restore(w.ctx, fromFile("seed")))
+		w.said("db is ready")
+		w.has("data-svc-db-0", "seed")
+	})
+}
+
 type fullDisk struct{}
 
 func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("this disk is full") }

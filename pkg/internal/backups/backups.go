@@ -30,6 +30,8 @@ type Subject struct {
 	Volume *corev1.PersistentVolumeClaim
 	// Server returns a shell in the server's container, with the connection details.
 	Server func(context.Context) (toolpod.Shell, error)
+	// Await, if set, returns when the server is ready.
+	Await func(context.Context) error
 	// Disks, if set, tells how full the volumes with the data are.
 	Disks func(context.Context) []view.Disk
 }
@@ -138,7 +140,11 @@ func (w *work) Steps() []step.Step { return w.steps }
 func (w *work) Do(ctx context.Context, writer *release.Writer, s step.Step) error {
 	w.Release = writer.Release
 	if s == w.steps[0] {
-		if err := toolpod.AwaitRestores(ctx, w.cluster(), w.Volume.Name, w.report()); err != nil {
+		err := toolpod.AwaitRestores(ctx, w.cluster(), w.Volume.Name, w.report())
+		if err == nil && w.Await != nil && s.Kind != step.DeleteBackups {
+			err = w.Await(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,9 @@
 package catalogspec
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -44,6 +46,15 @@ type RestoreOperation struct {
 	// Atomic promises that a command which fails, or is killed, has changed nothing. Otherwise the old data is put back,
 	// unless the command runs in the server.
 	Atomic bool `json:"atomic,omitempty"`
+}
+
+// Names lists those that there are.
+func (o Operations) Names() []string {
+	commands := map[string]string{
+		"console": o.Console.Command, "backup": o.Backup.Command, "restore": o.Restore.Command, "rotate": o.Rotate.Command,
+	}
+	maps.DeleteFunc(commands, func(_, command string) bool { return command == "" })
+	return slices.Sorted(maps.Keys(commands))
 }
 
 const imageTemplate = "operations.image"

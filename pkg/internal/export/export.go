@@ -125,6 +125,9 @@ func (b *bundle) gather(ctx context.Context, manager apps.Manager, appName strin
 		if err != nil {
 			return err
 		}
+		if portable.Record.Backup.Schedule != "" {
+			manager.Report.Warnf("the export of the service %s has no schedule of backups", service)
+		}
 		objects, err := b.serviceObjects(portable)
 		if err != nil {
 			return err

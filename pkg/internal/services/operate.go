@@ -74,6 +74,17 @@ func awaitRestores(ctx context.Context, w *release.Writer) error {
 	return toolpod.AwaitRestores(ctx, w.Cluster(), names.BackupVolume(w.Store.Name), w.Report)
 }
 
+// awaitUnlessReady has nothing to say about a service that is ready.
+func (i instance) awaitUnlessReady(ctx context.Context) error {
+	if reason, err := i.release.NotReady(ctx, i.history.Head()); reason == "" {
+		return err
+	}
+	if err := i.refuseWhileRotating(ctx); err != nil {
+		return err
+	}
+	return i.await(ctx)
+}
+
 // Console runs the engine's own client. If that fails, the error is a fault.Exit.
 func (m Manager) Console(ctx context.Context, name string, args []string, streams kube.Streams) error {
 	r, err := m.release(name)
@@ -130,6 +141,7 @@ func (i instance) subject(ctx context.Context, survey release.Survey) (backups.S
 	s := backups.Subject{
 		Facts: tools.facts(), Tools: tools.bareSpec(), Volume: tools.volume(objects),
 		Server: func(ctx context.Context) (toolpod.Shell, error) { return i.serverShell(ctx, tools) },
+		Await:  i.awaitUnlessReady,
 		Disks:  func(ctx context.Context) []view.Disk { return i.disks(ctx) },
 	}
 	if !i.history.Exists() {

@@ -2,14 +2,12 @@ package services
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
@@ -33,11 +31,7 @@ func (m Manager) Restart(ctx context.Context, name string) ([]step.Step, error) 
 			if !i.history.Exists() {
 				return restart{}, r.NotFound()
 			}
-			data, err := i.readDataRecord(ctx)
-			if err == nil && data.Rotating() {
-				err = fault.InUse.Errorf("%s, so it might not start again", unfinishedRotation(name)).
-					Advise("Finish that first: kubectl epinio service rotate %s", name)
-			}
+			err = i.refuseWhileRotating(ctx)
 			if err == nil && len(state.Repair) == 0 { // a repair may bring them back
 				_, _, err = i.servers(ctx)
 			}
@@ -45,10 +39,6 @@ func (m Manager) Restart(ctx context.Context, name string) ([]step.Step, error) 
 		},
 	})
 	return outcome.Steps, err
-}
-
-func unfinishedRotation(name string) string {
-	return fmt.Sprintf("a change of the password of %s has not finished", name)
 }
 
 // A restart is the plan of one.

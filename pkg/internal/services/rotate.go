@@ -46,3 +46,17 @@ func (p plan) setPasswords(ctx context.Context, i instance, passwords map[string
 		return err
 	})
 }
+
+func unfinishedRotation(name string) string {
+	return fmt.Sprintf("a change of the password of %s has not finished", name)
+}
+
+// refuseWhileRotating is for what needs a server to get ready. Its probe may use a password that it does not have yet.
+func (i instance) refuseWhileRotating(ctx context.Context) error {
+	data, err := i.readDataRecord(ctx)
+	if err == nil && data.Rotating() {
+		return fault.InUse.Errorf("%s", unfinishedRotation(i.name)).
+			Advise("Finish that first: kubectl epinio service rotate %s", i.name)
+	}
+	return err
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -51,10 +52,19 @@ func (p *Pod) Restore(ctx context.Context, old string, output func(string)) (Out
 	})
 	p.stopBeat()
 	tools := kube.Container{Pod: p.name, Name: toolsContainer}
+	var announced string
 	_ = cluster.Log(ctx, tools, kube.LogOptions{Follow: true}, func(line kube.Line) bool {
-		output(line.Text)
-		return true
+		if outcome, isLast := strings.CutPrefix(line.Text, p.name+" "); isLast {
+			announced = outcome
+		} else if line.Text != "" {
+			output(line.Text)
+		}
+		return announced == ""
 	})
+	if announced != "" {
+		p.restoring = false
+		return Outcome(announced), nil
+	}
 	outcome, err := awaitOutcome(ctx, cluster, p.job.Name)
 	p.restoring = err != nil
 	return outcome, err

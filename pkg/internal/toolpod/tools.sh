@@ -73,7 +73,7 @@ put_back() {
       outcome=put-back
       return 0
     fi
-    sleep "${PAUSE:-10}"
+    sleep 10
   done
 }
 
@@ -123,8 +123,10 @@ serve() {
   restored | put-back) rm -f "$restoring" ;;
   unchanged) [ -n "$job" ] || rm -f "$restoring" ;; # an earlier restore may have left a mixture
   esac
+  rm -f "$incoming"
   sync "$BACKUPS"
-  printf %s "$outcome" >"${OUTCOME:-/dev/termination-log}"
+  printf %s "$outcome" >/dev/termination-log
+  printf '\n%s %s\n' "$POD" "$outcome" # which the client reads a second before the pod's status has it
 }
 
 # alive keeps the pod, and prints how much of a backup has been written.
@@ -140,7 +142,10 @@ rotate() { operate "$ROTATE_COMMAND" </dev/null; }
 # dump prints a backup, and only if that is complete, its checksum as the last line of standard error.
 dump() {
   trap 'exit 1' USR1
-  { sum=$({ { (operate "$BACKUP_COMMAND") </dev/null || kill -s USR1 $$; } | tee /dev/fd/4 >&3; } 4>&1 | checksum); } 3>&1
+  whole() { ("$@") || kill -s USR1 $$; }
+  # Many tools write a few kB at a time, and each write would be a message through the API server.
+  gather() { dd ibs=65536 obs=1048576 2>/dev/null; }
+  { sum=$({ whole operate "$BACKUP_COMMAND" </dev/null | whole gather | whole tee /dev/fd/4 >&3; } 4>&1 | checksum); } 3>&1
   printf '\nsha256:%s\n' "$sum" >&2
 }
 

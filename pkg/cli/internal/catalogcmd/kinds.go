@@ -167,6 +167,7 @@ func (s commands) offerCommands() kindCommands[epinio.ServiceOffer] {
 				"Summary", e.Spec.ShortDescription,
 				"Description", e.Spec.Description,
 				"Version", e.Spec.AppVersion,
+				"Operations", strings.Join(e.Spec.Operations.Names(), ", "),
 				"Chart", e.Spec.Source().String(),
 			)
 			s.describeSettings(e.Spec.Settings)

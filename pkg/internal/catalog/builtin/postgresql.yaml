@@ -61,6 +61,9 @@ spec:
             -e 's/^CREATE POLICY .* TO ([a-z0-9_]+) .*/\1/p' |
           sort -u | sed 's/.*/CREATE ROLE &;/' | psql -X -q -d postgres >/dev/null 2>&1 || true
         admin -c 'CREATE DATABASE app_restoring TEMPLATE template0'
+        # Building an index logs every page of its table again. Compressed, that takes less time and less of the volume.
+        [ "$(admin -c "SELECT 'lz4' = ANY(enumvals) FROM pg_settings WHERE name = 'wal_compression'")" != t ] ||
+          PGOPTIONS="$PGOPTIONS -c wal_compression=lz4"
         load
         [ "$(admin -d app_restoring -c "SELECT count(*) FROM pg_class WHERE oid >= 16384")" != 0 ] ||
           schema | grep -aq '^-- PostgreSQL database dump complete' || refuse 'The file makes no table. It must be UTF-8 SQL.'
