@@ -123,6 +123,37 @@ func TestBackupsOutliveTheirService(t *testing.T) {
 	})
 }
 
+func TestAnotherServiceRestoresFromTheBucket(t *testing.T) {
+	inMemory(t, func(w *world) {
+		backups, policy := w.database("postgresql", "kept"), epinio.BackupPolicy{Bucket: "s3://b2", Credentials: "login"}
+		w.ok(w.Configurations().Create(w.ctx, "login", map[string][]byte{"AWS_ACCESS_KEY_ID": []byte("key")}))
+		edit := epinio.BackupEdit{Bucket: &policy.Bucket, Credentials: &policy.Credentials}
+		w.ok(w.Services().Update(w.ctx, "db", epinio.UpdateServiceOptions{Backup: edit}))
+		w.equal(w.ok(backups.Take(w.ctx)).Backup.InBucket, "true")
+		w.ok(w.Services().Delete(w.ctx, "db", epinio.DeleteServiceOptions{DeleteBackups: true}))
+
+		w.ok(w.Services().Create(w.ctx, "new", epinio.CreateServiceOptions{Catalog: "postgresql", Backup: policy}))
+		own := w.Services().Backups("new")
+		others := own.From(w.Namespace() + "/db")
+		w.ok(others.Restore(w.ctx, epinio.RestoreOptions{ID: epinio.LatestBackup}))
+		w.has("data-svc-new-0", "kept")
+		var downloaded strings.Builder
+		w.check(errorOf(others.Download(w.ctx, epinio.LatestBackup, &downloaded)))
+		w.equal(downloaded.String(), "kept")
+		w.fails(2, "can only be read", errorOf(others.Delete(w.ctx, epinio.DeleteBackupsOptions{All: true})))
+
+		w.ok(own.Take(w.ctx))
+		w.ok(own.Delete(w.ctx, epinio.DeleteBackupsOptions{All: true}))
+		w.ok(w.Configurations().Delete(w.ctx, "login", epinio.DeleteConfigurationOptions{}))
+		w.fails(1, "cannot list s3://b2/", errorOf(own.List(w.ctx)))
+		w.fails(1, "in the cluster, but not in the bucket", errorOf(own.Take(w.ctx)))
+		left, err := own.List(w.ctx)
+		w.check(err)
+		w.said("cannot list s3://b2/")
+		w.equal(len(left), "1")
+	})
+}
+
 func TestAVolumesRestoreIsUndoneIfItFails(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.push("one", "configuration: {volumes: {data: {path: /data}}}")
@@ -146,7 +177,7 @@ func TestACloneReplacesNothingUnasked(t *testing.T) {
 		w.database("postgresql", "production")
 		options := epinio.CloneOptions{Name: "next", Settings: map[string]string{"version": "19"}}
 		options.Confirm = func() error { return errors.New("asked") }
-		w.took(w.ok(w.Services().Clone(w.ctx, "db", options)), "create-service copy-data")
+		w.took(w.ok(w.Services().Clone(w.ctx, "db", options)), "create-service await-service copy-data")
 		w.has("data-svc-next-0", "production")
 		w.equal(w.service("next").Images, "[docker.io/library/postgres:19]")
 		w.fails(1, "asked", errorOf(w.Services().Clone(w.ctx, "db", options)))

@@ -152,7 +152,7 @@ func modelCommands(t *testing.T) []command {
 		}},
 		{"configuration bind", 3, func(ctx ctx, c client) (result, error) { return c.Apps().Bind(ctx, "shop", mail) }},
 		{"configuration unbind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Unbind(ctx, "shop", mail) }},
-		{"configuration delete --unbind", 1, func(ctx ctx, c client) (result, error) {
+		{"configuration delete --unbind", 2, func(ctx ctx, c client) (result, error) {
 			return c.Configurations().Delete(ctx, "mail", epinio.DeleteConfigurationOptions{Unbind: true})
 		}},
 
@@ -187,7 +187,7 @@ func modelCommands(t *testing.T) []command {
 		{"service clone", 1, func(ctx ctx, c client) (result, error) {
 			return c.Services().Clone(ctx, "db", epinio.CloneOptions{Name: "copy", To: c.InNamespace("production")})
 		}},
-		{"service bind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Bind(ctx, "shop", db) }},
+		{"service bind", 3, func(ctx ctx, c client) (result, error) { return c.Apps().Bind(ctx, "shop", db) }},
 		{"service unbind", 1, func(ctx ctx, c client) (result, error) { return c.Apps().Unbind(ctx, "shop", db) }},
 		{"service delete --keep-data", 1, func(ctx ctx, c client) (result, error) {
 			return c.Services().Delete(ctx, "db", epinio.DeleteServiceOptions{KeepData: true})

@@ -21,7 +21,7 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "of the model test")
-	sequences = flag.Int("sequences", 100, "how many the model test runs")
+	sequences = flag.Int("sequences", 160, "how many the model test runs")
 	ownSteps  = flag.Int("own-steps", 6, "how many steps of a sequence are its own, on average; 30 for all")
 )
 
@@ -155,11 +155,19 @@ func (m model) extend(s *sequence, reached tally) {
 	}
 }
 
-// draw prefers a push while there is no app, since most other commands would only say so.
+// draw prefers a push while there is no app, and seldom acts on a service that is not there, since most
+// commands would only say so.
 func (m model) draw(now snapshot) command {
 	needsPush := !now.values.Deployed() && m.random.IntN(2) == 0
+	needsUnbind := !now.spec().Bindings().IsEmpty() && m.random.IntN(10) == 0 // chance alone seldom gets there
 	for {
 		drawn := m.commands[m.random.IntN(len(m.commands))]
+		if needsUnbind && !needsPush && !strings.HasSuffix(drawn.name, "--unbind") {
+			continue
+		}
+		if now.database == nil && drawn.is("service") && !drawn.is("service create") && m.random.IntN(4) > 0 {
+			continue
+		}
 		if m.random.IntN(3) < drawn.weight && (!needsPush || drawn.is("push")) {
 			return drawn
 		}

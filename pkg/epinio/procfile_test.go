@@ -86,3 +86,16 @@ func TestAnAppOfWorkersAlone(t *testing.T) {
 		w.equal(w.replicas(), "map[shop:2 shop-worker:1]")
 	})
 }
+
+func TestARollbackDoesNotWakeAReleaseCommandThatNeverRan(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.ok(w.Apps().Push(w.ctx, epinio.PushOptions{Dir: folder(t), Name: "shop", Image: memcluster.PlainImage}))
+		migrating := withProcfile(t, "web: serve\nrelease: migrate", "")
+		w.ok(w.Apps().Push(w.ctx, migrating))
+		w.said("release command is not run")
+		w.push("two")
+		w.ok(w.Apps().Rollback(w.ctx, "shop", epinio.RollbackOptions{ImageOnly: true}))
+		w.ok(w.Apps().Push(w.ctx, migrating))
+		w.said("release command is not run")
+	})
+}

@@ -51,6 +51,7 @@ func Rollback(revision int, imageOnly bool) Request {
 			d.Record.Spec.Origin, d.Record.Spec.Project = then.Spec.Origin, then.Spec.Project
 			d.Record.Spec.Procfile.Commands = then.Spec.Procfile.Commands
 			d.Record.Spec.Procfile.Profile = then.Spec.Procfile.Profile
+			d.Record.Spec.Procfile.ReleaseIgnored = then.Spec.Procfile.ReleaseIgnored
 		} else {
 			d.restoreSpec(s, withInstances(then, s.Running()))
 			d.Record.Chart, d.Chart = then.Chart, ChartChoice{Revision: target.Number}

@@ -67,7 +67,7 @@ func (c *Cluster) exec(ctx context.Context, r apiRequest, streams remotecommand.
 		c.prune(command[5], command[6:])
 		return nil
 	case len(command) > 4 && strings.HasSuffix(command[2], `eval "$SCRIPT"`):
-		return c.runTool(pod, command, streams)
+		return c.runTool(pod, r.query.Get("container"), command, streams)
 	case command[0] == "df":
 		return c.measure(pod, streams.Stdout)
 	case exitCodeOf(command) != 0:

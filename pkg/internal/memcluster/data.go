@@ -86,8 +86,10 @@ var (
 	passwordExport = regexp.MustCompile(`(?m)^export (OLD|NEW)_PASSWORD='(\w*)'$`)
 )
 
-// runTool stands in for the functions of package toolpod's tools.sh.
-func (c *Cluster) runTool(pod *corev1.Pod, command []string, streams remotecommand.StreamOptions) error {
+// runTool stands in for the functions of package toolpod's scripts.
+func (c *Cluster) runTool(
+	pod *corev1.Pod, container string, command []string, streams remotecommand.StreamOptions,
+) error {
 	var input []byte
 	if streams.Stdin != nil {
 		var err error
@@ -103,8 +105,12 @@ func (c *Cluster) runTool(pod *corev1.Pod, command []string, streams remotecomma
 		}
 		call.input = call.input[length:]
 	}
+	run := call.run
+	if container == "bucket" {
+		run = call.runOnBucket
+	}
 	c.mu.Lock()
-	output, err := call.run(command[4])
+	output, err := run(command[4])
 	c.reconcile()
 	c.mu.Unlock()
 	if err != nil {
@@ -168,7 +174,7 @@ func (t toolCall) run(function string) (string, error) {
 	case "remove":
 		delete(t.files, t.stored(t.args[0]))
 	case "list":
-		return t.list(), nil
+		return t.list(t.volume(t.pod, "backups")), nil
 	case "begin":
 		t.restore()
 	case "rotate":
@@ -179,6 +185,31 @@ func (t toolCall) run(function string) (string, error) {
 		t.files[password] = t.passwords["NEW"]
 	default:
 		return t.runLoggedIn(function)
+	}
+	return "", nil
+}
+
+// runOnBucket keeps each folder as if it were a volume.
+func (t toolCall) runOnBucket(function string) (string, error) {
+	variables := t.started[t.pod.UID]
+	folder := types.UID(variables["FOLDER"])
+	switch {
+	case variables["AWS_ACCESS_KEY_ID"] == "":
+		return "", errors.New("there is no login")
+	case function == "list":
+		return t.list(folder), nil
+	case function == "send":
+		return t.files[file{folder, t.args[0]}], nil
+	case function == "fetch":
+		t.files[t.partial("in")] = t.files[file{folder, t.args[0]}]
+	case function == "remove":
+		delete(t.files, file{folder, t.args[0]})
+	case function == "upload":
+		for _, name := range []string{t.args[0] + ".dump", t.args[0] + ".info"} {
+			t.files[file{folder, name}] = t.files[t.stored(name)]
+		}
+	default:
+		return "", fmt.Errorf("cannot %s", function)
 	}
 	return "", nil
 }
@@ -209,12 +240,12 @@ func (t toolCall) commit(data string) string {
 	return record
 }
 
-func (t toolCall) list() string {
+func (t toolCall) list(volume types.UID) string {
 	lines := []string{"time " + time.Now().UTC().Format(time.RFC3339)}
 	for f, content := range t.files {
-		if f == t.stored(f.name) && strings.HasSuffix(f.name, ".info") {
+		if f.volume == volume && strings.HasSuffix(f.name, ".info") {
 			lines = append(lines, content)
-		} else if f == t.stored(f.name) {
+		} else if f.volume == volume {
 			lines = append(lines, fmt.Sprint(len(content), " ", f.name))
 		}
 	}

@@ -40,7 +40,7 @@ func growths(s Stored, draft Draft, facts Facts) ([]Growth, error) {
 				all = append(all, Growth{Claim: claim.Name, From: has, To: size})
 			case has.Cmp(size) > 0 && rendered && then.Cmp(size) > 0:
 				return nil, fault.Invalid.Errorf("the volume %s cannot shrink from %s to %s", claim.Name, &has, &size).
-					Advise("%s", wayToAnotherVolume(s.Name))
+					Advise("%s", draft.Record.wayToAnotherVolume())
 			}
 		}
 	}
@@ -58,17 +58,21 @@ func sizeOf(claim corev1.PersistentVolumeClaim) resource.Quantity {
 	return *claim.Spec.Resources.Requests.Storage()
 }
 
-func wayToAnotherVolume(service string) string {
+func (r Record) wayToAnotherVolume() string {
+	if !r.canBeCloned() {
+		return "Order a new service of that size, and move the data. " +
+			"If the entry gets the operations backup and restore, 'service clone' does that."
+	}
 	return "Copy the data to a new service, and bind the apps to that: " +
-		"kubectl epinio service clone " + service + " NEW --set size=SIZE"
+		"kubectl epinio service clone " + r.Name + " NEW --set size=SIZE"
 }
 
 // Refused is the error for a growth that the cluster does not allow.
-func (g Growth) Refused(service string, answer error) error {
+func (g Growth) Refused(of Record, answer error) error {
 	err := fault.Invalid.Errorf("the volume %s cannot grow from %s to %s", g.Claim, &g.From, &g.To).Showing(answer.Error())
 	if g.Backups {
 		return err.Advise("Keep fewer backups. Or download and delete them all, with no schedule: " +
 			"the next backup then makes a new volume.")
 	}
-	return err.Advise("%s", wayToAnotherVolume(service))
+	return err.Advise("%s", of.wayToAnotherVolume())
 }

@@ -127,8 +127,12 @@ func (r Record) keepImmutable(given, original map[string]string) fault.Problems 
 	return problems
 }
 
+func (r Record) canBeCloned() bool {
+	return r.Entry.IsBuiltIn() || r.Entry.Operations.Restore.Command != ""
+}
+
 func (r Record) wayByClone(key string) string {
-	if r.Entry.Operations.Restore.Command == "" && !r.Entry.IsBuiltIn() {
+	if !r.canBeCloned() {
 		return ""
 	}
 	return fmt.Sprintf(". Copy the data to a new service: kubectl epinio service clone %s NEW --set %s=VALUE", r.Name, key)

@@ -45,32 +45,30 @@ func (m Manager) Clone(ctx context.Context, name string, c Clone) ([]step.Step, 
 			return nil, err
 		}
 	}
-	var steps []step.Step
-	if exists {
-		steps = append(steps, step.AwaitService.On(c.Name))
-	} else {
-		steps = append(steps, step.CreateService.On(c.Name))
-	}
+	steps := []step.Step{step.AwaitService.On(c.Name), step.CopyData.On(c.Name)}
 	order := Order{
 		Name: c.Name, Catalog: source.record().Catalog, Settings: labels.Merge(source.record().Settings, c.Settings),
 	}
-	switch {
-	case m.DryRun && !exists:
-		err = c.To.Check(ctx, order)
-	case m.DryRun:
-	case exists:
-		err = c.To.Await(ctx, c.Name)
-	default:
-		_, err = c.To.Create(ctx, order, true)
+	if !exists {
+		if err := c.To.Check(ctx, order); err != nil {
+			return nil, err
+		}
+		steps = slices.Insert(steps, 0, step.CreateService.On(c.Name))
 	}
-	if err != nil {
-		return steps, err
-	}
-	steps = append(steps, step.CopyData.On(c.Name))
 	if m.DryRun {
 		return steps, nil
 	}
-	return steps, m.copyData(ctx, name, c, exists)
+	return step.Run(ctx, steps, func(ctx context.Context, s step.Step) error {
+		switch s.Kind {
+		case step.CreateService:
+			_, err := c.To.Create(ctx, order, false)
+			return err
+		case step.AwaitService:
+			return c.To.Await(ctx, c.Name)
+		default:
+			return m.copyData(ctx, name, c, exists)
+		}
+	})
 }
 
 // checkTarget reports whether it exists.

@@ -42,7 +42,7 @@ func (p plan) Do(ctx context.Context, w *release.Writer, s step.Step) error {
 	case step.AwaitService:
 		return i.await(ctx)
 	case step.GrowVolumes:
-		return i.grow(ctx, p.decision.Growths, false)
+		return i.grow(ctx, p.record, p.decision.Growths, false)
 	case step.EnsureBackupVolume:
 		_, err := w.Cluster().EnsureClaim(ctx, p.tools.volume(p.objects))
 		return err

@@ -85,7 +85,7 @@ func (m Manager) plan(
 		err = i.checkBackupLogin(ctx, draft.Record)
 	}
 	if err == nil {
-		err = i.grow(ctx, decision.Growths, true)
+		err = i.grow(ctx, draft.Record, decision.Growths, true)
 	}
 	if err == nil && !m.DryRun {
 		err = r.CanApply(ctx, survey.Access, change, rendering)

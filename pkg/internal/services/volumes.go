@@ -16,10 +16,10 @@ import (
 )
 
 // grow asks for larger volumes. On trial it only finds out whether the cluster allows that.
-func (i instance) grow(ctx context.Context, growths []serviceplan.Growth, onTrial bool) error {
-	for _, growth := range growths {
+func (i instance) grow(ctx context.Context, next serviceplan.Record, all []serviceplan.Growth, onTrial bool) error {
+	for _, growth := range all {
 		if err := i.cluster().GrowClaim(ctx, growth.Claim, growth.To, onTrial); kube.GrowthRefused(err) {
-			return growth.Refused(i.name, err)
+			return growth.Refused(next, err)
 		} else if err != nil {
 			return err
 		}
