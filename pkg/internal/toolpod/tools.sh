@@ -143,9 +143,10 @@ rotate() { operate "$ROTATE_COMMAND" </dev/null; }
 dump() {
   trap 'exit 1' USR1
   whole() { ("$@") || kill -s USR1 $$; }
-  # Many tools write a few kB at a time, and each write would be a message through the API server.
-  gather() { dd ibs=65536 obs=1048576 2>/dev/null; }
-  { sum=$({ whole operate "$BACKUP_COMMAND" </dev/null | whole gather | whole tee /dev/fd/4 >&3; } 4>&1 | checksum); } 3>&1
+  # Many tools write a few kB at a time. Without dd, each write would be a message through the API server.
+  { sum=$({
+    whole operate "$BACKUP_COMMAND" </dev/null | whole dd ibs=65536 obs=1048576 2>/dev/null | whole tee /dev/fd/4 >&3
+  } 4>&1 | checksum); } 3>&1
   printf '\nsha256:%s\n' "$sum" >&2
 }
 
