@@ -149,7 +149,8 @@ func TestARestoreUsesTheVolumeOnlyIfItMust(t *testing.T) {
 		for _, s := range steps {
 			got.WriteString(string(s.Kind) + " ")
 		}
-		if fmt.Fprint(&got, err); !strings.HasPrefix(got.String(), c.want) {
+		fmt.Fprint(&got, err)
+		if !strings.HasPrefix(got.String(), c.want) {
 			t.Errorf("%+v: %s", c.restore, &got)
 		}
 	}

@@ -93,7 +93,8 @@ func (c *Cluster) runTool(
 	var input []byte
 	if streams.Stdin != nil {
 		var err error
-		if input, err = io.ReadAll(streams.Stdin); err != nil {
+		input, err = io.ReadAll(streams.Stdin)
+		if err != nil {
 			return err
 		}
 	}
