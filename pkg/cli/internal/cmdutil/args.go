@@ -3,6 +3,7 @@ package cmdutil
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,8 +22,8 @@ func Group(name, short string, children ...*cobra.Command) *cobra.Command {
 				return cmd.Help()
 			}
 			err := fault.Invalid.Errorf("%q is not a command of %q", args[0], cmd.CommandPath())
-			if similar := similarCommand(cmd, args[0]); similar != "" {
-				return err.Advise("Did you mean %q?", similar)
+			if similar := similarCommands(cmd, args[0]); len(similar) > 0 {
+				return err.Advise(`Did you mean "%s"?`, strings.Join(similar, `" or "`))
 			}
 			return err.Advise("See: %s --help", cmd.CommandPath())
 		},
@@ -34,8 +35,8 @@ func Group(name, short string, children ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// similarCommand prefers the same word one level down, such as "app restart", to another word that is spelled like it.
-func similarCommand(group *cobra.Command, word string) string {
+// similarCommands prefers the same word one level down, such as "app restart", to another word that is spelled like it.
+func similarCommands(group *cobra.Command, word string) []string {
 	var known, below []string
 	for _, child := range group.Commands() {
 		if child.Hidden {
@@ -46,10 +47,13 @@ func similarCommand(group *cobra.Command, word string) string {
 			below = append(below, child.Name()+" "+word)
 		}
 	}
-	if len(below) == 1 {
-		return below[0]
+	if len(below) == 1 || len(below) == 2 {
+		return below
 	}
-	return names.Nearest(word, known)
+	if nearest := names.Nearest(word, known); nearest != "" {
+		return []string{nearest}
+	}
+	return nil
 }
 
 // Alias gives a command further names, and returns it.
