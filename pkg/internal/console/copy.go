@@ -17,6 +17,7 @@ import (
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
+	"github.com/epinio/kubectl-epinio/pkg/internal/backups"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/filecopy"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
@@ -43,19 +44,14 @@ func (c Console) CopyIn(ctx context.Context, name, instance, local, remote strin
 		if _, err := c.Cluster.Output(ctx, in, "mkdir", "-p", folder); err != nil {
 			return fault.Failed.Errorf("cannot write to %s", folder).Showing(err.Error()).Advise(writeToVolume)
 		}
-		reader, writer := io.Pipe()
-		var packing errgroup.Group
-		packing.Go(func() error {
-			err := filecopy.Pack(writer, local, as)
-			writer.CloseWithError(err)
-			return err
+		return backups.Pipe(func(to io.Writer) error {
+			if err := filecopy.Pack(to, local, as); !errors.Is(err, io.ErrClosedPipe) {
+				return err
+			}
+			return nil // tar has stopped reading, and tells whether that is a failure
+		}, func(from io.Reader) error {
+			return c.tar(ctx, in, kube.Streams{Stdin: from}, "-x", "-o", "-f", "-", "-C", folder)
 		})
-		err := c.tar(ctx, in, kube.Streams{Stdin: reader}, "-x", "-o", "-f", "-", "-C", folder)
-		reader.Close()
-		if packErr := packing.Wait(); packErr != nil && !errors.Is(packErr, io.ErrClosedPipe) {
-			return packErr
-		}
-		return err
 	})
 }
 

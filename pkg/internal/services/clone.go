@@ -1,7 +1,6 @@
 package services
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -73,16 +72,17 @@ func (m Manager) Clone(ctx context.Context, name string, c Clone) ([]step.Step, 
 
 // checkTarget reports whether it exists.
 func (c Clone) checkTarget(ctx context.Context, source instance) (bool, error) {
-	target, finished, err := c.To.Find(ctx, c.Name)
+	existing, err := c.To.load(ctx, c.Name)
 	if fault.Is(err, fault.NotFound) {
 		return false, c.To.refuseKeptData(ctx, c.Name)
 	} else if err != nil {
 		return false, err
 	}
-	if same, err := c.isSource(ctx, source); err != nil || same {
-		return false, cmp.Or[error](err, fault.Invalid.Errorf("%s cannot be cloned to itself", c.Name).
-			Advise("Give the copy another name, or another namespace."))
+	if existing.history.Head().Same(source.history.Head()) { // not by name, since two contexts may lead to one cluster
+		return false, fault.Invalid.Errorf("%s cannot be cloned to itself", c.Name).
+			Advise("Give the copy another name, or another namespace.")
 	}
+	target, finished := existing.record(), existing.finished()
 	if from := source.record().Catalog; target.Catalog != from {
 		return false, fault.InUse.Errorf("%s exists, and is a %s and no %s", c.Name, target.Catalog, from).
 			Advise("Give the copy another name.")
@@ -94,12 +94,6 @@ func (c Clone) checkTarget(ctx context.Context, source instance) (bool, error) {
 		}
 	}
 	return finished, nil
-}
-
-// isSource goes by the revision's identity, since two contexts may lead to one cluster.
-func (c Clone) isSource(ctx context.Context, source instance) (bool, error) {
-	target, err := c.To.load(ctx, c.Name)
-	return err == nil && target.history.Head().Same(source.history.Head()), err
 }
 
 // refuseKeptData keeps a clone from picking that up, and replacing it unasked.

@@ -37,6 +37,9 @@ func (i instance) cluster() *kube.Cluster     { return i.release.Store.Cluster }
 func (i instance) releaseName() string        { return i.release.Store.Name }
 func (i instance) record() serviceplan.Record { return i.content.Values.Record }
 
+// finished is false if no revision was ever written whole.
+func (i instance) finished() bool { return slices.ContainsFunc(i.history, helm.Revision.Whole) }
+
 // release returns a service's release, which need not exist.
 func (m Manager) release(name string) (release.Release, error) {
 	return release.Release{
@@ -94,7 +97,7 @@ func (m Manager) Record(ctx context.Context, name string) (serviceplan.Record, e
 // written whole, so that only ordering it again can make it start.
 func (m Manager) Find(ctx context.Context, name string) (record serviceplan.Record, finished bool, err error) {
 	i, err := m.load(ctx, name)
-	return i.record(), slices.ContainsFunc(i.history, helm.Revision.Whole), err
+	return i.record(), i.finished(), err
 }
 
 // Await returns when an instance is ready and has its connection details.

@@ -10,7 +10,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/toolpod"
-	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
 
 // toolbox returns that of the instance as it is stored.
@@ -142,7 +141,7 @@ func (i instance) subject(ctx context.Context, survey release.Survey) (backups.S
 		Facts: tools.facts(), Tools: tools.bareSpec(), Volume: tools.volume(objects),
 		Server: func(ctx context.Context) (toolpod.Shell, error) { return i.serverShell(ctx, tools) },
 		Await:  i.awaitUnlessReady,
-		Disks:  func(ctx context.Context) []view.Disk { return i.disks(ctx) },
+		Disks:  i.disks,
 	}
 	if !i.history.Exists() {
 		s.Gone = i.release.NotFound()
