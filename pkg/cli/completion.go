@@ -62,17 +62,20 @@ func (s commands) flagCompletions(namespaceNames cmdutil.Lister) map[string]cobr
 		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 	}
 	return map[string]cobra.CompletionFunc{
-		"namespace":     s.CompleteEach(namespaceNames),
-		"context":       s.CompleteEach(s.contextNames),
-		"bind":          s.CompleteEach(s.ConfigurationNames),
-		"to-namespace":  s.CompleteEach(namespaceNames),
-		"to-context":    s.CompleteEach(s.contextNames),
-		"app-chart":     s.CompleteEach(cmdutil.EntryNames(s.Session, (*epinio.Client).AppCharts)),
-		"chart-value":   s.CompleteEach(catalogcmd.ChartSettings(s.Session)),
-		"builder-image": s.CompleteEach(cmdutil.EntryNames(s.Session, (*epinio.Client).BuilderImages)),
-		"format":        fixed("helm", "manifests", "flux"),
-		"output":        fixed("json", "yaml", "name", "wide"),
-		"pod-security":  fixed("restricted", "baseline", "privileged"),
+		"namespace":      s.CompleteEach(namespaceNames),
+		"context":        s.CompleteEach(s.contextNames),
+		"bind":           s.CompleteEach(s.ConfigurationNames),
+		"to-namespace":   s.CompleteEach(namespaceNames),
+		"to-context":     s.CompleteEach(s.contextNames),
+		"app-chart":      s.CompleteEach(cmdutil.EntryNames(s.Session, (*epinio.Client).AppCharts)),
+		"chart-value":    s.CompleteEach(catalogcmd.ChartSettings(s.Session)),
+		"builder-image":  s.CompleteEach(cmdutil.EntryNames(s.Session, (*epinio.Client).BuilderImages)),
+		"environment":    s.CompleteEach(environmentNames),
+		"to-environment": s.CompleteEach(environmentNames),
+		"only":           s.CompleteEach(appKeys),
+		"format":         fixed("helm", "manifests", "flux"),
+		"output":         fixed("json", "yaml", "name", "wide"),
+		"pod-security":   fixed("restricted", "baseline", "privileged"),
 	}
 }
 
@@ -91,4 +94,14 @@ func completeFlags(cmd *cobra.Command, completions map[string]cobra.CompletionFu
 func (s commands) contextNames(context.Context, []string) ([]string, error) {
 	config, err := s.Kubeconfig.ToRawKubeConfigLoader().RawConfig()
 	return slices.Sorted(maps.Keys(config.Contexts)), err
+}
+
+func environmentNames(context.Context, []string) ([]string, error) {
+	layout, err := epinio.ReadLayout(".", "")
+	return cmdutil.NamesOf(layout.Environments, func(e epinio.Environment) string { return e.Name }), err
+}
+
+func appKeys(context.Context, []string) ([]string, error) {
+	layout, err := epinio.ReadLayout(".", "")
+	return layout.Apps, err
 }

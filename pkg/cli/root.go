@@ -23,6 +23,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/configcmd"
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/opscmd"
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/servicecmd"
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/systemcmd"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 )
@@ -66,7 +67,12 @@ func (s commands) rootCommand() *cobra.Command {
 	root.SetOut(s.Out)
 	root.SetErr(s.ErrOut)
 	root.SetFlagErrorFunc(cmdutil.UsageError)
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return s.CheckClashingFlags(cmd) }
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		if err := s.CheckClashingFlags(cmd); err != nil {
+			return err
+		}
+		return s.ChooseEnvironment(cmd, args)
+	}
 
 	flags := root.PersistentFlags()
 	s.Kubeconfig.AddFlags(flags)
@@ -75,6 +81,7 @@ func (s commands) rootCommand() *cobra.Command {
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "namespace" && flag.Name != "context" })
 	flags.Lookup("namespace").Usage = "the namespace to act on"
 	flags.Lookup("context").Usage = "the kubeconfig context to use"
+	flags.StringVar(&s.Environment, "environment", "", "act on the environment of this `name` in epinio.yml")
 	flags.DurationVar(&s.Timeout, "timeout", 15*time.Minute, "how long to wait in all; 0 is no limit")
 	fit := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ",
 		"for more information about a command", "for more on a command")
@@ -88,6 +95,7 @@ func (s commands) rootCommand() *cobra.Command {
 	}{
 		{"For developers:", []*cobra.Command{
 			appcmd.Push(s.Session), ops.Init, appcmd.Build(s.Session),
+			systemcmd.Status(s.Session), systemcmd.Preview(s.Session),
 			appcmd.New(s.Session, catalogcmd.AppChart(s.Session)),
 			servicecmd.New(s.Session, catalogcmd.ServiceCatalog(s.Session)),
 			configcmd.New(s.Session), ops.Target,
@@ -105,6 +113,7 @@ func (s commands) rootCommand() *cobra.Command {
 	}
 	root.AddCommand(ops.Version, ops.Info, s.completionCommand(), optionsCommand())
 	root.AddCommand(replacedCommands()...)
+	s.AddYesForProtected(root)
 	completeFlags(root, s.flagCompletions(ops.NamespaceNames))
 	root.SetHelpFunc(printHelp)
 	return root

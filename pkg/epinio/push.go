@@ -73,6 +73,7 @@ func (o PushOptions) push() apps.Push {
 // Push builds an app if anything that decides the build has changed, and deploys it.
 // When it returns nil, the new version is ready, has passed its probation, and the old one takes no more traffic.
 // Each URL comes as an [EventURL] before that, as soon as it answers.
+// For a manifest with apps or environments, use [Systems.Push].
 func (a Apps) Push(ctx context.Context, options PushOptions) (Result, error) {
 	result, err := a.client.apps().Push(ctx, options.push())
 	return appResult(options.Name, result, err)
@@ -80,7 +81,9 @@ func (a Apps) Push(ctx context.Context, options PushOptions) (Result, error) {
 
 // Build builds as Push would, and deploys nothing. The result has the image.
 func (a Apps) Build(ctx context.Context, options PushOptions) (Result, error) {
-	result, err := a.client.apps().Build(ctx, options.push())
+	push := options.push()
+	push.BuildOnly = true
+	result, err := a.client.apps().Push(ctx, push)
 	return appResult(options.Name, result, err)
 }
 
@@ -96,17 +99,21 @@ type WatchOptions struct {
 
 // Watch pushes, and pushes again whenever the source or the manifest changes, until the context ends.
 func (a Apps) Watch(ctx context.Context, push PushOptions, options WatchOptions) error {
-	if err := a.client.refuseDryRun("a watch"); err != nil {
-		return err
-	}
-	watch := devloop.Watch{Apps: a.client.apps(), Push: push.push(), Timeout: options.Timeout}
-	watch.Pushed = func(result apps.Result, err error) {
+	app := &devloop.App{Push: push.push(), Pushed: func(result apps.Result, err error) {
 		if options.Pushed != nil {
 			options.Pushed(appResult(push.Name, result, err))
 		}
+	}}
+	return a.client.watch(ctx, app, options.Timeout, options.Log)
+}
+
+func (c *Client) watch(ctx context.Context, subject devloop.Subject, timeout time.Duration, log func(LogLine)) error {
+	if err := c.refuseDryRun("a watch"); err != nil {
+		return err
 	}
-	if options.Log != nil {
-		watch.Log = emitting(options.Log)
+	watch := devloop.Watch{Apps: c.apps(), Subject: subject, Timeout: timeout}
+	if log != nil {
+		watch.Log = emitting(log)
 	}
 	return watch.Run(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/systems"
 )
 
 // RenderOptions say what to render.
@@ -54,12 +55,16 @@ func RenderApp(
 	if err != nil {
 		return Rendering{}, err
 	}
-	blueprint.WarnAboutReleaseCommand(progress.Reporter(report).ForApp(blueprint.Namespace, blueprint.Record.Name))
+	return render(blueprint, options.IncludeSecrets, report)
+}
+
+func render(blueprint export.Blueprint, includeSecrets bool, report progress.Reporter) (rendering Rendering, err error) {
+	blueprint.WarnAboutReleaseCommand(report.ForApp(blueprint.Namespace, blueprint.Record.Name))
 	blueprint.Running = blueprint.Running.Portable()
-	if !options.IncludeSecrets {
+	if !includeSecrets {
 		blueprint.Running = blueprint.Running.Redacted()
 	}
-	rendering := Rendering{Name: blueprint.Record.Name}
+	rendering.Name = blueprint.Record.Name
 	for _, secret := range blueprint.Running.NeededSecrets() {
 		rendering.Secrets = append(rendering.Secrets, secret.String())
 	}
@@ -81,10 +86,7 @@ func findBlueprint(
 		reference = target.Change.Origin.Container
 	}
 	if reference != "" {
-		namespace, _, err := kubeconfig.ToRawKubeConfigLoader().Namespace()
-		if err != nil {
-			namespace = metav1.NamespaceDefault
-		}
+		namespace := namespaceOf(kubeconfig)
 		report = report.ForApp(namespace, target.Name)
 		if _, err := local.Resolve(report); err != nil { // again, as only now do the manifest's warnings matter
 			return export.Blueprint{}, err
@@ -93,13 +95,82 @@ func findBlueprint(
 		return offline.Blueprint(ctx, report)
 	}
 
-	if len(options.Settings) > 0 {
-		return export.Blueprint{}, fault.Invalid.Errorf("settings can be given only together with an image").
+	cluster, err := connectToRender(kubeconfig, options.Settings, report)
+	if err != nil {
+		return export.Blueprint{}, err
+	}
+	return export.FromCluster(ctx, cluster, target.Name, report)
+}
+
+func namespaceOf(kubeconfig genericclioptions.RESTClientGetter) string {
+	namespace, _, err := kubeconfig.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return metav1.NamespaceDefault
+	}
+	return namespace
+}
+
+func connectToRender(
+	kubeconfig genericclioptions.RESTClientGetter, settings map[string]string, report progress.Reporter,
+) (*kube.Cluster, error) {
+	if len(settings) > 0 {
+		return nil, fault.Invalid.Errorf("settings can be given only together with an image").
 			Advise("An app that runs is rendered as it is.")
 	}
 	cluster, err := kube.Connect(kubeconfig, report)
 	if err != nil {
-		return export.Blueprint{}, fault.Explain(err).Advise("To render with no cluster, pass --image.")
+		return nil, fault.Explain(err).Advise("To render with no cluster, pass --image.")
 	}
-	return export.FromCluster(ctx, cluster, target.Name, report)
+	return cluster, nil
+}
+
+// RenderSystemOptions are as [RenderOptions], for a whole manifest.
+type RenderSystemOptions struct {
+	System SystemOptions
+	// Images are by app. If each app has one, here or as its origin, no cluster is needed. The empty key stands for the
+	// only app.
+	Images         map[string]string
+	Settings       map[string]string
+	IncludeSecrets bool
+}
+
+// RenderSystem is [RenderApp] for each app of a manifest.
+func RenderSystem(
+	ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, options RenderSystemOptions, report func(Event),
+) ([]Rendering, error) {
+	blueprints, err := findBlueprints(ctx, kubeconfig, options, report)
+	if err != nil {
+		return nil, err
+	}
+	renderings := make([]Rendering, len(blueprints))
+	for i, blueprint := range blueprints {
+		renderings[i], err = render(blueprint, options.IncludeSecrets, report)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return renderings, nil
+}
+
+func findBlueprints(
+	ctx context.Context, kubeconfig genericclioptions.RESTClientGetter, options RenderSystemOptions,
+	report progress.Reporter,
+) ([]export.Blueprint, error) {
+	system, err := options.System.system().Resolve(report)
+	if err != nil {
+		return nil, err
+	}
+	images, err := systems.Images(system, options.Images)
+	if err != nil {
+		return nil, err
+	}
+	if len(images) > 0 {
+		offline := export.Offline{Namespace: namespaceOf(kubeconfig), Settings: options.Settings}
+		return systems.OfflineBlueprints(ctx, system, images, offline, report)
+	}
+	cluster, err := connectToRender(kubeconfig, options.Settings, report)
+	if err != nil {
+		return nil, err
+	}
+	return systems.Manager{Cluster: cluster, Report: report}.Blueprints(ctx, options.System.system())
 }

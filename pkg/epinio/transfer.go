@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/export"
 )
 
@@ -40,10 +41,15 @@ func (a Apps) Import(ctx context.Context, folder, name string, app AppOptions) (
 // Promote runs an app's image in another client's namespace too, with no build. Commands, processes and tasks come
 // along. The target keeps its own environment, routes, bindings and size. It is a dry run if either client is one.
 func (a Apps) Promote(ctx context.Context, name string, to *Client) (Result, error) {
-	target := to.apps()
-	target.DryRun = to.dryRun || a.client.dryRun
-	target.Message = cmp.Or(to.message, a.client.message)
-	target.Probation = cmp.Or(to.probation, a.client.probation)
-	result, err := export.Promote(ctx, a.client.cluster, name, target)
+	result, err := export.Promote(ctx, a.client.cluster, name, a.client.towards(to))
 	return appResult(name, result, err)
+}
+
+// towards returns another client's manager, with what this one was told about how to change apps.
+func (c *Client) towards(to *Client) apps.Manager {
+	target := to.apps()
+	target.DryRun = to.dryRun || c.dryRun
+	target.Message = cmp.Or(to.message, c.message)
+	target.Probation = cmp.Or(to.probation, c.probation)
+	return target
 }

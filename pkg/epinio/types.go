@@ -24,6 +24,7 @@ const (
 	EventTransfer = progress.Transfer // Done of Total bytes are sent
 	EventOutput   = progress.Output   // a line that a build or a command printed
 	EventURL      = progress.URL      // an address at which an app now takes traffic
+	EventDone     = progress.Done     // nothing more follows about this app, which is one of several
 )
 
 // These describe apps. Each marshals to what the plugin prints with -o json.

@@ -41,7 +41,7 @@ type Plan struct {
 func newPlan(s Stored, d Draft, f Facts) (Plan, error) {
 	userConfig, err := chartvalue.Parse(f.Chart.Declared,
 		chartvalue.WithDefaults(f.Chart.Declared, d.Record.Spec.Settings))
-	if err := cmp.Or(err, checkGone(s, d, f), checkRoutes(s, d, f)); err != nil {
+	if err := cmp.Or(err, checkGone(s, d, f), checkRequired(s, d, f), checkRoutes(s, d, f)); err != nil {
 		return Plan{}, err
 	}
 	p := Plan{

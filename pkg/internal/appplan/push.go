@@ -1,6 +1,12 @@
 package appplan
 
-import "github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+import (
+	"slices"
+	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+)
 
 // Push asks for an app as a manifest and flags describe it, with the code that was found for it.
 func Push(change appspec.Change, code Code, services map[string]Service) Request {
@@ -8,16 +14,48 @@ func Push(change appspec.Change, code Code, services map[string]Service) Request
 		Action: "push", MayCreate: true, NewestChart: true, Overrules: true, ShowsURLs: true, Services: services,
 		DuringCanary: Refused,
 		Edit: func(s Stored, d *Draft) error {
-			d.warnAboutDroppedValues(change)
-			spec := d.Record.Spec.Apply(change, d.Place)
+			d.takeManifest(s, change)
+			spec := &d.Record.Spec
 			spec.Origin = code.Origin
 			spec.Project = code.Project
 			spec.Ignore = code.Ignore
-			d.Record.Spec = spec
 			d.takeProcfile(s, code.Procfile, change)
 			return nil
 		},
 	}
+}
+
+// takeManifest lays a manifest and flags over the draft.
+func (d *Draft) takeManifest(s Stored, change appspec.Change) {
+	d.warnAboutDroppedValues(change)
+	if before := d.Record.System; before != "" && change.System != "" && before != change.System {
+		d.warnf("%s was pushed as a part of %s, and now becomes one of %s", s.Name, before, change.System)
+	}
+	d.Record.System, d.Record.Spec = change.System, d.Record.Spec.Apply(change, d.Place)
+	if change.Preview != "" { // its services are bound anew, so that it loses one that is no longer shared
+		d.Record.Spec.Preview, d.Record.Spec.Services = change.Preview, nil
+	}
+	if change.Declared != nil && d.Mode != BuildOnly {
+		d.Required = change.Declared.Required
+	}
+}
+
+// checkRequired refuses an app that would lack a variable which its manifest requires.
+func checkRequired(s Stored, d Draft, f Facts) error {
+	spec := d.Record.Spec
+	bound := appspec.BoundVariables(f.Bindings, spec.Environment)
+	coming := slices.Concat(d.NewServiceNames(), f.LateServices)
+	missing := slices.DeleteFunc(appspec.Set(d.Required), func(variable string) bool {
+		_, isBound := bound[variable]
+		return isBound || spec.Environment[variable] != "" ||
+			slices.ContainsFunc(coming, func(service string) bool { return spec.MayComeFrom(service, variable) })
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	return fault.Invalid.Errorf("the manifest requires %s, which %s does not have in namespace %q",
+		strings.Join(missing, ", "), s.Name, s.Namespace).
+		Advise("Pass -e %s=VALUE or --env-file FILE, once: the value is kept. A bound configuration will do too.", missing[0])
 }
 
 // Code is what the record keeps about the code of a push.

@@ -121,6 +121,8 @@ type Draft struct {
 	NewServices       map[string]Service
 	NewConfigurations []string
 	ToleratesGone     bool
+	// Required are variables that the app must have.
+	Required []string
 	// RestartedProcess, if set, is the one whose instances are replaced.
 	RestartedProcess string
 	// NewCertificate, if set, is the Secret to write before anything else.

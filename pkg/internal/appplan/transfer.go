@@ -29,6 +29,22 @@ func Promote(namespace string, from appspec.Record) Request {
 	}
 }
 
+// PromoteWith is Promote where a manifest says how the app runs here. Only the image and its Procfile come along.
+func PromoteWith(namespace string, from appspec.Record, change appspec.Change, services map[string]Service) Request {
+	request := Promote(namespace, from)
+	request.NewestChart, request.Services = true, services
+	request.Edit = func(s Stored, d *Draft) error {
+		change.Origin = appspec.Origin{}
+		if from.Image.Pushed == "" {
+			change.Origin.Container = from.Image.Reference
+		}
+		d.takeManifest(s, change)
+		d.takeProcfile(s, from.Spec.Procfile, change)
+		return nil
+	}
+	return request
+}
+
 func firstPromotion(spec, from appspec.Spec) appspec.Spec {
 	spec.Runtime = from.Runtime
 	spec.Runtime.ServiceAccount = "" // it stands for a role, which belongs to the other namespace
@@ -77,7 +93,7 @@ func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 func Import(exported appspec.Record, change appspec.Change) Request {
 	edit := func(s Stored, d *Draft) error {
 		target, spec := d.Record.Spec, exported.Spec
-		spec.Staging = target.Staging
+		spec.Staging, spec.Preview = target.Staging, target.Preview
 		spec.Services = appspec.Set(spec.Services, target.Services)
 		spec.Configurations = appspec.Set(spec.Configurations, target.Configurations)
 		if s.Exists() {

@@ -4,8 +4,6 @@ package apps
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
@@ -48,6 +46,8 @@ type Change struct {
 	Certificate routes.KeyPair
 	// BeforeUndo, if set, is called when the rollout has failed, before the previous version is put back.
 	BeforeUndo func(context.Context)
+	// Team is nil for a change that is made alone.
+	Team Team
 
 	// onlyCompares is for a dry run that looks at the newest revision as it is, even in the middle of its rollout.
 	onlyCompares bool
@@ -116,37 +116,9 @@ func (s surveyed) services() services.Manager {
 }
 
 func (s surveyed) change(ctx context.Context, change Change) (Result, error) {
-	change.Request.Message = s.message
-	change.Request.NewConfigurations = slices.Sorted(maps.Keys(change.Configurations))
-	s.report = s.report.Once() // a change may have to be planned twice
-	outcome, err := release.Run(ctx, s.release, s.survey.History, release.Change[*execution]{
-		User: s.survey.User, Action: change.Request.Action, DryRun: s.dryRun,
-		NoRepair: change.onlyCompares, NoWait: change.onlyCompares,
-		Skips: func(e *execution) bool { return e.plan.Skipped },
-		Plan:  func(ctx context.Context, state release.State) (*execution, error) { return s.plan(ctx, state, change) },
-	})
+	pending, err := s.prepare(ctx, change)
 	if err != nil {
-		return Result{Steps: outcome.Steps}, err
+		return Result{Steps: pending.planned.First.Steps}, err
 	}
-
-	e := outcome.Plan
-	result := Result{Effect: e.effect, Steps: outcome.Steps, Values: appspec.Values{Record: e.plan.Record()}}
-	switch {
-	case s.dryRun:
-		result.Effect = view.Planned
-		result.Preview, err = e.preview(ctx, outcome.History)
-		return result, err
-	case change.Request.Mode == appplan.BuildOnly: // whose image may not be stored
-		return result, nil
-	}
-	result.Values, err = appstore.Values(outcome.History.Own())
-	if err != nil {
-		return result, err
-	}
-	if e.effect != view.Deployed {
-		e.announce(ctx, outcome.History.Head(), result.Values)
-	}
-	result.URLs = appspec.Without(result.Values.Workload.URLs, e.deadURLs...)
-	result.Moved = e.moved(result.Values)
-	return result, e.urlFailure
+	return pending.Run(ctx, nil)
 }

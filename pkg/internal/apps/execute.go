@@ -19,7 +19,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 	"github.com/epinio/kubectl-epinio/pkg/internal/routes"
-	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -52,6 +51,9 @@ func (e *execution) Do(ctx context.Context, w *release.Writer, s step.Step) erro
 		return nil
 	}
 	if s.Kind == step.RunRelease || s.Kind == step.Deploy {
+		if err := e.change.Team.AwaitTurn(ctx); err != nil {
+			return err
+		}
 		if err := awaitRestores(ctx, w, e.facts.Claims); err != nil {
 			return err
 		}
@@ -68,7 +70,7 @@ func (e *execution) Do(ctx context.Context, w *release.Writer, s step.Step) erro
 	case step.CreateApp:
 		return e.createApp(ctx, w)
 	case step.CreateService:
-		return e.createService(ctx, orderFor(s.Name, e.newServices[s.Name]))
+		return e.change.Team.CreateService(ctx, orderFor(s.Name, e.newServices[s.Name]))
 	case step.BuildImage, step.RebaseImage, step.CopyImage:
 		return e.makeImage(ctx, w)
 	case step.AwaitService:
@@ -99,14 +101,8 @@ func (e *execution) createApp(ctx context.Context, w *release.Writer) error {
 	return w.Apply(ctx, change)
 }
 
-func (e *execution) createService(ctx context.Context, order services.Order) error {
-	e.app.report.Notef("Creating the service %s (%s)", order.Name, order.Catalog)
-	_, err := e.app.services().Create(ctx, order, false)
-	return err
-}
-
 func (e *execution) makeImage(ctx context.Context, w *release.Writer) error {
-	image, err := e.image.Make(ctx, w.Cluster())
+	image, err := e.change.Team.MakeImage(ctx, w.Cluster(), e.image)
 	if err == nil {
 		e.plan = e.plan.WithImage(image)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
-	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 	"github.com/epinio/kubectl-epinio/pkg/internal/step"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -59,13 +58,17 @@ func variableNames(versions ...appspec.Values) []string {
 	return all
 }
 
-func summarize(tree *source.Tree) *view.SourceSummary {
+// AddSource tells a dry run's result of the code that was pushed.
+func (r Result) AddSource(code checkout.Code) {
+	if r.Preview == nil || code.Tree == nil {
+		return
+	}
 	summary := &view.SourceSummary{Largest: []view.Share{}}
-	summary.Files, summary.Bytes = tree.Index.Totals()
-	for _, share := range tree.Index.Largest(5) {
+	summary.Files, summary.Bytes = code.Tree.Index.Totals()
+	for _, share := range code.Tree.Index.Largest(5) {
 		summary.Largest = append(summary.Largest, view.Share(share))
 	}
-	return summary
+	r.Preview.Source = summary
 }
 
 // Diff compares the live objects with the manifest, as if it were pushed with the image that runs.
@@ -79,8 +82,13 @@ func (m Manager) Diff(ctx context.Context, options checkout.Options) (string, er
 	if options.HasManifestFor(target) {
 		declared = &target.Change
 	}
+	return m.Compare(ctx, target.Name, declared)
+}
+
+// Compare is Diff for a manifest that has been read, or with nil for none.
+func (m Manager) Compare(ctx context.Context, name string, declared *appspec.Change) (string, error) {
 	m.DryRun = true
-	result, err := m.Change(ctx, target.Name, Change{Request: appplan.Compare(declared), onlyCompares: true})
+	result, err := m.Change(ctx, name, Change{Request: appplan.Compare(declared), onlyCompares: true})
 	if err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package apps
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
@@ -15,6 +16,8 @@ import (
 // A Push says what to push, and how to build it.
 type Push struct {
 	checkout.Options
+	// BuildOnly deploys nothing. The result's record has the image.
+	BuildOnly bool
 	// ClearCache builds from nothing, even if nothing has changed.
 	ClearCache bool
 	// Exclude and Standby are for watching: further files to leave out, and the Job that was started ahead of time.
@@ -28,21 +31,12 @@ type Push struct {
 
 // Push creates or updates an app, builds it if anything that decides the build has changed, and deploys it.
 func (m Manager) Push(ctx context.Context, push Push) (Result, error) {
-	return m.push(ctx, push, false)
-}
-
-// Build builds as a push would, and deploys nothing. The result's record has the image.
-func (m Manager) Build(ctx context.Context, push Push) (Result, error) {
-	return m.push(ctx, push, true)
-}
-
-func (m Manager) push(ctx context.Context, push Push, buildOnly bool) (Result, error) {
 	target, err := push.Resolve(m.Report)
 	if err != nil {
 		return Result{}, err
 	}
 	report := m.Report.ForApp(m.Cluster.Namespace, target.Name)
-	if buildOnly {
+	if push.BuildOnly {
 		report.Notef("Building %s in namespace %s (context %s)", target.Name, m.Cluster.Namespace, m.Cluster.Context)
 	} else {
 		report.Notef("Pushing %s to namespace %s (context %s)", target.Name, m.Cluster.Namespace, m.Cluster.Context)
@@ -50,17 +44,29 @@ func (m Manager) push(ctx context.Context, push Push, buildOnly bool) (Result, e
 	target.WarnAboutManifest(m.Cluster.Namespace, report)
 
 	rules := target.Rules()
-	rules.Exclude = push.Exclude
+	rules.Exclude = slices.Concat(rules.Exclude, push.Exclude)
 	s, code, err := m.surveyAndOpen(ctx, target, rules, report)
 	defer code.Close()
 	if err != nil {
 		return Result{}, err
 	}
 
-	recorded := appplan.Code{Origin: code.Origin, Project: code.Project, Procfile: code.Procfile, Ignore: rules.Ignore}
-	change := Change{Request: appplan.Push(target.Change, recorded, target.Services()), Image: build.Given{}}
+	result, err := s.change(ctx, push.ChangeFor(target, code))
+	if err == nil && !push.BuildOnly && result.Values.Record.Spec.Stopped {
+		report.Notef("It is stopped, and stays so. To start it: kubectl epinio app start %s", target.Name)
+	}
+	result.AddSource(code)
+	return result, err
+}
+
+// ChangeFor returns the change that pushes a target's code.
+func (push Push) ChangeFor(target checkout.Target, code checkout.Code) Change {
+	recorded := appplan.Code{
+		Origin: code.Origin, Project: code.Project, Procfile: code.Procfile, Ignore: target.Rules().Ignore,
+	}
+	change := Change{Request: appplan.Push(target.Change, recorded, target.Services), Image: build.Given{}}
 	change.Request.MayCreate = !push.MustExist
-	if buildOnly {
+	if push.BuildOnly {
 		change.Request = appplan.Build(target.Change, recorded)
 	} else if push.Canary != nil {
 		change.Request = appplan.AsCanary(change.Request, *push.Canary)
@@ -70,14 +76,7 @@ func (m Manager) push(ctx context.Context, push Push, buildOnly bool) (Result, e
 			Source: code.Tree, Contents: code.Contents, ClearCache: push.ClearCache, Standby: push.Standby,
 		}
 	}
-	result, err := s.change(ctx, change)
-	if err == nil && !buildOnly && result.Values.Record.Spec.Stopped {
-		report.Notef("It is stopped, and stays so. To start it: kubectl epinio app start %s", target.Name)
-	}
-	if result.Preview != nil && code.Tree != nil {
-		result.Preview.Source = summarize(code.Tree)
-	}
-	return result, err
+	return change
 }
 
 // surveyAndOpen reads the cluster and the source at the same time. The code must be closed even if there is an error.

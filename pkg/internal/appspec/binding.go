@@ -1,6 +1,7 @@
 package appspec
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
 // A Binding is a configuration or a service, as an app gets it.
@@ -20,6 +23,25 @@ type Binding struct {
 	Secrets []string `json:"Secrets"`
 	// Details become files in servicebinding.io's layout if there is a "type", and variables in any case.
 	Details map[string]Detail `json:"Details"`
+	// Alias, if set, stands for Name in variables and paths.
+	Alias string `json:"alias,omitzero"`
+}
+
+func (b Binding) knownAs() string { return cmp.Or(b.Alias, b.Name) }
+
+// ServiceAlias is the manifest's name for one of a preview's own services, so that the code finds it as it does
+// anywhere else. It is empty for any other.
+func (s Spec) ServiceAlias(service string) string {
+	if alias, own := strings.CutSuffix(service, names.InPreview("", s.Preview)); own && s.Preview != "" {
+		return alias
+	}
+	return ""
+}
+
+// MayComeFrom reports whether a service whose details are not known yet may give a variable.
+func (s Spec) MayComeFrom(service, variable string) bool {
+	return strings.HasPrefix(variable, toVariableName(cmp.Or(s.ServiceAlias(service), service)+"_")) ||
+		slices.Contains(slices.Collect(maps.Values(wellKnown)), variable)
 }
 
 // A Detail is one value of a binding. If Secret is empty, no Secret holds it, and the app gets a copy.
@@ -68,14 +90,14 @@ func (b Binding) variables() (own, shared map[string]string) {
 		if value := b.Details[key].Value; !IsText(value) || len(value) > 32<<10 {
 			continue
 		}
-		own[toVariableName(b.Name+"_"+key)] = key
+		own[toVariableName(b.knownAs()+"_"+key)] = key
 		if !b.Service && upperCaseName.MatchString(key) {
 			shared[key] = key
 		}
 	}
-	if name, ok := wellKnown[b.Details["type"].Value]; ok && own[toVariableName(b.Name+"_uri")] != "" {
+	if name, ok := wellKnown[b.Details["type"].Value]; ok && own[toVariableName(b.knownAs()+"_uri")] != "" {
 		shared[name] = "uri"
-		own[toVariableName(b.Name+"_"+name)] = "uri"
+		own[toVariableName(b.knownAs()+"_"+name)] = "uri"
 	}
 	return own, shared
 }
@@ -139,7 +161,7 @@ func (r *Running) bind(record Record, bindings []Binding) {
 			w.Services = append(w.Services, binding.Name)
 		}
 		for i, secret := range binding.Secrets {
-			path := binding.Name
+			path := binding.knownAs()
 			if i > 0 {
 				path += "-" + strconv.Itoa(i+1)
 			}
@@ -189,7 +211,7 @@ func (w *Workload) locate(record Record, bindings []Binding) map[BoundVariable]D
 }
 
 func (b Binding) typedMount(located map[BoundVariable]Detail) Mount {
-	mount := Mount{Path: bindingRoot + "/" + b.Name}
+	mount := Mount{Path: bindingRoot + "/" + b.knownAs()}
 	if !b.Service {
 		mount.Sources = []corev1.VolumeProjection{projection(b.Secrets[0])}
 		return mount

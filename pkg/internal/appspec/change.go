@@ -27,6 +27,8 @@ type Change struct {
 
 	// Start undoes an "app stop".
 	Start bool
+	// System and Preview name those that the app is pushed as a part of.
+	System, Preview string
 	// Declared is nil when there is no manifest.
 	Declared *Declared
 }
@@ -38,6 +40,8 @@ type Declared struct {
 	Ignore        []string
 	BuildBindings []string
 	Probation     string
+	// Required are variables that must have a value from somewhere else. They are checked, and not stored.
+	Required []string
 }
 
 // Over returns the change with what it leaves open taken from a weaker one: flags over the manifest.

@@ -112,6 +112,15 @@ func (r Running) urls(around Surroundings, forceHTTPS bool) []string {
 	return urls
 }
 
+// URLs returns those that the app has once it runs, whether or not it has an image yet.
+func (r Record) URLs(around Surroundings) []string {
+	running := Running{
+		Epinio:   Contract{Routes: around.routes(r), TLSIssuer: around.Settings.TLSIssuer},
+		Workload: Workload{Gateway: ParseGateway(around.Settings.Gateway)},
+	}
+	return running.urls(around, r.Spec.Runtime.ForceHTTPS)
+}
+
 // RouteNames returns the running app's routes as users write them.
 func (r Running) RouteNames() []string {
 	routes := []string{}
@@ -159,5 +168,8 @@ func (v Values) InternalURL() string {
 	if !v.Deployed() || v.Record.Chart.Digest != "" {
 		return ""
 	}
-	return "http://" + names.Workload(v.Record.Name)
+	return InternalURL(v.Record.Name)
 }
+
+// InternalURL is an app's with the standard chart.
+func InternalURL(app string) string { return "http://" + names.Workload(app) }

@@ -15,6 +15,7 @@ var Features = format.Features[Record]{
 	"edge":       func(r Record) bool { return !Same(r.Spec.Runtime.Edge, Edge{}) },
 	"health":     func(r Record) bool { return r.Spec.Runtime.usesHealth() },
 	"metadata":   func(r Record) bool { return !Same(r.Spec.Runtime.Metadata, Metadata{}) },
+	"preview":    func(r Record) bool { return r.Spec.Preview != "" },
 	"probation":  func(r Record) bool { return r.Spec.Probation != "" },
 	"procfile":   func(r Record) bool { return r.Spec.reliesOnProcfile() },
 	"project":    func(r Record) bool { return r.Spec.Project.needsNewerPlugin() },
@@ -26,6 +27,8 @@ type Record struct {
 	format.Header
 	Name string `json:"name"`
 	Spec Spec   `json:"spec"`
+	// System is the name of the manifest with several apps or environments that the app was last pushed from.
+	System string `json:"system,omitempty"`
 	// Image is the latest that was built. It runs unless Waiting is set.
 	Image Image `json:"image,omitzero"`
 	// Waiting means that the record was saved without deploying it.
@@ -83,6 +86,8 @@ type Image struct {
 	Inputs    string  `json:"inputs,omitempty"` // the digest of that and of all else that decides the build
 	Builder   Builder `json:"builder,omitzero"`
 	Commit    Commit  `json:"commit,omitzero"`
+	// BuiltFor is another app, if this is a copy of its image. Then the source is on that app's volume.
+	BuiltFor string `json:"builtFor,omitempty"`
 }
 
 // A Commit is the one that git had checked out in the source.

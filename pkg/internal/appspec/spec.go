@@ -38,6 +38,8 @@ type Spec struct {
 	Project Project  `json:"project,omitzero"`
 
 	Procfile Procfile `json:"procfile,omitzero"`
+	// Preview names the one that the app is a part of.
+	Preview string `json:"preview,omitempty"`
 }
 
 // Runtime is how the image is run. The manifest holds it in the same shape.

@@ -34,6 +34,7 @@ func Bindings(ctx context.Context, cluster *kube.Cluster, spec appspec.Spec) (Bo
 		readers.Go(func() {
 			if isService(i) {
 				bindings[i], errs[i] = services.Manager{Cluster: cluster}.Binding(ctx, name)
+				bindings[i].Alias = spec.ServiceAlias(name)
 			} else {
 				bindings[i], errs[i] = configurationBinding(ctx, cluster, name)
 			}

@@ -43,6 +43,10 @@ type Work struct {
 	appplan.Image
 	// Make carries out the step, if there is one. Its cluster is the one that holds the app's lock.
 	Make func(context.Context, *kube.Cluster) (appspec.Image, error)
+	// Inputs is the digest of all that decides a build. If it is set, Reuse can take the place of Make: it copies the
+	// image that another app has got from the same inputs.
+	Inputs string
+	Reuse  func(ctx context.Context, cluster *kube.Cluster, other appspec.Record) (appspec.Image, error)
 }
 
 func (a App) inspector(login registry.Login) image.Inspector {
@@ -84,6 +88,11 @@ func (a App) withRegistry(
 		return appspec.Image{}, err
 	}
 	b.Target.Pull = address
+	if a.Record.Spec.Preview != "" {
+		if err := builtin.NotePreviewApp(ctx, a.Record.Name); err != nil {
+			return appspec.Image{}, err
+		}
+	}
 	if builtin.Proven() {
 		return push(ctx, b)
 	}

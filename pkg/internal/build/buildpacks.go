@@ -31,7 +31,8 @@ func (s Buildpacks) Prepare(ctx context.Context, app App) (Work, error) {
 	if err != nil {
 		return Work{}, err
 	}
-	upToDate := !s.ClearCache && r.inputs(s.Source.Digest()).Digest() == app.Record.Image.Inputs
+	inputs := r.inputs(s.Source.Digest()).Digest()
+	upToDate := !s.ClearCache && inputs == app.Record.Image.Inputs
 	if upToDate {
 		s.Standby.expect(r.build)
 	}
@@ -42,7 +43,10 @@ func (s Buildpacks) Prepare(ctx context.Context, app App) (Work, error) {
 		app.Report.Warnf("%s. %s", problem.Cause, problem.Cure)
 	}
 	return Work{
-		Image: appplan.Image{Step: step.BuildImage, UpToDate: upToDate},
+		Image: appplan.Image{Step: step.BuildImage, UpToDate: upToDate}, Inputs: inputs,
+		Reuse: func(ctx context.Context, cluster *kube.Cluster, other appspec.Record) (appspec.Image, error) {
+			return app.reuse(ctx, cluster, r.build, other)
+		},
 		Make: func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) {
 			commit := make(chan appspec.Commit, 1)
 			go func() { commit <- s.commit(ctx, app.Record.Spec.Origin) }()

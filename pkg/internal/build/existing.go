@@ -51,7 +51,7 @@ type Copy struct {
 
 // Prepare implements Strategy.
 func (s Copy) Prepare(ctx context.Context, app App) (Work, error) {
-	s.Image.Source, s.Image.Inputs = "", "" // the source does not come along
+	s.Image.Source, s.Image.Inputs, s.Image.BuiltFor = "", "", "" // the source does not come along
 	if s.Content == nil {
 		login, err := app.findLogin(ctx, s.Image.Reference)
 		s.Image.PullSecret = login.Secret
@@ -71,6 +71,26 @@ func (s Copy) Prepare(ctx context.Context, app App) (Work, error) {
 			})
 		},
 	}, err
+}
+
+// reuse copies another app's image. Each app has a repository of its own, so that pruning one never harms another.
+func (a App) reuse(
+	ctx context.Context, cluster *kube.Cluster, b staging.Build, other appspec.Record,
+) (appspec.Image, error) {
+	ctx, closeTunnel := context.WithCancel(ctx)
+	defer closeTunnel()
+	if err := staging.Clear(ctx, cluster, b.App, b.Previous.StageID, nil); err != nil {
+		return appspec.Image{}, err
+	}
+	content, err := registry.Open(ctx, cluster, other.Image)
+	if err != nil {
+		return appspec.Image{}, err
+	}
+	shared := Copy{Image: other.Image, Content: content}
+	shared.Image.BuiltFor = other.Name
+	return a.withRegistry(ctx, cluster, b, func(ctx context.Context, b staging.Build) (appspec.Image, error) {
+		return shared.push(ctx, cluster, a, b.Target)
+	})
 }
 
 func (s Copy) push(ctx context.Context, cluster *kube.Cluster, app App, target registry.Target) (appspec.Image, error) {

@@ -22,6 +22,11 @@ type StoredSource struct {
 
 // Prepare implements Strategy.
 func (s StoredSource) Prepare(ctx context.Context, app App) (Work, error) {
+	if other := app.Record.Image.BuiltFor; other != "" && (s.Latest || app.Record.Spec.Origin.Git.URL == "") {
+		return Work{}, fault.NotFound.Errorf("%s has the image that was built for %s, and no stored source of its own",
+			app.Record.Name, other).
+			Advise("To build it anew, push it with --clear-cache.")
+	}
 	r, err := newRecipe(ctx, app, appspec.Builder{})
 	return Work{
 		Image: appplan.Image{Step: step.BuildImage},

@@ -37,23 +37,34 @@ type Target struct {
 	Name     string
 	Manifest manifest.Manifest
 	Change   appspec.Change
+	// Services are those that the manifest names or declares.
+	Services map[string]appplan.Service
 
 	envFiles []string
 }
 
 // Resolve reads the manifest, and lays the options over it. The target has an origin unless nothing gives one.
 func (o Options) Resolve(report progress.Reporter) (Target, error) {
+	file, err := o.LoadManifest(report)
+	if err != nil {
+		return Target{}, err
+	}
+	if file.IsSystem() {
+		return Target{}, fault.Invalid.Errorf("%s has apps or environments, and this is for a manifest of one app",
+			filepath.Base(file.Path)).
+			Advise("Run the command again; from Go, use Client.Systems.")
+	}
+	return o.over(file)
+}
+
+func (o Options) over(file manifest.Manifest) (t Target, err error) {
 	given := &o.Change.Origin
 	if len(appspec.Without([]string{given.Path, given.Git.URL, given.Container}, "")) > 1 {
 		return Target{}, fault.Invalid.Errorf("the code can have only one origin").
 			Advise("Give one of --path, --git and --container-image-url.")
 	}
-	file, err := o.loadManifest(report)
-	if err != nil {
-		return Target{}, err
-	}
 	given.Path = o.inDir(given.Path)
-	t := Target{Manifest: file, Change: o.Change.Over(file.Change())}
+	t = Target{Manifest: file, Change: o.Change.Over(file.Change()), Services: servicesOf(file)}
 	if err := o.readEnvFiles(&t); err != nil {
 		return Target{}, err
 	}
@@ -80,8 +91,18 @@ func AppNameIn(dir string) (string, error) {
 	if file, err := manifest.LoadDefault(dir, nil); err != nil || file.Path == "" {
 		return "", err
 	}
-	target, err := Options{Dir: dir}.Resolve(nil)
-	return target.Name, err
+	system, err := SystemOptions{Options: Options{Dir: dir}}.Resolve(nil)
+	if err != nil {
+		return "", err
+	}
+	if len(system.Apps) > 1 {
+		var all []string
+		for _, app := range system.Apps {
+			all = append(all, app.Name)
+		}
+		return "", fault.Invalid.Errorf("the manifest has several apps, so name one: %s", strings.Join(all, ", "))
+	}
+	return system.Apps[0].Name, nil
 }
 
 func (o Options) readEnvFiles(t *Target) error {
@@ -117,7 +138,8 @@ func (o Options) checkExpected(t Target) error {
 	return nil
 }
 
-func (o Options) loadManifest(report progress.Reporter) (manifest.Manifest, error) {
+// LoadManifest reads the one that is named, or else the folder's. If there is none, the result is empty.
+func (o Options) LoadManifest(report progress.Reporter) (manifest.Manifest, error) {
 	switch {
 	case o.Manifest != "":
 		return manifest.Load(o.inDir(o.Manifest), report)
@@ -146,16 +168,16 @@ func (o Options) HasManifestFor(t Target) bool {
 func (t Target) Rules() source.Rules {
 	return source.Rules{
 		Ignore: t.Manifest.Configuration.Ignore, Manifests: []string{t.Manifest.Path}, EnvFiles: t.envFiles,
+		Exclude: t.Manifest.Origin.Exclude,
 	}
 }
 
-// Services returns those that the manifest names or declares.
-func (t Target) Services() map[string]appplan.Service {
+func servicesOf(file manifest.Manifest) map[string]appplan.Service {
 	all := map[string]appplan.Service{}
-	for _, name := range t.Manifest.Configuration.Services {
+	for _, name := range file.Configuration.Services {
 		all[name] = appplan.Service{}
 	}
-	for name, service := range t.Manifest.Services {
+	for name, service := range file.Services {
 		all[name] = appplan.Service{
 			Declared: true, Catalog: service.Catalog, Settings: service.Settings, Backup: service.Backup,
 		}

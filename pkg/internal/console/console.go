@@ -39,13 +39,33 @@ func (c Console) status() appstatus.Reader {
 // Run runs a command once, in a pod of its own with the app's image, environment and bindings.
 // A single word may be the name of a process or a task.
 func (c Console) Run(ctx context.Context, name string, command []string, byName bool, streams kube.Streams) error {
-	app, err := appstore.LoadDeployed(ctx, c.Cluster, name)
+	oneOff, cluster, err := c.oneOff(ctx, name, command, byName)
 	if err != nil {
 		return err
 	}
-	objects, err := app.History.Head().Objects()
+	return oneOff.Run(ctx, cluster, streams)
+}
+
+// RunSeed is Run for a preview's seed command, whose output is reported.
+func (c Console) RunSeed(ctx context.Context, name string, command []string) error {
+	oneOff, cluster, err := c.oneOff(ctx, name, command, false)
 	if err != nil {
 		return err
+	}
+	return oneOff.RunSeed(ctx, cluster)
+}
+
+// oneOff returns a command, and the connection to run it with.
+func (c Console) oneOff(
+	ctx context.Context, name string, command []string, byName bool,
+) (oneoff.Command, *kube.Cluster, error) {
+	app, err := appstore.LoadDeployed(ctx, c.Cluster, name)
+	if err != nil {
+		return oneoff.Command{}, nil, err
+	}
+	objects, err := app.History.Head().Objects()
+	if err != nil {
+		return oneoff.Command{}, nil, err
 	}
 	report := c.Report.ForApp(c.Cluster.Namespace, name)
 	record, process := app.Values.Record.Stable(), ""
@@ -55,10 +75,14 @@ func (c Console) Run(ctx context.Context, name string, command []string, byName 
 			process, command = command[0], named
 		}
 	}
+	stored, err := appstore.Release(c.Cluster, name, nil)
+	if err == nil {
+		stored, err = stored.Owned(app.History)
+	}
 	return oneoff.Command{
 		App: name, Objects: objects, Words: app.Values.Launch(command), Report: report,
 		Process: record.Spec.PodFor(process), Labels: app.Values.Workload.Labels.Pods,
-	}.Run(ctx, c.Cluster, streams)
+	}, stored.Store.Cluster, err
 }
 
 // instance picks a running pod: the one that is named, or one of the process that is named, or one of web.

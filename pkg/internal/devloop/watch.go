@@ -1,4 +1,4 @@
-// Package devloop keeps an app in step with a folder while someone edits it.
+// Package devloop keeps apps in step with their folders while someone edits those.
 package devloop
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -28,32 +29,30 @@ const quiet = 40 * time.Millisecond
 
 // A Watch says how to push on every save.
 type Watch struct {
-	Apps apps.Manager
-	Push apps.Push
+	Apps    apps.Manager
+	Subject Subject
 	// Timeout is for each push. Zero means none.
 	Timeout time.Duration
-	// Pushed is told of each push, whether it worked or not.
-	Pushed func(apps.Result, error)
-	// Log, if set, gets the app's lines from the first push that works.
+	// Log, if set, gets each app's lines from its first push that works. It is never called twice at once.
 	Log func(console.LogLine)
 }
 
-// Run pushes, and pushes again whenever the source or the manifest changes, until the context ends.
+// Run pushes, and pushes again whenever a source or the manifest changes, until the context ends.
 func (w Watch) Run(ctx context.Context) error {
-	if w.Push.Dir != "" { // the working directory may be removed and made again
-		dir, err := filepath.Abs(w.Push.Dir)
+	options := w.Subject.options()
+	if options.Dir != "" { // the working directory may be removed and made again
+		dir, err := filepath.Abs(options.Dir)
 		if err != nil {
 			return err
 		}
-		w.Push.Dir = dir
+		options.Dir = dir
 	}
-	target, err := w.Push.Resolve(w.Apps.Report)
+	first, err := w.Subject.begin(&w.Apps)
 	if err != nil {
 		return err
 	}
-	w.Push.Expected = &target
 	w.Apps.Probation = new(time.Duration(0)) // the next save must not wait
-	if info, err := os.Stat(target.Change.Origin.Path); err != nil || !info.IsDir() {
+	if !slices.ContainsFunc(first, isFolder) {
 		return fault.Invalid.Errorf("only a folder can be watched").Advise("Give one with --path.")
 	}
 	notifier, err := fsnotify.NewWatcher()
@@ -62,32 +61,31 @@ func (w Watch) Run(ctx context.Context) error {
 	}
 	defer notifier.Close()
 
-	cluster := w.Apps.Cluster
-	report := w.Apps.Report.ForApp(cluster.Namespace, target.Name)
-	w.Push.Exclude, w.Push.Standby = editorTempFiles, &build.Standby{}
-	defer w.Push.Standby.Close(ctx)
-
-	pushedState, everWorked := "", false
+	report := w.Apps.Report.ForApp(w.Apps.Cluster.Namespace, first[0].Name)
+	next := round{isFirst: true, standby: &build.Standby{}}
+	defer next.standby.Close(ctx)
+	var logging sync.Mutex
+	pushedState := ""
 	for {
-		roots := rootsAt(w.foldersOf(target))
-		state, err := w.scan(ctx, notifier)
+		roots := rootsAt(w.foldersOf(first))
+		state, err := w.scan(ctx, notifier, first)
 		if err != nil {
 			return err
 		}
 		if state != pushedState {
 			pushedState = state
-			result, err := w.pushOnce(ctx)
+			pushed := w.pushOnce(ctx, next)
 			// What only the command line or an admin can fix would fail on every save.
-			pointless := !everWorked && (fault.Is(err, fault.Forbidden) || fault.Is(err, fault.NotFound))
-			if pointless || ctx.Err() != nil {
-				return err
+			refused := fault.Is(pushed.err, fault.Forbidden) || fault.Is(pushed.err, fault.NotFound)
+			if refused && len(next.worked)+len(pushed.worked) == 0 || ctx.Err() != nil {
+				return pushed.err
 			}
-			w.Push.ClearCache = false
-			w.Push.Standby.Start(ctx, cluster, report)
-			w.Pushed(result, err)
-			if err == nil && !everWorked {
-				everWorked, w.Push.MustExist = true, true
-				go w.followLog(ctx, target.Name)
+			next.isFirst = false
+			next.standby.Start(ctx, w.Apps.Cluster, report)
+			pushed.tell()
+			for _, name := range appspec.Without(pushed.worked, next.worked...) {
+				next.worked = append(next.worked, name)
+				go w.followLog(ctx, name, &logging)
 			}
 		}
 		if !awaitSave(ctx, notifier, roots) {
@@ -96,41 +94,42 @@ func (w Watch) Run(ctx context.Context) error {
 	}
 }
 
-func (w Watch) pushOnce(ctx context.Context) (apps.Result, error) {
+func isFolder(target checkout.Target) bool {
+	info, err := os.Stat(target.Change.Origin.Path)
+	return err == nil && info.IsDir()
+}
+
+func (w Watch) pushOnce(ctx context.Context, r round) outcome {
 	if w.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, w.Timeout)
 		defer cancel()
 	}
-	return w.Apps.Push(ctx, w.Push)
+	return w.Subject.push(ctx, w.Apps, r)
 }
 
-func (w Watch) followLog(ctx context.Context, name string) {
+func (w Watch) followLog(ctx context.Context, name string, logging *sync.Mutex) {
 	if w.Log == nil {
 		return
 	}
 	logs := console.Console{Cluster: w.Apps.Cluster, Report: w.Apps.Report}
-	_ = logs.Follow(ctx, name, kube.LogOptions{Follow: true, Tail: new(int64(10))}, w.Log) // it ends with the watch
+	options := kube.LogOptions{Follow: true, Tail: new(int64(10))}
+	_ = logs.Follow(ctx, name, options, func(line console.LogLine) { // it ends with the watch
+		logging.Lock()
+		defer logging.Unlock()
+		w.Log(line)
+	})
 }
 
-// scan watches every folder of the source, and returns a text that changes whenever a push would have a new result.
+// scan watches every folder of the sources, and returns a text that changes whenever a push would have a new result.
 // A manifest or source that cannot be read is such a state too: the push then says what is wrong.
-func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, error) {
-	target, err := w.Push.Resolve(nil)
-	var code checkout.Code
-	if err == nil {
-		rules := target.Rules()
-		rules.Exclude = w.Push.Exclude
-		code, err = checkout.Open(ctx, target.Change.Origin, rules, nil)
-	}
-	defer code.Close()
-	state := fmt.Sprint(err)
-	folders := slices.Concat(w.foldersOf(*w.Push.Expected), w.foldersOf(target))
-	if code.Tree != nil {
-		state = appspec.Digest(target.Change, target.Manifest.Services, code.Project, code.Tree.Digest())
-		for _, folder := range code.Tree.Folders {
-			folders = append(folders, filepath.Join(code.Tree.Root, folder))
-		}
+func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher, first []checkout.Target) (string, error) {
+	targets, err := w.Subject.targets()
+	state, folders := fmt.Sprint(err), w.foldersOf(slices.Concat(first, targets))
+	for _, target := range targets {
+		content, entered := scanSource(ctx, target)
+		state = appspec.Digest(state, target.Name, target.Change, target.Services, content)
+		folders = append(folders, entered...)
 	}
 	before := len(notifier.WatchList())
 	for _, folder := range folders {
@@ -140,14 +139,37 @@ func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher) (string, er
 		}
 	}
 	if len(notifier.WatchList()) > before { // a file may have appeared in a new folder before it was watched
-		return w.scan(ctx, notifier)
+		return w.scan(ctx, notifier, first)
 	}
 	return state, nil
 }
 
-// foldersOf returns the top of a target's source, and the folder of its manifest.
-func (w Watch) foldersOf(target checkout.Target) []string {
-	return appspec.Without([]string{target.Change.Origin.Path, cmp.Or(target.Manifest.Folder(), w.Push.Dir)}, "")
+func scanSource(ctx context.Context, target checkout.Target) (state string, folders []string) {
+	if target.Change.Origin.Path == "" { // an image or a repository
+		return "", nil
+	}
+	rules := target.Rules()
+	rules.Exclude = slices.Concat(rules.Exclude, editorTempFiles)
+	code, err := checkout.Open(ctx, target.Change.Origin, rules, nil)
+	defer code.Close()
+	if err != nil {
+		return err.Error(), nil
+	}
+	if !code.Origin.Archive {
+		for _, folder := range code.Tree.Folders {
+			folders = append(folders, filepath.Join(code.Tree.Root, folder))
+		}
+	}
+	return appspec.Digest(code.Project, code.Tree.Digest()), folders
+}
+
+// foldersOf returns the top of each source, and the folder of the manifest.
+func (w Watch) foldersOf(targets []checkout.Target) []string {
+	var folders []string
+	for _, target := range targets {
+		folders = append(folders, target.Change.Origin.Path, cmp.Or(target.Manifest.Folder(), w.Subject.options().Dir))
+	}
+	return appspec.Without(appspec.Set(folders), "")
 }
 
 // A root is a folder whose parent is not watched, so that no event says when it is made again.

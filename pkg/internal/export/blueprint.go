@@ -111,13 +111,18 @@ type Offline struct {
 	Settings map[string]string
 }
 
+// Platform checks the settings, and completes them with the defaults.
+func (o Offline) Platform() (settings.Settings, error) {
+	if _, err := (settings.Edit{Set: o.Settings}).Apply(nil); err != nil {
+		return settings.Settings{}, err
+	}
+	return settings.Merge(settings.Layer{Source: "the flags", Values: o.Settings})
+}
+
 // Blueprint uses the standard chart. As it cannot read what is bound, configurations become files alone,
 // and services are left out.
 func (o Offline) Blueprint(ctx context.Context, report progress.Reporter) (Blueprint, error) {
-	if _, err := (settings.Edit{Set: o.Settings}).Apply(nil); err != nil {
-		return Blueprint{}, err
-	}
-	platform, err := settings.Merge(settings.Layer{Source: "the flags", Values: o.Settings})
+	platform, err := o.Platform()
 	if err != nil {
 		return Blueprint{}, err
 	}
@@ -153,7 +158,7 @@ func (o Offline) Blueprint(ctx context.Context, report progress.Reporter) (Bluep
 	for _, name := range spec.Configurations {
 		around.Bindings = append(around.Bindings, appspec.Binding{Name: name, Secrets: []string{name}})
 	}
-	if omitted := slices.Sorted(maps.Keys(o.Target.Services())); len(omitted) > 0 {
+	if omitted := slices.Sorted(maps.Keys(o.Target.Services)); len(omitted) > 0 {
 		report.Warnf("the services %s are left out, since their details are known only to a cluster",
 			strings.Join(omitted, ", "))
 	}

@@ -9,13 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
 
 // Helm does not store subcharts with a release, so each archive in use is kept in a Secret beside it.
-const (
-	archiveLabel = "epinio.io/chart-of"
-	archiveKey   = "chart.tgz"
-)
+const archiveKey = "chart.tgz"
 
 func (s Store) archiveName(digest string) string {
 	return fmt.Sprintf("epinio.chart.%s.%.16s", s.Name, digest)
@@ -26,8 +24,10 @@ func (s Store) keepArchive(ctx context.Context, c *Chart) error {
 		return nil
 	}
 	_, err := kube.Ensure(ctx, s.Cluster.CoreV1().Secrets(s.Cluster.Namespace), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: s.archiveName(c.Digest()), Labels: map[string]string{archiveLabel: s.Name}},
-		Type:       "epinio.io/chart", Immutable: new(true), Data: map[string][]byte{archiveKey: c.archive},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: s.archiveName(c.Digest()), Labels: map[string]string{names.ChartOfLabel: s.Name},
+		},
+		Type: "epinio.io/chart", Immutable: new(true), Data: map[string][]byte{archiveKey: c.archive},
 	})
 	return err
 }
@@ -51,5 +51,5 @@ func (s Store) PruneArchives(ctx context.Context, keep ...string) error {
 		fields += ",metadata.name!=" + s.archiveName(digest)
 	}
 	return s.Cluster.CoreV1().Secrets(s.Cluster.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{},
-		metav1.ListOptions{LabelSelector: archiveLabel + "=" + s.Name, FieldSelector: "type=epinio.io/chart" + fields})
+		metav1.ListOptions{LabelSelector: names.ChartOfLabel + "=" + s.Name, FieldSelector: "type=epinio.io/chart" + fields})
 }

@@ -17,6 +17,7 @@ import (
 
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -106,6 +107,14 @@ func (r Revision) Same(other Revision) bool {
 		return r.Number == 0 && other.Number == 0
 	}
 	return r.secret.UID == other.secret.UID && r.secret.ResourceVersion == other.secret.ResourceVersion
+}
+
+// Owner returns the Job of the preview that a revision belongs to, as it was read from the cluster; or nil.
+func (r Revision) Owner() *metav1.OwnerReference {
+	if r.secret == nil {
+		return nil
+	}
+	return kubeobj.PreviewOf(r.secret)
 }
 
 // unpack reads Helm's storage format: base64 of gzip of JSON.

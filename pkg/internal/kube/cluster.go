@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -152,6 +154,22 @@ func (c Cluster) Bound(ctx context.Context) (*Cluster, error) {
 		}
 		return next.RoundTrip(request)
 	})
+}
+
+// WithClock returns a connection, and the time by the cluster's clock as its latest answer has given it.
+func (c Cluster) WithClock() (*Cluster, func() time.Time, error) {
+	var ahead atomic.Int64
+	timed, err := c.through(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		response, err := next.RoundTrip(request)
+		if err != nil {
+			return nil, err
+		}
+		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+			ahead.Store(int64(time.Until(date)))
+		}
+		return response, nil
+	})
+	return timed, func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }, err
 }
 
 func (c Cluster) through(handle func(*http.Request, http.RoundTripper) (*http.Response, error)) (*Cluster, error) {

@@ -105,15 +105,48 @@ func (c *conformer) mapping(node *yaml.Node, t reflect.Type, path string) *yaml.
 	for _, pair := range pairs(node) {
 		key, value := pair[0], pair[1]
 		below := strings.TrimPrefix(path+"."+key.Value, ".")
-		if t.Kind() == reflect.Map {
+		field, known := fields(t)[key.Value]
+		switch {
+		case t.Kind() == reflect.Map && isStrict(t.Elem()) && value.Anchor != "" && strings.HasPrefix(key.Value, "x-"):
+		case t.Kind() == reflect.Map:
 			result.Content = append(result.Content, scalar("!!str", key.Value), c.conform(value, t.Elem(), below))
-		} else if field, ok := fields(t)[key.Value]; ok {
+		case known:
 			result.Content = append(result.Content, key, c.conform(value, field, below))
-		} else if value.Anchor == "" && !strings.HasPrefix(key.Value, "x-") { // those hold anchors for use elsewhere
+		case holdsAnchors(key, value):
+		case isStrict(t):
+			c.problems.Addf("%s, line %d: unknown key %q; %s", c.name, key.Line, below, suggestion(key.Value, t))
+		default:
 			c.report.Warnf("%s, line %d: unknown key %q is ignored; %s", c.name, key.Line, below, suggestion(key.Value, t))
 		}
 	}
 	return result
+}
+
+// holdsAnchors reports whether an unknown key is only there to be used elsewhere.
+func holdsAnchors(key, value *yaml.Node) bool {
+	return value.Anchor != "" || strings.HasPrefix(key.Value, "x-")
+}
+
+// isStrict is true of the parts in which an unknown key is an error: a slip there could lead to the wrong cluster.
+func isStrict(t reflect.Type) bool {
+	return slices.Contains([]reflect.Type{
+		reflect.TypeFor[App](), reflect.TypeFor[Environment](), reflect.TypeFor[Shared](), reflect.TypeFor[Seed](),
+	}, t)
+}
+
+// valueAt follows keys down from a mapping. It returns nil if one is not there.
+func valueAt(node *yaml.Node, keys ...string) *yaml.Node {
+	for _, key := range keys {
+		if node == nil || node.Kind != yaml.MappingNode {
+			return nil
+		}
+		all := pairs(node)
+		node = nil
+		if i := slices.IndexFunc(all, func(pair [2]*yaml.Node) bool { return pair[0].Value == key }); i >= 0 {
+			node = all[i][1]
+		}
+	}
+	return node
 }
 
 // pairs lists a mapping's keys and values, followed by those merged in with << that it does not have itself.
@@ -148,7 +181,13 @@ func pairs(node *yaml.Node) [][2]*yaml.Node {
 // fields returns the types of a struct's keys.
 func fields(t reflect.Type) map[string]reflect.Type {
 	all := map[string]reflect.Type{}
+	if t.Kind() != reflect.Struct {
+		return all
+	}
 	for field := range t.Fields() {
+		if !field.IsExported() {
+			continue
+		}
 		tag := cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json"))
 		switch key, _, _ := strings.Cut(tag, ","); key {
 		case "":

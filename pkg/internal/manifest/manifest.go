@@ -34,8 +34,14 @@ type Manifest struct {
 	Staging       appspec.Staging    `yaml:"staging,omitempty"`
 	Origin        Origin             `yaml:"origin,omitempty"`
 
+	// With Apps, the keys above are what all of them start from.
+	Apps         map[string]App         `yaml:"apps,omitempty"`
+	Environments map[string]Environment `yaml:"environments,omitempty"`
+
 	// Path is the absolute path of the file, and empty if there was none.
 	Path string `yaml:"-"`
+	// document tells what was written from what was left out, which overlays need to know.
+	document *yaml.Node
 }
 
 // Configuration is how the app runs.
@@ -45,6 +51,7 @@ type Configuration struct {
 	Services        []string          `yaml:"services,omitempty"`
 	Environment     map[string]string `yaml:"environment,omitempty"`
 	ReplaceEnv      bool              `yaml:"replace_env,omitempty"`
+	RequiredEnv     []string          `yaml:"required_env,omitempty"`
 	Routes          *[]string         `yaml:"routes,omitempty"`
 	AppChart        string            `yaml:"appchart,omitempty"`
 	Settings        map[string]string `yaml:"settings,omitempty"`
@@ -58,7 +65,7 @@ type Configuration struct {
 
 // A Service is one that the app needs. A push creates it if it is missing.
 type Service struct {
-	Catalog  string            `yaml:"catalog"`
+	Catalog  string            `yaml:"catalog,omitempty"`
 	Settings map[string]string `yaml:"settings,omitempty"`
 	Backup   backupplan.Policy `yaml:"backup,omitempty"`
 }
@@ -69,6 +76,8 @@ type Origin struct {
 	Archive   bool   `yaml:"archive,omitempty"`
 	Container string `yaml:"container,omitempty"`
 	Git       Git    `yaml:"git,omitempty"`
+	// Exclude leaves files of a folder out, as lines of a .gitignore would, on top of the other rules.
+	Exclude []string `yaml:"exclude,omitempty"`
 }
 
 // Git names a repository. Provider and GitConfig are upstream's; the user's own git takes their place.
@@ -133,13 +142,12 @@ func Recognize(path string, named bool) bool {
 		return named
 	}
 	known := fields(reflect.TypeFor[Manifest]())
-	hasOthers, hasVariables := false, false
-	for _, pair := range pairs(document.Content[0]) {
-		key, value := pair[0].Value, pair[1]
-		hasOthers = hasOthers || known[key] == nil && value.Anchor == "" && !strings.HasPrefix(key, "x-")
-		if key == "configuration" && value.Kind == yaml.MappingNode {
-			hasVariables = slices.ContainsFunc(pairs(value), func(p [2]*yaml.Node) bool { return p[0].Value == "environment" })
-		}
+	hasOthers := slices.ContainsFunc(pairs(document.Content[0]), func(pair [2]*yaml.Node) bool {
+		return known[pair[0].Value] == nil && !holdsAnchors(pair[0], pair[1])
+	})
+	hasVariables := false
+	for node := range descendants(document) {
+		hasVariables = hasVariables || valueAt(node, "configuration", "environment") != nil
 	}
 	if named {
 		return hasVariables || !hasOthers
@@ -152,13 +160,28 @@ var upstreamServiceSecret = regexp.MustCompile(`^x[0-9a-f]{28}-`)
 
 // Parse reads a manifest's text. The name is for messages.
 func Parse(name, text string, report progress.Reporter) (Manifest, error) {
-	var m Manifest
-	if err := decodeYAML(name, text, &m, report); err != nil {
+	document, err := conformYAML[Manifest](name, text, report)
+	if err != nil || document == nil {
 		return Manifest{}, err
 	}
+	m := Manifest{document: document}
+	if err := document.Decode(&m); err != nil {
+		return Manifest{}, syntaxError(name, text, err)
+	}
+	if err := cmp.Or(m.tidy(name, report), m.checkSystem(name)); err != nil {
+		return Manifest{}, err
+	}
+	return m, nil
+}
+
+// tidy checks one app's keys, and drops what only upstream has a use for.
+func (m *Manifest) tidy(name string, report progress.Reporter) error {
 	if origins := appspec.Without([]string{m.Origin.Path, m.Origin.Container, m.Origin.Git.URL}, ""); len(origins) > 1 {
-		return Manifest{}, fault.Invalid.Errorf("%s has more than one origin", name).
-			Advise("Keep one of path, container and git.")
+		return fault.Invalid.Errorf("%s has more than one origin", name).Advise("Keep one of path, container and git.")
+	}
+	if len(m.Origin.Exclude) > 0 && m.Origin.Container+m.Origin.Git.URL != "" {
+		return fault.Invalid.Errorf("%s: origin.exclude is only for a folder", name).
+			Advise("For a repository, use configuration.ignore.")
 	}
 	if m.Origin.Git.GitConfig != "" {
 		report.Warnf("%s: origin.git.gitconfig is not used; your own git and its credentials fetch the source", name)
@@ -173,7 +196,7 @@ func Parse(name, text string, report progress.Reporter) (Manifest, error) {
 			return generated
 		})
 	}
-	return m, nil
+	return nil
 }
 
 // Folder is where the manifest's relative paths start. It is empty if there is no file.
@@ -195,7 +218,7 @@ func (m Manifest) Change() appspec.Change {
 	if m.Path != "" {
 		change.Declared = &appspec.Declared{
 			Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings,
-			Probation: c.Probation,
+			Probation: c.Probation, Required: c.RequiredEnv,
 		}
 	}
 	return change

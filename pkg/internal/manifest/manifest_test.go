@@ -4,7 +4,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -212,19 +211,4 @@ func TestParsersSurviveAnything(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestTheStarterIsValidWithEveryExampleTurnedOn(t *testing.T) {
-	folder := t.TempDir()
-	if err := Init(folder, "1337"); err != nil || !fault.Is(Init(folder, "again"), fault.InUse) {
-		t.Fatal(err)
-	}
-	text, _ := os.ReadFile(filepath.Join(folder, "epinio.yml"))
-	_, examples, _ := strings.Cut(string(text), "\n")
-	var warned warnings
-	m, err := Parse("m", regexp.MustCompile(`(?m)^( *)# `).ReplaceAllString(examples, "$1"), warned.add)
-	if err != nil || len(warned) > 0 || m.Name != "1337" ||
-		m.Services["db"].Catalog != "postgresql" || len(m.Configuration.Processes) != 1 {
-		t.Errorf("got %+v, %v, %v", m, warned, err)
-	}
 }

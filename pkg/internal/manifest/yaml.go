@@ -18,9 +18,9 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/yamltext"
 )
 
-// decodeYAML fills a struct from a user's YAML. Wherever text is expected, a value such as 1.10 or no stays as it was
+// DecodeYAML fills a struct from a user's YAML. Wherever text is expected, a value such as 1.10 or no stays as it was
 // typed. An unknown key gets a warning, and a value of the wrong kind an error, each with its line.
-func decodeYAML[T any](name, text string, into *T, report progress.Reporter) error {
+func DecodeYAML[T any](name, text string, into *T, report progress.Reporter) error {
 	conformed, err := conformYAML[T](name, text, report)
 	if err != nil || conformed == nil {
 		return err
@@ -42,7 +42,7 @@ func conformYAML[T any](name, text string, report progress.Reporter) (*yaml.Node
 	return conformed, c.problems.Err()
 }
 
-// DecodeStrictYAML is decodeYAML for files in which an unknown key is an error, since ignoring a limit would lift it.
+// DecodeStrictYAML is DecodeYAML for files in which an unknown key is an error, since ignoring a limit would lift it.
 // It goes by a struct's JSON keys, as Kubernetes does.
 func DecodeStrictYAML[T any](name, text string, into *T) error {
 	var problems fault.Problems
@@ -127,8 +127,9 @@ func descendants(node *yaml.Node) iter.Seq[*yaml.Node] {
 }
 
 var (
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)'`)
-	scannerWords  = regexp.MustCompile(`^(found|did not find|could not find|mapping values|block sequence)`)
+	unknownAnchor     = regexp.MustCompile(`^unknown anchor '(.*)'`)
+	unquotedReference = regexp.MustCompile(`^[^#"']*: +[{\[][^#"']*\$\{apps\.`)
+	scannerWords      = regexp.MustCompile(`^(found|did not find|could not find|mapping values|block sequence)`)
 )
 
 func syntaxError(name, text string, err error) error {
@@ -137,6 +138,10 @@ func syntaxError(name, text string, err error) error {
 		if strings.ContainsAny(indent, "\t\u00a0") && indent != line {
 			return fault.Invalid.Errorf("%s, line %d: the line is indented with a tab or a no-break space", name, i+1).
 				Advise("YAML allows only plain spaces there.")
+		}
+		if unquotedReference.MatchString(line) {
+			return fault.Invalid.Errorf("%s, line %d: between { and }, YAML needs quotes around a value with ${...}", name, i+1).
+				Advise(`Write it as "${apps.NAME.url}".`)
 		}
 		if strings.Contains(line, ":\u00a0") {
 			return fault.Invalid.Errorf("%s, line %d: a no-break space follows the colon", name, i+1).

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -85,7 +86,9 @@ func (c *Client) serve(request *http.Request) (*http.Response, error) {
 		r.body = body
 	}
 	response := &http.Response{
-		StatusCode: http.StatusOK, Request: request, Header: http.Header{"Content-Type": {string(r.encoding)}},
+		StatusCode: http.StatusOK, Request: request, Header: http.Header{
+			"Content-Type": {string(r.encoding)}, "Date": {time.Now().UTC().Format(http.TimeFormat)},
+		},
 	}
 	var err error
 	if request.URL.Path == "/version" {

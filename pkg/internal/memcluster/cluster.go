@@ -36,6 +36,8 @@ type Cluster struct {
 	events []event
 	// changed is closed, and replaced, at every change.
 	changed chan struct{}
+	// awaited are the ends of TTLs for which a timer has been set.
+	awaited map[time.Time]bool
 }
 
 // state is all that a clone copies. What its maps hold is never modified, only replaced.
@@ -55,7 +57,7 @@ type state struct {
 
 // New returns a cluster whose settings name a registry and a builder.
 func New() *Cluster {
-	c := &Cluster{Registry: newRegistry(), changed: make(chan struct{}), state: state{
+	c := &Cluster{Registry: newRegistry(), changed: make(chan struct{}), awaited: map[time.Time]bool{}, state: state{
 		resources: builtinResources(), objects: map[key]*entry{}, started: map[types.UID]map[string]string{},
 		logs: map[types.UID][]logLine{}, sources: map[types.UID][]generation{}, built: map[string]bool{},
 		files: map[file]string{},
@@ -80,7 +82,7 @@ func (c *Cluster) AddNamespace(name string) {
 func (c *Cluster) Clone() *Cluster {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return &Cluster{Registry: c.Registry, changed: make(chan struct{}), state: state{
+	return &Cluster{Registry: c.Registry, changed: make(chan struct{}), awaited: map[time.Time]bool{}, state: state{
 		version: c.version, resources: slices.Clone(c.resources), objects: maps.Clone(c.objects),
 		logs: maps.Clone(c.logs), sources: maps.Clone(c.sources), built: maps.Clone(c.built),
 		started: maps.Clone(c.started), files: maps.Clone(c.files),
@@ -117,6 +119,19 @@ func (c *Cluster) Has(namespace string, object Object) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.objects[key{c.resourceOf(object), namespace, object.GetName()}] != nil
+}
+
+// Everything returns copies of all objects of a namespace, in no order.
+func (c *Cluster) Everything(namespace string) []Object {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var copies []Object
+	for k, e := range c.objects {
+		if k.namespace == namespace {
+			copies = append(copies, clone(e.object))
+		}
+	}
+	return copies
 }
 
 // List returns copies of the objects of one type in a namespace, in order of name.

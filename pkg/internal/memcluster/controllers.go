@@ -218,6 +218,10 @@ func (c *Cluster) syncStatefulSet(stored *appsv1.StatefulSet) {
 }
 
 func (c *Cluster) syncJob(stored *batchv1.Job) {
+	if ptr.Deref(stored.Spec.Completions, 1) == 0 {
+		c.syncEmptyJob(stored)
+		return
+	}
 	if stored.Status.Succeeded+stored.Status.Failed > 0 {
 		return
 	}
@@ -239,6 +243,33 @@ func (c *Cluster) syncJob(stored *batchv1.Job) {
 		}
 	}
 	c.store(job)
+}
+
+// syncEmptyJob completes one that has nothing to do, and removes it when its TTL is up.
+func (c *Cluster) syncEmptyJob(stored *batchv1.Job) {
+	if stored.Status.CompletionTime == nil {
+		job := clone(stored)
+		job.Status.CompletionTime = new(metav1.Now().Rfc3339Copy())
+		c.store(job)
+		return
+	}
+	ttl := time.Duration(ptr.Deref(stored.Spec.TTLSecondsAfterFinished, math.MaxInt32)) * time.Second
+	if end := stored.Status.CompletionTime.Add(ttl); !end.After(time.Now()) {
+		c.remove(stored)
+	} else if !c.awaited[end] {
+		c.awaited[end] = true
+		c.reconcileAfter(time.Until(end))
+	}
+}
+
+// collectGarbage removes what has been written with an owner that is gone.
+func (c *Cluster) collectGarbage(object Object) {
+	for _, owner := range object.GetOwnerReferences() {
+		if job, found := find[*batchv1.Job](c, object.GetNamespace(), owner.Name); owner.Kind == "Job" &&
+			(!found || job.UID != owner.UID) {
+			c.remove(object)
+		}
+	}
 }
 
 func (c *Cluster) bind(stored *corev1.PersistentVolumeClaim) {

@@ -105,6 +105,7 @@ func (c *Cluster) admit(r apiRequest, object, current Object) (*entry, error) {
 	if problems := validate(object, current); len(problems) > 0 {
 		return nil, apierrors.NewInvalid(r.resource.kind.GroupKind(), object.GetName(), problems)
 	}
+	defer c.collectGarbage(object)
 	return c.store(object), nil
 }
 

@@ -22,6 +22,14 @@ const (
 	BackupsLabel = "epinio.io/backups"
 	// BackupsOfLabel is on the volume of a service's backups, with the service's name.
 	BackupsOfLabel = "epinio.io/backups-of"
+	// DataOfLabel is on the Secret with a service's data record, with the service's name.
+	DataOfLabel = "epinio.io/data-of"
+	// ChartOfLabel is on the Secrets with a release's chart archives, with the release's name.
+	ChartOfLabel = "epinio.io/chart-of"
+
+	// PreviewLabel and SystemLabel are on the Job that owns a preview.
+	PreviewLabel = "epinio.io/preview"
+	SystemLabel  = "epinio.io/system"
 )
 
 // ReleaseAnnotation is Helm's mark on the objects of a release.

@@ -113,6 +113,17 @@ const CertificatePrefix = "epinio-tls-"
 // Job names one run of a build, a probe or a command. It leaves room for the suffix of the Job's pod.
 func Job(app, purpose, id string) string { return fit(48, app+"-"+purpose) + "-" + id[:8] }
 
+// PreviewJob names the Job that owns all of one preview of a system.
+func PreviewJob(system, preview string) string {
+	return hashed(labelLimit, Simplify(PreviewJobPrefix+system+"-"+preview), system+"/"+preview)
+}
+
+// PreviewJobPrefix starts those names.
+const PreviewJobPrefix = "epinio-preview-"
+
+// InPreview names a preview's copy of an app or a service.
+func InPreview(name, preview string) string { return name + "-" + preview }
+
 // Repository names an app's images below a registry's prefix.
 func Repository(app, namespace string) string {
 	return hashed(labelLimit, Simplify(namespace+"-"+app), namespace+"/"+app)

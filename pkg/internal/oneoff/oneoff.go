@@ -59,16 +59,26 @@ func (c Command) Run(ctx context.Context, cluster *kube.Cluster, streams kube.St
 	return cmp.Or(err, output.drain(ctx))
 }
 
-const releasePurpose = "release"
-
 // RunRelease runs an app's release command. It reports its output, and also passes that to keep.
 func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster, keep func(kube.Line)) error {
-	job, err := c.newJob(releasePurpose)
+	return c.runForPush(ctx, cluster, "release", "Nothing was deployed: whatever ran before still does.", keep)
+}
+
+// RunSeed runs a preview's seed command, and reports its output.
+func (c Command) RunSeed(ctx context.Context, cluster *kube.Cluster) error {
+	return c.runForPush(ctx, cluster, "seed", "The preview runs without it. The next push tries it again.",
+		func(kube.Line) {})
+}
+
+func (c Command) runForPush(
+	ctx context.Context, cluster *kube.Cluster, purpose, adviceIfFailed string, keep func(kube.Line),
+) error {
+	job, err := c.newJob(purpose)
 	if err != nil {
 		return err
 	}
 	// A migration whose client was killed may still be at work, and two must never run at once.
-	if err := c.awaitEarlierRelease(ctx, cluster, job.Spec.Template.Spec.Containers[0].Name); err != nil {
+	if err := c.awaitEarlier(ctx, cluster, purpose, job.Spec.Template.Spec.Containers[0].Name); err != nil {
 		return err
 	}
 	var lastLines []string
@@ -80,15 +90,15 @@ func (c Command) RunRelease(ctx context.Context, cluster *kube.Cluster, keep fun
 		return nil
 	})
 	if code, failed := errors.AsType[fault.Exit](err); failed {
-		return fault.RolloutFailed.Errorf("the release command failed, with exit code %d", int(code)).
-			Showing(lastLines...).Advise("Nothing was deployed: whatever ran before still does.")
+		return fault.RolloutFailed.Errorf("the %s command failed, with exit code %d", purpose, int(code)).
+			Showing(lastLines...).Advise("%s", adviceIfFailed)
 	}
 	return err
 }
 
-func (c Command) awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster, container string) error {
+func (c Command) awaitEarlier(ctx context.Context, cluster *kube.Cluster, purpose, container string) error {
 	earlier := names.Command.Of(c.App)
-	earlier.LabelSelector += "," + names.ProcessLabel + "=" + releasePurpose
+	earlier.LabelSelector += "," + names.ProcessLabel + "=" + purpose
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
 	pods := kube.Observe[*corev1.Pod](observer, cluster.CoreV1().Pods(cluster.Namespace), earlier)
@@ -99,7 +109,7 @@ func (c Command) awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster,
 		busy := slices.DeleteFunc(pods(), func(pod *corev1.Pod) bool { return !podstatus.Busy(pod, container) })
 		if len(busy) > 0 && job == "" {
 			job = busy[0].Labels[batchv1.JobNameLabel]
-			c.Report.Notef("Waiting for the release command of an earlier push, whose client is gone.")
+			c.Report.Notef("Waiting for the %s command of an earlier push, whose client is gone.", purpose)
 			for line := range strings.SplitSeq(fmt.Sprintf(advice, job), "\n") {
 				c.Report.Notef("%s", line)
 			}
@@ -107,9 +117,9 @@ func (c Command) awaitEarlierRelease(ctx context.Context, cluster *kube.Cluster,
 		return len(busy) == 0, nil
 	})
 	if errors.Is(err, context.DeadlineExceeded) && job != "" {
-		return fault.TimedOut.Errorf("the release command of an earlier push is still running").Advise(advice, job)
+		return fault.TimedOut.Errorf("the %s command of an earlier push is still running", purpose).Advise(advice, job)
 	} else if err != nil {
-		return fmt.Errorf("waiting for an earlier release command to end: %w", err)
+		return fmt.Errorf("waiting for an earlier %s command to end: %w", purpose, err)
 	}
 	return cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier)
 }

@@ -21,6 +21,7 @@ const (
 	Transfer Kind = "transfer" // Done of Total bytes are sent; Total is 0 if it is not known
 	Output   Kind = "output"   // a line that a build or a command printed
 	URL      Kind = "url"      // an address at which an app now takes traffic
+	Done     Kind = "done"     // nothing more follows about this app, which is one of several
 )
 
 // An Event is one piece of news. Text may hold others' words, control characters included.

@@ -55,11 +55,16 @@ func (b *Builtin) Start(ctx context.Context) (settings.Prefix, error) {
 	if err := checkOurs("Service", b.service); err != nil {
 		return settings.Prefix{}, err
 	}
+	// The Deployment is read first. One that appears later is of someone who starts it alongside, with the same Secret.
+	found, err := b.findDeployment(ctx)
+	if err != nil {
+		return settings.Prefix{}, err
+	}
 	newPassword, err := b.ensureSecret(ctx)
 	if err != nil {
 		return settings.Prefix{}, err
 	}
-	return nodeAddress(b.service), b.ensureDeployment(ctx, newPassword)
+	return nodeAddress(b.service), b.ensureDeployment(ctx, found, newPassword)
 }
 
 // checkOurs refuses an object that only has the registry's name.
@@ -84,19 +89,26 @@ func (b *Builtin) ensureSecret(ctx context.Context) (created bool, err error) {
 	return bytes.Equal(found.Data["htpasswd"], wanted.Data["htpasswd"]), checkOurs("Secret", found)
 }
 
-func (b *Builtin) ensureDeployment(ctx context.Context, newPassword bool) error {
+// findDeployment returns nil if there is none.
+func (b *Builtin) findDeployment(ctx context.Context) (*appsv1.Deployment, error) {
+	found, err := b.Cluster.AppsV1().Deployments(b.Cluster.Namespace).Get(ctx, builtinName, metav1.GetOptions{})
+	if err != nil {
+		return nil, kube.IgnoreNotFound(err)
+	}
+	return found, checkOurs("Deployment", found)
+}
+
+func (b *Builtin) ensureDeployment(ctx context.Context, found *appsv1.Deployment, newPassword bool) error {
 	deployments := b.Cluster.AppsV1().Deployments(b.Cluster.Namespace)
-	found, err := deployments.Get(ctx, builtinName, metav1.GetOptions{})
-	if err == nil {
+	if found != nil && !newPassword && ptr.Deref(found.Spec.Replicas, 1) > 0 {
 		b.deployment = found
-		err = checkOurs("Deployment", found)
-		if err != nil || !newPassword && ptr.Deref(found.Spec.Replicas, 1) > 0 {
+		return nil
+	}
+	if found != nil { // it is scaled down, or knows a lost password
+		if err := deployments.Delete(ctx, builtinName, kube.Only(found)); err != nil && !kube.Unavailable(err) &&
+			!apierrors.IsConflict(err) {
 			return err
 		}
-		err = deployments.Delete(ctx, builtinName, kube.Only(found)) // it is scaled down, or knows a lost password
-	}
-	if err != nil && !kube.Unavailable(err) {
-		return err
 	}
 
 	wanted := builtinDeployment(b.service, b.Settings, b.Policy)
@@ -112,6 +124,7 @@ func (b *Builtin) ensureDeployment(ctx context.Context, newPassword bool) error 
 			return err
 		}
 	}
+	var err error
 	b.deployment, err = kube.Ensure(ctx, deployments, wanted)
 	return err
 }

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -65,25 +66,56 @@ type Outcome[P Plan] struct {
 // Run is the one path by which a release changes: plan, lock, repair, plan again if need be, and carry out.
 // Planning comes first so that bad input is refused, and a change that changes nothing ends, without any write.
 func Run[P Plan](ctx context.Context, r Release, history helm.History, c Change[P]) (Outcome[P], error) {
-	if err := r.CheckChangeable(history); err != nil {
-		return Outcome[P]{}, err
+	planned, err := Prepare(ctx, r, history, c)
+	if err != nil {
+		return planned.First, err
 	}
-	first, err := c.plan(ctx, State{Cluster: r.Store.Cluster, History: history})
+	return planned.Run(ctx)
+}
+
+// Planned is a change that has passed the first half of Run, and has written nothing.
+type Planned[P Plan] struct {
+	Release Release
+	// First has the plan, which is made again if the release changes before the lock is taken.
+	First Outcome[P]
+
+	history helm.History
+	change  Change[P]
+	// waited means that the plan was made after waiting for whoever was at work.
+	waited bool
+}
+
+// Prepare is the first half of Run, for changes to several releases that must all be sound before one begins.
+func Prepare[P Plan](ctx context.Context, r Release, history helm.History, c Change[P]) (Planned[P], error) {
+	p := Planned[P]{Release: r, history: history, change: c}
+	r, err := r.Owned(history) // gathering may start a probe
+	if err := cmp.Or(err, r.CheckChangeable(history)); err != nil {
+		return p, err
+	}
+	p.First, err = c.plan(ctx, State{Cluster: r.Store.Cluster, History: history})
 	if err != nil && ctx.Err() == nil && c.repairs(history) {
 		// The refusal may rest on a revision that is going to be undone, such as a killed attempt at the same change.
-		first, err = c.planAfterRepair(ctx, r)
-		if c.DryRun {
-			return first, err
-		}
+		p.First, err = c.planAfterRepair(ctx, r)
+		p.waited = true
 	}
+	if err != nil && !c.DryRun {
+		p.First = Outcome[P]{}
+	}
+	return p, err
+}
+
+// Run is the second half of the package's Run.
+func (p Planned[P]) Run(ctx context.Context) (Outcome[P], error) {
+	c, first := p.change, p.First
+	r, err := p.Release.Owned(p.history)
 	switch {
 	case err != nil:
 		return Outcome[P]{}, err
-	case c.Skips != nil && c.Skips(first.Plan) && len(first.Steps) == 0:
+	case c.DryRun && p.waited, c.Skips != nil && c.Skips(first.Plan) && len(first.Steps) == 0:
 		return first, nil
 	case c.DryRun || len(first.Steps) == 0 && !c.AlwaysReplan:
 		// What was read counts only if nobody is at work. A deletion, for one, shows in the history only at its end.
-		if c.NoWait || !c.repairs(history) && !r.HasLease(ctx) {
+		if c.NoWait || !c.repairs(p.history) && !r.HasLease(ctx) {
 			return first, nil
 		}
 		if c.DryRun {
@@ -92,6 +124,9 @@ func Run[P Plan](ctx context.Context, r Release, history helm.History, c Change[
 	}
 	var outcome Outcome[P]
 	err = r.withLock(ctx, c.User, c.Action, func(ctx context.Context, w *Writer) (err error) {
+		if err := r.checkOwner(p.history, w.History); err != nil {
+			return err
+		}
 		outcome, err = c.carryOut(ctx, w, first)
 		return err
 	})
@@ -114,7 +149,7 @@ func (c Change[P]) plan(ctx context.Context, state State) (Outcome[P], error) {
 // at work, so it waits as a real run would. Then it decides the same repair, and imagines the result.
 func (c Change[P]) planAfterRepair(ctx context.Context, r Release) (Outcome[P], error) {
 	cluster := r.Store.Cluster
-	err := cluster.AwaitTurn(ctx, r.lockRequest(c.User, c.Action), r.Report)
+	err := cluster.AwaitTurn(ctx, r.LockRequest(c.User, c.Action), r.Report)
 	if err != nil && !apierrors.IsForbidden(err) { // a dry run needs no rights to Leases
 		return Outcome[P]{}, err
 	}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -22,6 +24,8 @@ type Release struct {
 	Restarts int32
 	// Features are those that this plugin knows for the release's record.
 	Features []string
+	// OwnerIfNew, if set, is the Job of the preview that the release is to belong to, unless it exists.
+	OwnerIfNew *metav1.OwnerReference
 }
 
 func (r Release) String() string { return string(r.Store.Kind) + " " + r.Store.Subject }

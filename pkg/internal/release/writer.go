@@ -29,7 +29,8 @@ type Writer struct {
 // Cluster is the connection for all else that is written under the lock.
 func (w *Writer) Cluster() *kube.Cluster { return w.Store.Cluster }
 
-func (r Release) lockRequest(user, action string) kube.LockRequest {
+// LockRequest is for the release's Lease. Others are told who holds it, and why.
+func (r Release) LockRequest(user, action string) kube.LockRequest {
 	host, _ := os.Hostname()
 	return kube.LockRequest{
 		Lease: names.Lease(r.Store.Name), Labels: map[string]string{names.ManagedByLabel: "epinio"},
@@ -39,7 +40,7 @@ func (r Release) lockRequest(user, action string) kube.LockRequest {
 
 // withLock takes the release's Lease for the time of some work. The work's context ends if the Lease is lost.
 func (r Release) withLock(ctx context.Context, user, action string, work func(context.Context, *Writer) error) error {
-	ctx, lock, err := r.Store.Cluster.Lock(ctx, r.lockRequest(user, action), r.Report)
+	ctx, lock, err := r.Store.Cluster.Lock(ctx, r.LockRequest(user, action), r.Report)
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,8 @@ type Order struct {
 	Name, Catalog string
 	Settings      map[string]string
 	Backup        backupplan.Policy
+	// Preview names the one that the instance is to be a part of.
+	Preview string
 }
 
 // Create merges an order into what is stored. Ordering the same again is no error, so that a command that was cut
@@ -64,6 +66,7 @@ func Create(s Stored, entry Entry, order Order, newPassword func() string) (Draf
 		given = labels.Merge(labels.Set{"size": size}, given)
 	}
 	s.Values.Record.Backup = cmp.Or(order.Backup, existing.Backup)
+	s.Values.Record.Preview = cmp.Or(order.Preview, existing.Preview)
 	draft, err := merge(s, &entry, given, newPassword)
 	if err != nil || !s.exists() {
 		return draft, err

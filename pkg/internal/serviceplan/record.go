@@ -24,6 +24,8 @@ import (
 // The entry's operations need none: they are looked up in the catalog first, and the copy only stands in for that.
 var Features = format.Features[Record]{
 	"backup": func(r Record) bool { return r.Backup != backupplan.Policy{} },
+	// What an older plugin wrote would not expire with the preview.
+	"preview": func(r Record) bool { return r.Preview != "" },
 	// An older plugin's own chart would ignore the setting, and start another version on the data.
 	"version": func(r Record) bool { return r.ChosenVersion() != "" },
 }
@@ -41,6 +43,8 @@ type Record struct {
 	Backup   backupplan.Policy `json:"backup,omitzero"`
 	// BackupSeries tells this instance's scheduled backups from those of any other that has had its name.
 	BackupSeries string `json:"backupSeries,omitempty"`
+	// Preview names the one that the instance is a part of.
+	Preview string `json:"preview,omitempty"`
 
 	ChartVersion string `json:"chartVersion"`
 	ChartDigest  string `json:"chartDigest,omitempty"`

@@ -19,11 +19,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
 )
 
-// The Secret that holds a service's data record has this label, with the service's name, and this key.
-const (
-	dataLabel = "epinio.io/data-of"
-	dataKey   = "data.json"
-)
+// dataKey is the key of the Secret that holds a service's data record.
+const dataKey = "data.json"
 
 func dataSecretName(release string) string { return "epinio.data." + release }
 
@@ -69,7 +66,7 @@ func writeDataRecord(ctx context.Context, w *release.Writer, data serviceplan.Da
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   dataSecretName(w.Store.Name),
-			Labels: map[string]string{dataLabel: w.Store.Subject, names.ManagedByLabel: "epinio"},
+			Labels: map[string]string{names.DataOfLabel: w.Store.Subject, names.ManagedByLabel: "epinio"},
 		},
 		Type: "epinio.io/data", Data: map[string][]byte{dataKey: encoded},
 	}

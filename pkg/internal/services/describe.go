@@ -18,6 +18,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/view"
 )
@@ -56,13 +57,13 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	kept, err := m.Cluster.CoreV1().Secrets(m.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: dataLabel})
+	kept, err := m.Cluster.CoreV1().Secrets(m.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: names.DataOfLabel})
 	if err != nil {
 		return nil, err
 	}
 	for _, secret := range kept.Items {
 		meta := view.Meta{
-			Name: secret.Labels[dataLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC(),
+			Name: secret.Labels[names.DataOfLabel], Namespace: secret.Namespace, CreatedAt: secret.CreationTimestamp.UTC(),
 		}
 		var data serviceplan.DataRecord
 		hasRelease := slices.ContainsFunc(heads, func(r helm.Revision) bool {

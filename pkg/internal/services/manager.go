@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -22,6 +24,8 @@ type Manager struct {
 	Report  progress.Reporter
 	// DryRun makes every change stop after its plan.
 	DryRun bool
+	// OwnerIfNew, if set, is the Job of the preview that new services belong to.
+	OwnerIfNew *metav1.OwnerReference
 }
 
 // An instance is one service, as it was stored when it was read.
@@ -46,7 +50,7 @@ func (m Manager) release(name string) (release.Release, error) {
 		Store:    helm.Store{Cluster: m.Cluster, Kind: helm.Service, Name: names.ServiceRelease(name), Subject: name},
 		Report:   m.Report.ForService(m.Cluster.Namespace, name),
 		Restarts: 2, // a server may well die once or twice while its peers start
-		Features: serviceplan.Features.Names(),
+		Features: serviceplan.Features.Names(), OwnerIfNew: m.OwnerIfNew,
 	}, names.Check("service", name)
 }
 

@@ -22,22 +22,29 @@ const (
 	faint  = "2"
 )
 
-// Progress shows events. On a terminal the step under way is one line at the bottom that redraws, with the last lines
+// Progress shows events. On a terminal each step under way is one line at the bottom that redraws, with the last lines
 // of a build below it. Elsewhere every event is a plain line.
 type Progress struct {
 	out          io.Writer
 	live, colour bool
 
-	mu       sync.Mutex
-	step     string
-	began    time.Time
-	transfer progress.Event
+	mu sync.Mutex
+	// labelled gives each app a lane of its own. Otherwise there is one lane, with no label.
+	labelled bool
+	lanes    []*lane
 	// drawn is how many lines are to be erased.
 	drawn  int
 	redraw *time.Timer
 	warned map[string]bool
 	// output is the end of what a build or a command has printed.
 	output []string
+}
+
+// A lane is work that takes one step at a time.
+type lane struct {
+	label, step string
+	began       time.Time
+	transfer    progress.Event
 	// held is all that the build under way has printed. It is shown if the build fails.
 	held []string
 }
@@ -48,33 +55,54 @@ func NewProgress(out io.Writer) *Progress {
 	return &Progress{out: out, live: live, colour: live && os.Getenv("NO_COLOR") == "", warned: map[string]bool{}}
 }
 
+// LabelApps has each line start with the app that it is about, for work on several at once.
+func (p *Progress) LabelApps() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.labelled = true
+}
+
+func (p *Progress) laneOf(event progress.Event) *lane {
+	label := ""
+	if p.labelled && event.App != "" {
+		label = "[" + Plain(event.App) + "] "
+	}
+	if i := slices.IndexFunc(p.lanes, func(l *lane) bool { return l.label == label }); i >= 0 {
+		return p.lanes[i]
+	}
+	p.lanes = append(p.lanes, &lane{label: label})
+	return p.lanes[len(p.lanes)-1]
+}
+
 // Report is a progress.Reporter.
 func (p *Progress) Report(event progress.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	text := Plain(event.Text)
+	l := p.laneOf(event)
+	text := l.label + Plain(event.Text)
 	switch event.Kind {
 	case progress.Transfer:
-		p.transfer = event
+		l.transfer = event
 		return
 	case progress.Begin:
-		p.step = text
-		p.began = time.Now()
-		p.transfer = progress.Event{}
+		l.step, l.began, l.transfer = text, time.Now(), progress.Event{}
 		if !p.live {
 			p.print(text + "...\n")
 		}
 	case progress.End:
-		p.step, p.held = "", nil
+		l.step, l.held = "", nil
 		mark := ""
 		if p.live {
 			mark = p.paint(green, "✓ ")
 		}
 		p.say(mark, text+" ("+seconds(event.Elapsed)+")")
+	case progress.Done:
+		l.step = ""
+		p.print("")
 	case progress.Output:
 		p.output = append(p.output[max(0, len(p.output)-30):], event.Text)
 		if p.live && event.Build {
-			p.held = append(p.held, text)
+			l.held = append(l.held, text)
 			return // the next frame shows it
 		}
 		p.print(p.outputLine(text) + "\n")
@@ -91,23 +119,34 @@ func (p *Progress) Report(event progress.Event) {
 	p.draw()
 }
 
-// Finish removes the line of a step that was never ended.
+// Finish removes the lines of steps that were never ended.
 func (p *Progress) Finish() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.step = ""
+	for _, l := range p.lanes {
+		l.step = ""
+	}
 	p.print("")
+}
+
+// ShowFailedBuilds prints all that they have printed, unless that has been seen.
+func (p *Progress) ShowFailedBuilds() {
+	p.Finish()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, l := range p.lanes {
+		for _, line := range l.held {
+			p.print(p.outputLine(line) + "\n")
+		}
+		l.held = nil
+	}
 }
 
 // Error shows a failure: what happened, the evidence, and what to do next.
 func (p *Progress) Error(err error) {
-	p.Finish()
+	p.ShowFailedBuilds()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, line := range p.held {
-		p.print(p.outputLine(line) + "\n")
-	}
-	p.held = nil
 	failure := fault.Explain(err)
 	label := p.paint(red, "Error: ")
 	for line := range strings.SplitSeq(failure.Error(), "\n") {
@@ -116,7 +155,7 @@ func (p *Progress) Error(err error) {
 	}
 	// On a terminal, the end of the output is right above.
 	start := len(p.output) - len(failure.Evidence)
-	onScreen := p.live && start >= 0 && slices.Equal(failure.Evidence, p.output[start:])
+	onScreen := p.live && !p.labelled && start >= 0 && slices.Equal(failure.Evidence, p.output[start:])
 	if !onScreen {
 		for _, line := range failure.Evidence {
 			p.say("  | ", Plain(line))
@@ -149,6 +188,8 @@ func (p *Progress) print(text string) {
 const (
 	frame      = 100 * time.Millisecond
 	buildLines = 5
+	// More lines than the terminal has could not be erased.
+	mostLanes = 8
 
 	// A line that wraps could not be erased.
 	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
@@ -157,24 +198,20 @@ const (
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
 func (p *Progress) draw() {
-	if !p.live || p.step == "" {
+	if !p.live {
 		return
 	}
-	elapsed := time.Since(p.began)
-	tail := " " + seconds(elapsed)
-	if t := p.transfer; t.Total > 0 {
-		filled := int(20 * min(t.Done, t.Total) / t.Total)
-		tail = fmt.Sprintf(" [%s%s] %s of %s", strings.Repeat("=", filled),
-			strings.Repeat(" ", 20-filled), progress.Bytes(t.Done), progress.Bytes(t.Total))
-	} else if t.Done > 0 { // as of a dump, whose length nobody knows beforehand
-		tail = " " + progress.Bytes(t.Done) + "," + tail
+	busy := slices.DeleteFunc(slices.Clone(p.lanes), func(l *lane) bool { return l.step == "" })
+	if len(busy) == 0 {
+		return
 	}
 	columns := cmp.Or(width(p.out), 80)
-	lines := []string{
-		p.paint(cyan, string(spinner[int(elapsed/frame)%len(spinner)])) + " " + cut(p.step, columns-len(tail)-3) + tail,
-	}
-	for _, line := range p.held[max(0, len(p.held)-buildLines):] {
-		lines = append(lines, p.outputLine(cut(line, columns-3)))
+	var lines []string
+	for _, l := range busy[:min(len(busy), mostLanes)] {
+		lines = append(lines, p.stepLine(l, columns))
+		for _, line := range l.held[max(0, len(l.held)-max(buildLines/len(busy), 1)):] {
+			lines = append(lines, p.outputLine(cut(line, columns-3)))
+		}
 	}
 	p.print(wrapOff + strings.Join(lines, "\n") + wrapOn)
 	p.drawn = len(lines)
@@ -186,6 +223,19 @@ func (p *Progress) draw() {
 		defer p.mu.Unlock()
 		p.draw()
 	})
+}
+
+func (p *Progress) stepLine(l *lane, columns int) string {
+	elapsed := time.Since(l.began)
+	tail := " " + seconds(elapsed)
+	if t := l.transfer; t.Total > 0 {
+		filled := int(20 * min(t.Done, t.Total) / t.Total)
+		tail = fmt.Sprintf(" [%s%s] %s of %s", strings.Repeat("=", filled),
+			strings.Repeat(" ", 20-filled), progress.Bytes(t.Done), progress.Bytes(t.Total))
+	} else if t.Done > 0 { // as of a dump, whose length nobody knows beforehand
+		tail = " " + progress.Bytes(t.Done) + "," + tail
+	}
+	return p.paint(cyan, string(spinner[int(elapsed/frame)%len(spinner)])) + " " + cut(l.step, columns-len(tail)-3) + tail
 }
 
 func cut(text string, length int) string {

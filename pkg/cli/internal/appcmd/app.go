@@ -44,7 +44,10 @@ func Build(session *cmdutil.Session) *cobra.Command { return commands{session}.b
 // Shortcuts returns those commands of "app" that also stand at the top level.
 func Shortcuts(session *cmdutil.Session) []*cobra.Command {
 	s := commands{session}
-	all := []*cobra.Command{s.logsCommand(), s.openCommand(), s.runCommand(), s.execCommand()}
+	all := []*cobra.Command{
+		s.logsCommand(), s.openCommand(), s.runCommand(), s.execCommand(),
+		s.diffCommand(), s.renderCommand(),
+	}
 	for _, cmd := range all {
 		cmd.Example = strings.ReplaceAll(cmd.Example, "epinio app ", "epinio ")
 	}
@@ -87,7 +90,7 @@ func (s commands) historyCommand() *cobra.Command {
 				return s.Output.Print(s.Out, history, cmdutil.NamesOf(history, number)...)
 			}
 			ui.Table(s.Out, history, s.Output.Wide(), cmdutil.Column("REVISION", number),
-				cmdutil.Column("WHEN", func(r epinio.Revision) string { return r.Time.Local().Format("2006-01-02 15:04") }),
+				cmdutil.Column("WHEN", func(r epinio.Revision) string { return cmdutil.Moment(r.Time) }),
 				cmdutil.Column("USER", func(r epinio.Revision) string { return r.User }),
 				cmdutil.Column("ACTION", func(r epinio.Revision) string { return r.Action }),
 				cmdutil.Column("OUTCOME", func(r epinio.Revision) string { return r.Outcome }),

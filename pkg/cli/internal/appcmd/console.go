@@ -37,7 +37,7 @@ func (s commands) execCommand() *cobra.Command {
 			})
 		})
 	})
-	return s.onApp(cmd, startsWithDashes)
+	return cmdutil.MayChange(s.onApp(cmd, startsWithDashes))
 }
 
 func startsWithDashes(cmd *cobra.Command, _ []string) bool { return cmd.ArgsLenAtDash() == 0 }
@@ -69,5 +69,5 @@ func (s commands) runCommand() *cobra.Command {
 		})
 	})
 	c.addFlags(cmd)
-	return s.onApp(cmd, startsWithDashes)
+	return cmdutil.MayChange(s.onApp(cmd, startsWithDashes))
 }

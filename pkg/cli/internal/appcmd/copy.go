@@ -45,7 +45,7 @@ of an instance, and needs tar in the image.`,
 		}
 		return s.Client.Apps().CopyIn(ctx, name, *instance, args[0], remote[2])
 	})
-	return cmd
+	return cmdutil.MayChange(cmd)
 }
 
 // remotePath does not match a drive of Windows, such as C:\data, nor a local name that starts with ./ or /.

@@ -2,7 +2,6 @@ package appcmd
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +16,7 @@ func addManifestFlag(cmd *cobra.Command, path *string) {
 
 // takeNameOrManifest reads an app's name or, as with push, a manifest. No name has a dot or a slash.
 func takeNameOrManifest(args []string, name, manifest *string) {
-	if given := cmdutil.Arg(args, 0, ""); *manifest == "" && strings.ContainsAny(given, `./\`) {
+	if given := cmdutil.Arg(args, 0, ""); *manifest == "" && cmdutil.LooksLikePath(given) {
 		*manifest = given
 	} else {
 		*name = given
@@ -32,15 +31,21 @@ func (s commands) diffCommand() *cobra.Command {
 		Args:  cmdutil.Arguments(0, 1),
 		Long: `Show how the live objects differ from the manifest, or where there is none from the
 stored definition. Changes made by hand show too. Secret values are masked.
+With no name, it takes all apps of the manifest.
 
 It exits with 0 for no difference, 1 for a difference, and above 1 for a failure.`,
 		Example: "  kubectl epinio app diff\n  kubectl epinio app diff shop",
 	}
 	addManifestFlag(cmd, &options.Manifest)
 	var diff string
-	compare := s.Run(func(ctx context.Context, args []string) (err error) {
+	compare := s.Run(func(ctx context.Context, args []string) error {
 		takeNameOrManifest(args, &options.Name, &options.Manifest)
-		diff, err = s.Client.Apps().Diff(ctx, options)
+		whole, err := s.systemOrApp(options.Name, options.Manifest, &options.Dir)
+		if whole != nil {
+			diff, err = s.Client.Systems().Diff(ctx, whole.options)
+		} else if err == nil {
+			diff, err = s.Client.Apps().Diff(ctx, options)
+		}
 		return err
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -55,7 +60,7 @@ It exits with 0 for no difference, 1 for a difference, and above 1 for a failure
 		}
 		return nil
 	}
-	return s.completingApp(cmd)
+	return cmdutil.TakesNameOrManifest(s.WithPreview(s.completingApp(cmd), "compare the preview of this `name`"))
 }
 
 func (s commands) syncCommand() *cobra.Command {

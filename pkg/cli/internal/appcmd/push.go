@@ -22,7 +22,10 @@ func (s commands) pushCommand() *cobra.Command {
 
 The manifest is ./epinio.yml if there is one, and flags override it. Only changed
 files are uploaded. If the build or the start fails, or the new version crashes
-during its probation, the previous version stays.`,
+during its probation, the previous version stays.
+
+Of a manifest with several apps, those that have changed are built side by side,
+and each is deployed after those that it needs.`,
 		Example: `  # Push this folder, under its own name
   kubectl epinio push
 
@@ -30,7 +33,13 @@ during its probation, the previous version stays.`,
   kubectl epinio push --name shop -p ./web -e GREETING=hello -i 2
 
   # Push a branch of a repository
-  kubectl epinio push --git https://example.com/team/shop.git,main`,
+  kubectl epinio push --git https://example.com/team/shop.git,main
+
+  # Push to one of the manifest's environments
+  kubectl epinio push --environment staging
+
+  # Push a copy with databases of its own, which goes after two days
+  kubectl epinio push --preview pr-12 --ttl 48h`,
 		Args: cmdutil.Arguments(0, 1),
 	}
 	flags := addPushFlags(cmd)
@@ -42,14 +51,25 @@ during its probation, the previous version stays.`,
 			canary = &percent
 			return err
 		})
+	var systemOptions epinio.SystemOptions
+	addSystemFlags(cmd, &systemOptions)
+	cmdutil.AddTTL(cmd, &systemOptions.TTL)
 	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
 		options, err := flags.resolve(args)
-		options.Canary = canary
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
+		}
+		options.Canary = canary
+		systemOptions.Push = options
+		switch whole, err := s.system(systemOptions); {
 		case *watch && (s.DryRun || !s.Output.ForPeople()):
 			return cmdutil.UsageError(cmd, errors.New("--watch goes with neither --dry-run nor --output"))
+		case err != nil:
+			return err
+		case whole != nil && *watch:
+			return whole.watch(cmd.Context())
+		case whole != nil:
+			return whole.push(ctx)
 		case *watch:
 			return s.watch(cmd.Context(), options)
 		case s.DryRun:
@@ -58,7 +78,8 @@ during its probation, the previous version stays.`,
 			return s.hintAtName(options, s.push(ctx, options))
 		}
 	})
-	return s.WithRollout(s.WithOutput(cmd))
+	s.WithPreview(cmd, "push a copy that expires, with this `name` added to those of its apps and services")
+	return cmdutil.TakesManifest(s.WithYes(s.WithRollout(s.WithOutput(cmd))))
 }
 
 func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
@@ -67,6 +88,10 @@ func (s commands) push(ctx context.Context, options epinio.PushOptions) error {
 	if err != nil {
 		return err
 	}
+	return s.printPushed(ctx, pushed, options)
+}
+
+func (s commands) printPushed(ctx context.Context, pushed epinio.Result, options epinio.PushOptions) error {
 	if !pushed.Changed {
 		s.Report().Notef("Nothing has changed. To build anyway: kubectl epinio app restage %s", pushed.Name)
 	} else if pushed.Effect == epinio.Saved {
@@ -104,17 +129,24 @@ func (s commands) watchCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&options.Path, "path", "p", "", "the source `folder`")
 	cmd.RunE = s.Run(func(_ context.Context, args []string) error {
+		whole, err := s.system(epinio.SystemOptions{Push: options})
+		if whole != nil {
+			whole.options.Only = args
+			return whole.watch(cmd.Context())
+		} else if err != nil {
+			return err
+		}
 		options.Name = args[0]
 		return s.watch(cmd.Context(), options)
 	})
-	return s.onApp(cmd)
+	return cmdutil.MayChange(s.onApp(cmd))
 }
 
 // watch lasts until it is interrupted, so --timeout is for each push.
 func (s commands) watch(ctx context.Context, options epinio.PushOptions) error {
 	return s.Client.Apps().Watch(ctx, options, epinio.WatchOptions{
 		Timeout: s.Timeout,
-		Log:     func(line epinio.LogLine) { s.Report().Output("[" + line.Instance + "] " + line.Text) },
+		Log:     s.showLogLine,
 		Pushed: func(result epinio.Result, err error) {
 			if err != nil {
 				s.ShowError(err)
@@ -123,6 +155,10 @@ func (s commands) watch(ctx context.Context, options epinio.PushOptions) error {
 			s.Report().Notef("Watching for changes. Press Ctrl-C to stop.")
 		},
 	})
+}
+
+func (s commands) showLogLine(line epinio.LogLine) {
+	s.Report().Output("[" + line.Instance + "] " + line.Text)
 }
 
 // hintAtName helps a script written for upstream, where -n names the app.

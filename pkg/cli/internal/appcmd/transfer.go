@@ -2,7 +2,6 @@ package appcmd
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -10,80 +9,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 )
-
-func (s commands) renderCommand() *cobra.Command {
-	options := epinio.RenderOptions{Dir: "."}
-	cmd := &cobra.Command{
-		Use:   "render [NAME | MANIFEST]",
-		Short: "Print an app as plain Kubernetes manifests",
-		Args:  cmdutil.Arguments(0, 1),
-		Long: `Print an app as plain Kubernetes manifests. The same input gives the same bytes.
-
-With --image it renders the manifest, and needs no cluster. Without, it renders
-the app as it runs. Secret values are left out, and the Secrets to create are listed.`,
-		Example: "  kubectl epinio app render shop\n  kubectl epinio app render --image example.com/shop:1 --dir deploy",
-	}
-	flags := cmd.Flags()
-	addManifestFlag(cmd, &options.Manifest)
-	flags.StringVar(&options.Image, "image", "", "the `image` to run, as 'build' prints it")
-	flags.BoolVar(&options.IncludeSecrets, "include-secrets", false, "render the Secret with the app's variables too")
-	given := flags.StringArray("set", nil, "with --image, one of the platform's settings, as `KEY=VALUE`")
-	folder := flags.String("dir", "",
-		"write one file for each object into this `folder`, and remove those no longer rendered")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		ctx, cancel := s.WithTimeout(cmd.Context())
-		defer cancel()
-		options.Settings, err = cmdutil.ParseAssignments("--set", *given)
-		if err != nil {
-			return err
-		}
-		takeNameOrManifest(args, &options.Name, &options.Manifest)
-		rendering, err := epinio.RenderApp(ctx, s.Kubeconfig, options, s.Report())
-		if err != nil {
-			return err
-		}
-		for _, secret := range rendering.Secrets {
-			s.Report().Notef("It needs the Secret %s.", secret)
-		}
-		if *folder == "" {
-			text, err := rendering.YAML()
-			s.PrintVerbatim(text)
-			return err
-		}
-		written, err := rendering.WriteDir(*folder)
-		for _, name := range written {
-			s.PrintLine("%s", filepath.Join(*folder, name))
-		}
-		return err
-	}
-	return s.completingApp(cmd)
-}
-
-func (s commands) buildCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "build [MANIFEST]",
-		Short:   "Build an image, print its digest, and deploy nothing",
-		Args:    cmdutil.Arguments(0, 1),
-		Example: "  kubectl epinio build --registry example.com/team --registry-secret login",
-	}
-	flags := addPushFlags(cmd)
-	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
-		options, err := flags.resolve(args)
-		if err != nil {
-			return err
-		}
-		result, err := s.Client.Apps().Build(ctx, options)
-		if err != nil || s.DryRun {
-			return s.PrintAppResult(result, err)
-		}
-		built := struct {
-			Name  string `json:"name"`
-			Image string `json:"image_url"`
-		}{result.Name, result.Image}
-		return s.PrintOne(built, built.Name, func() { s.PrintLine("%s", built.Image) })
-	})
-	return s.WithDryRun(s.WithOutput(cmd))
-}
 
 func (s commands) exportCommand() *cobra.Command {
 	var options epinio.ExportOptions
@@ -151,28 +76,4 @@ func (s commands) printResultAndURLs(result epinio.Result, err error) error {
 		s.PrintURLs(result)
 	}
 	return err
-}
-
-func (s commands) promoteCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "promote [NAME]",
-		Short:   "Run an app's exact image in another namespace too",
-		Example: "  kubectl epinio app promote shop --to-namespace production",
-		Long: `Run an app's exact image in another namespace too, with no build. Its commands,
-processes and tasks come along. The target keeps its own environment, routes,
-bindings and size.`,
-	}
-	namespace := cmd.Flags().String("to-namespace", "", "the target `namespace`")
-	kubeContext := cmd.Flags().String("to-context", "", "the target's kubeconfig `context` (default: the same)")
-	cmd.RunE = s.Run(func(ctx context.Context, args []string) error {
-		if *namespace == "" {
-			return cmdutil.UsageError(cmd, errors.New("--to-namespace is missing"))
-		}
-		target, err := s.InContext(*kubeContext)
-		if err != nil {
-			return err
-		}
-		return s.printResultAndURLs(s.Client.Apps().Promote(ctx, args[0], target.InNamespace(*namespace)))
-	})
-	return s.changing(cmd)
 }

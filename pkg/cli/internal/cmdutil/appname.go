@@ -43,7 +43,7 @@ func OptionalApp(cmd *cobra.Command, position int, omissions ...Omission) *cobra
 		case cmd.ArgsLenAtDash() == 0 && tooFew == nil && nameFollowsDashes: // as in "app exec -- NAME COMMAND"
 			return run(cmd, args)
 		case name == "":
-			return UsageError(cmd, errors.New("an argument is missing; the app's name is optional only beside an epinio.yml"))
+			return MissingAppName(cmd)
 		case tooFew != nil && cmd.ArgsLenAtDash() != 0 && slices.Contains(args, name): // so something else is missing
 			return tooFew
 		default:
@@ -51,4 +51,9 @@ func OptionalApp(cmd *cobra.Command, position int, omissions ...Omission) *cobra
 		}
 	}
 	return cmd
+}
+
+// MissingAppName is the error for a name that is left out in a folder with no manifest.
+func MissingAppName(cmd *cobra.Command) error {
+	return UsageError(cmd, errors.New("an argument is missing; the app's name is optional only beside an epinio.yml"))
 }

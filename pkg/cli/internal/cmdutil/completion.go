@@ -35,7 +35,7 @@ func (s *Session) CompleteEach(listers ...Lister) cobra.CompletionFunc {
 		defer cancel()
 		s.Progress = ui.NewProgress(io.Discard)
 		var candidates []string
-		if errors.Join(s.Verbosity.Apply(), s.connect()) == nil {
+		if errors.Join(s.Verbosity.Apply(), s.ChooseEnvironment(cmd, args), s.connect()) == nil {
 			candidates, _ = listers[min(len(args), len(listers)-1)](ctx, args)
 		}
 		directive := cobra.ShellCompDirectiveNoFileComp

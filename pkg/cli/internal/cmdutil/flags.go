@@ -3,6 +3,7 @@ package cmdutil
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -124,4 +125,13 @@ func AddSetAndUnset(cmd *cobra.Command) (set, unset *[]string) {
 	cmd.Flags().VarP(cmd.Flags().Lookup("unset").Value, "remove", "r", "upstream's old name for --unset")
 	cmd.Flags().Lookup("remove").Hidden = true
 	return set, unset
+}
+
+// AddTTL adds --ttl.
+func AddTTL(cmd *cobra.Command, ttl *time.Duration) {
+	cmd.Flags().Func("ttl", "how long the preview lasts from now: a `time` such as 7d (default: the manifest's, or 72h)",
+		func(text string) (err error) {
+			*ttl, err = epinio.ParseTTL(text)
+			return err
+		})
 }

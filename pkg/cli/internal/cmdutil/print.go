@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
 	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
@@ -89,3 +90,6 @@ func (s *Session) Done(name, participle string) {
 
 // NonNil returns a list that is printed as [] and never as null.
 func NonNil[T any](items []T) []T { return append([]T{}, items...) }
+
+// Moment spells a time for people, in their own zone.
+func Moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }

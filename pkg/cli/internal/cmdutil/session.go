@@ -30,11 +30,15 @@ type Session struct {
 	ShowSecrets   bool
 	Message       string
 	Probation     *time.Duration
+	// Environment and Preview are the flags of those names. The kubeconfig's flags follow them.
+	Environment, Preview string
 	// PrintsURLs has an app's URLs printed as soon as they answer.
 	PrintsURLs bool
 
 	// Client is set by the time a command's body runs. It follows -A, --dry-run and --show-secrets.
 	Client *epinio.Client
+
+	chosen epinio.Environment
 }
 
 // NewSession returns a session whose flags are still to be parsed.
@@ -57,6 +61,11 @@ func (s *Session) Run(do Body) RunE {
 		defer cancel()
 		if err := s.connect(); err != nil {
 			return err
+		}
+		if mayChange(cmd) {
+			if err := s.ConfirmProtected(ctx, s.chosen); err != nil {
+				return err
+			}
 		}
 		return do(ctx, args)
 	}
@@ -106,6 +115,19 @@ func (s *Session) InContext(name string) (*epinio.Client, error) {
 	if name == "" {
 		return s.Client, nil
 	}
+	return s.newClientIn(name)
+}
+
+// InEnvironment returns a client for another environment than the session's. One that names no context is in that of
+// the command line or the kubeconfig, whichever the session's own environment may name.
+func (s *Session) InEnvironment(environment epinio.Environment) (*epinio.Client, error) {
+	if environment.Context == "" && s.chosen.Context != "" {
+		return s.newClientIn("")
+	}
+	return s.InContext(environment.Context)
+}
+
+func (s *Session) newClientIn(name string) (*epinio.Client, error) {
 	other := genericclioptions.NewConfigFlags(true)
 	other.KubeConfig, other.CacheDir, other.Context = s.Kubeconfig.KubeConfig, s.Kubeconfig.CacheDir, &name
 	return epinio.New(other, s.Report())

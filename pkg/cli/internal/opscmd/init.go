@@ -2,17 +2,22 @@ package opscmd
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
+	"github.com/epinio/kubectl-epinio/pkg/internal/starter"
 )
 
 func (s *commands) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "init",
-		Short:   "Write a short, commented epinio.yml",
+		Use:   "init",
+		Short: "Write a first epinio.yml, from what the folder has",
+		Long: `Write a first epinio.yml, from what the folder has: a Procfile, Heroku's app.json, a
+workspace of npm, Yarn or pnpm, or apps in folders of their own. It lists what it
+could not carry over.`,
 		Args:    cmdutil.Arguments(0, 0),
 		Example: "  kubectl epinio init --name shop\n  kubectl epinio init --schema > epinio.schema.json",
 	}
@@ -24,10 +29,18 @@ func (s *commands) initCommand() *cobra.Command {
 			fmt.Fprint(s.Out, text)
 			return err
 		}
-		if err := manifest.Init(".", *name); err != nil {
+		summary, err := starter.Init(".", *name, s.Report())
+		if err != nil {
 			return err
 		}
-		s.PrintLine("Wrote epinio.yml. Next: kubectl epinio push")
+		if len(summary.NotCarried) > 0 {
+			s.PrintLine("Not carried over:")
+		}
+		for _, line := range summary.NotCarried {
+			s.PrintLine("  - %s", line)
+		}
+		from := strings.TrimSuffix(", from "+strings.Join(summary.Read, ", "), ", from ")
+		s.PrintLine("Wrote epinio.yml%s. Next: kubectl epinio push", from)
 		return nil
 	}
 	return cmd

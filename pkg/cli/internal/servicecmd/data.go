@@ -48,7 +48,7 @@ func (s commands) onService(cmd *cobra.Command) *cobra.Command {
 }
 
 func (s commands) consoleCommand() *cobra.Command {
-	return s.onService(&cobra.Command{
+	return s.onService(cmdutil.MayChange(&cobra.Command{
 		Use:   "console NAME [-- ARGUMENT...]",
 		Short: "Open the engine's own client, such as psql",
 		Long: "Open the engine's own client, logged in. It runs in the cluster, so nothing has to be\n" +
@@ -62,7 +62,7 @@ func (s commands) consoleCommand() *cobra.Command {
 				return s.Client.Services().Console(ctx, args[0], epinio.ConsoleOptions{Args: args[1:], Streams: streams})
 			})
 		}),
-	})
+	}))
 }
 
 func (s commands) logsCommand() *cobra.Command {

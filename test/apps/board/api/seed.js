@@ -1,0 +1,1 @@
+require("../lib/postgres").query("INSERT INTO notes (note) VALUES ($1)", "a note to start with");
