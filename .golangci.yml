@@ -10,7 +10,7 @@ linters:
     depguard:
       rules:
         commands:
-          files: ["**/pkg/cli/internal/{appcmd,backupcmd,catalogcmd,cmdutil,configcmd,servicecmd}/*.go"]
+          files: ["**/pkg/cli/internal/{appcmd,backupcmd,catalogcmd,cmdutil,configcmd,servicecmd,systemcmd}/*.go"]
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/fault$
@@ -31,8 +31,9 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/export$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/namespaces$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/platform$, desc: it is a higher layer}
+            - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/systems$, desc: it is a higher layer}
         adapters:
-          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,filecopy,helm,image,jobs,kube,manifest,oneoff,readiness,registry,routes,settingstore,source,staging,toolpod,ui,urlcheck}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,filecopy,helm,image,jobs,kube,manifest,oneoff,previews,readiness,registry,routes,settingstore,source,staging,starter,toolpod,ui,urlcheck}/*.go", "!$test"]
           deny:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/apps$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstatus$, desc: it is a higher layer}
@@ -43,13 +44,14 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/export$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/namespaces$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/platform$, desc: it is a higher layer}
+            - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/systems$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstore$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/backups$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/build$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/release$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/services$, desc: it is a higher layer}
         pure:
-          files: ["**/pkg/internal/{appplan,appspec,backupplan,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,preflight,progress,quantity,revisions,serviceplan,settings,step,textfile,view,yamltext}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appplan,appspec,backupplan,catalogspec,chartvalue,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,preflight,progress,quantity,revisions,serviceplan,settings,step,systemplan,textfile,view,yamltext}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/appplan$

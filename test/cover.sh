@@ -3,8 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-deciding=(appplan appspec backupplan format preflight revisions serviceplan step)
-acting=(appchart apps appstore backups bindings build helm jobs oneoff platform release services)
+deciding=(appplan appspec backupplan format preflight revisions serviceplan step systemplan)
+acting=(appchart apps appstore backups bindings build helm jobs oneoff platform previews release services starter systems)
 packages=("${deciding[@]}" "${acting[@]}")
 measured=$(printf './pkg/internal/%s,' "${packages[@]}")
 

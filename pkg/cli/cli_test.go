@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/epinio/kubectl-epinio/pkg/cli/internal/appcmd"
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/opscmd"
 	"github.com/epinio/kubectl-epinio/pkg/internal/doctor"
@@ -120,7 +121,7 @@ func TestCommandReference(t *testing.T) {
 	var page strings.Builder
 	page.WriteString(
 		"# Commands\n\nGenerated from the help texts: `UPDATE=1 go test ./pkg/cli`. " +
-			"Every command also takes `--timeout`, `-n` and the rest of\nkubectl's connection flags.\n")
+			"Every command also takes `--timeout`, `--environment`, `-n` and the rest of\nkubectl's connection flags.\n")
 	for _, cmd := range visible(newRoot())[1:] {
 		if cmd.HasSubCommands() && cmd.Name() != "catalog" {
 			continue
@@ -163,6 +164,7 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 		view.App{}, view.Revision{}, view.Variable{}, view.ConfigurationSet{},
 		view.Namespace{}, view.Service{}, view.Item{}, cmdutil.Failure{},
 		cmdutil.DryRunReport{}, doctor.Finding{}, settings.Entry{}, image.SBOM{}, opscmd.Versions{},
+		view.Part{}, view.SystemPreview{}, appcmd.SystemReport{},
 	} {
 		walk(reflect.TypeOf(value).Name(), reflect.TypeOf(value))
 	}
@@ -187,6 +189,15 @@ func TestExitCodesWithNoCluster(t *testing.T) {
 		{"app delete a --all", 2, "give either names or --all"},
 		{"app list -v a=b", 2, "-v takes a number here"},
 		{"push -e novalue", 2, "--env number 1 is not KEY=VALUE"},
+		{"app list --environment production", 2, "there is no epinio.yml here"},
+		{"push --preview=", 2, "--preview is empty"},
+		{"push --preview p --ttl 3", 2, "write a time such as 90m"},
+		{"push testdata/system.yml --environment prod", 2, `did you mean "production"`},
+		{"push testdata/system.yml --environment production -n other", 2, "Leave out --namespace"},
+		{"push testdata/system.yml --environment production", 2, "a protected environment"},
+		{"push testdata/system.yml --environment production --yes", 1, "connection refused"},
+		{"render testdata/system.yml --image a.test/api:1", 2, "an image must say whose it is"},
+		{"render testdata/system.yml --environment production --image api=a.test/api:1", 0, "host: api-shop.localhost"},
 		{"app scale a many", 2, "the count must be a whole number"},
 		{"app render -f testdata/everything.yml --image example.com/shop:1", 2, "allow would cut the app's routes off"},
 	} {

@@ -115,7 +115,9 @@ func TestEveryTypeThatCanBeReachedCanBeNamed(t *testing.T) {
 			visit(next)
 		}
 	}
-	for _, function := range []any{epinio.New, epinio.RenderApp, epinio.Components, epinio.ReadSettingsFile} {
+	for _, function := range []any{
+		epinio.New, epinio.RenderApp, epinio.RenderSystem, epinio.Components, epinio.ReadSettingsFile, epinio.ReadLayout,
+	} {
 		visit(reflect.TypeOf(function))
 	}
 	if !seen[reflect.TypeFor[epinio.Replica]()] {

@@ -2,6 +2,7 @@ package epinio_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -168,11 +169,16 @@ func setSetting(cluster *memcluster.Cluster, key, value string) {
 func folder(t testing.TB, files ...string) string {
 	dir := t.TempDir()
 	for file := range slices.Chunk(files, 2) {
-		if err := os.WriteFile(filepath.Join(dir, file[0]), []byte(file[1]), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		save(t, dir, file[0], file[1])
 	}
 	return dir
+}
+
+func save(t testing.TB, dir, name, text string) {
+	path := filepath.Join(dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // shop returns the options to push a page as the app shop, with further lines for its manifest.

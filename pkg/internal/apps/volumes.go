@@ -2,6 +2,7 @@ package apps
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -83,8 +84,16 @@ func keepVolumes(ctx context.Context, w *release.Writer, volumes []string) error
 			return err
 		}
 	}
-	loose := fmt.Appendf(nil, `{"metadata":{"ownerReferences":null,"annotations":{%q:%q}}}`,
-		names.ReleaseAnnotation, w.Store.Name)
+	var owners []*metav1.OwnerReference
+	if preview := w.History.Own().Owner(); preview != nil { // with which they still go
+		owners = append(owners, preview)
+	}
+	encoded, err := json.Marshal(owners)
+	if err != nil {
+		return err
+	}
+	loose := fmt.Appendf(nil, `{"metadata":{"ownerReferences":%s,"annotations":{%q:%q}}}`,
+		encoded, names.ReleaseAnnotation, w.Store.Name)
 	for _, volume := range volumes {
 		_, err := cluster.CoreV1().PersistentVolumeClaims(cluster.Namespace).
 			Patch(ctx, volume, types.MergePatchType, loose, metav1.PatchOptions{})

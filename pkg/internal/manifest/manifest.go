@@ -267,6 +267,13 @@ func Describe(record appspec.Record, place appspec.Place, folder string) Manifes
 // Text returns the manifest as it is saved.
 func (m Manifest) Text() (string, error) {
 	text, err := encodeYAML(m)
+	if err == nil && yaml.Unmarshal([]byte(text), new(yaml.Node)) != nil {
+		// The library cannot read its own block for a text that starts with a tab. Between braces it uses quotes.
+		text, err = encodeYAML(struct {
+			Manifest Manifest `yaml:"m,flow"`
+		}{m})
+		text = strings.TrimPrefix(text, "m: ")
+	}
 	if err != nil {
 		return "", fmt.Errorf("writing the manifest: %w", err)
 	}

@@ -131,7 +131,7 @@ staging: {builder: example.com/builder}
 func TestPushingTheWrittenManifestChangesNothing(t *testing.T) {
 	place, folder := appspec.Place{Name: "shop", Namespace: "team", Domain: "example.com"}, t.TempDir()
 	text := rapid.OneOf(rapid.String().Filter(appspec.IsText), rapid.SampledFrom([]string{
-		"", "no", "007", "1.10", "~", "null", " a", "a\n", "\n\ta: b\n", "<<", "{{ x }}", "\r\n", "\u0085",
+		"", "no", "007", "1.10", "~", "null", " a", "a\n", "\n\ta: b\n", "<<", "{{ x }}", "\r\n", "\u0085", "\t\n",
 	}))
 	word := rapid.StringMatching(`[a-z0-9]{1,3}`)
 	rapid.Check(t, func(t *rapid.T) {

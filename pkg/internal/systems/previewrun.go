@@ -123,12 +123,12 @@ func (r *previewRun) during(ctx context.Context, changeApps func(context.Context
 		return err
 	}
 
-	held, end := context.WithCancelCause(ctx)
+	held, end := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for kube.Pause(held, renewEvery); held.Err() == nil; kube.Pause(held, renewEvery) {
 			if err := extend(held, hold); fault.Is(err, fault.NotFound) {
-				end(err)
+				end()
 			}
 		}
 	})
@@ -139,15 +139,16 @@ func (r *previewRun) during(ctx context.Context, changeApps func(context.Context
 	if err == nil {
 		sweepImages(held, r.apps)
 	}
-	if cause := context.Cause(held); fault.Is(cause, fault.NotFound) {
-		err = cause // whatever went wrong followed from that
-	}
-	end(nil)
+	end()
 	renewing.Wait()
 
 	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
-	return cmp.Or(err, extend(ctx, r.lifetime))
+	endErr := extend(ctx, r.lifetime)
+	if fault.Is(endErr, fault.NotFound) { // whatever went wrong followed from that
+		return endErr
+	}
+	return cmp.Or(err, endErr)
 }
 
 func (r *previewRun) create(ctx context.Context, ttl time.Duration) error {

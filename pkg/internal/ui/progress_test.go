@@ -61,3 +61,32 @@ func TestABuildIsAFewLiveLinesAndWholeOnFailureOrInAPipe(t *testing.T) {
 		})
 	}
 }
+
+func TestSeveralAppsEachHaveALineAndOnlyAFailedBuildIsShown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		p := NewProgress(&out)
+		p.live = true
+		p.LabelApps()
+		shown := func() string {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			return strings.Join(screen(out.String()), "\n")
+		}
+		api, web := progress.Reporter(p.Report).ForApp("", "api"), progress.Reporter(p.Report).ForApp("", "web")
+		api.Beginf("Building")
+		building := web.Beginf("Building")
+		for _, report := range []progress.Reporter{api, web} {
+			report.Send(progress.Event{Kind: progress.Output, Text: "compiling", Build: true})
+		}
+		api.Send(progress.Event{Kind: progress.Done})
+		if got := shown(); got != "⠋ [web] Building 0.0s\n  [web] compiling" {
+			t.Errorf("during: %q", got)
+		}
+		building.Endf("Built")
+		p.Error(errors.New("api: the build failed"))
+		if got := shown(); got != "✓ [web] Built (0.0s)\n  [api] compiling\nError: api: the build failed\n" {
+			t.Errorf("after: %q", got)
+		}
+	})
+}

@@ -1,0 +1,6 @@
+apps:
+  api:
+  web:
+    origin: {container: example.com/web:1}
+environments:
+  production: {namespace: shop, protected: true}
