@@ -89,7 +89,8 @@ lint: export GOLANGCI_LINT_CACHE = $(shell go env GOCACHE)-lint/$(subst /,_,$(CU
 lint:
 	go vet -tags cluster,catalog,compat,nodes,tools ./...
 	PATH=$$(test/cluster/tools.sh lint):$$PATH && golangci-lint run && \
-		shellcheck --external-sources --source-path=SCRIPTDIR $$(git ls-files '*.sh' .ci/run) && actionlint
+		shellcheck --external-sources --source-path=SCRIPTDIR $$(git ls-files '*.sh' .ci/run) && \
+		actionlint .github/workflows/*.yml docs/examples/github-actions.yml
 
 # DB is optional: the URL of a copy of the database.
 vulnerabilities:

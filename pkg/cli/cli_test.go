@@ -92,7 +92,7 @@ func TestEveryExampleParses(t *testing.T) {
 		}
 	}
 	pages, _ := filepath.Glob("../../docs/*.md")
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../../README.md", "../../docs/examples/github-actions.yml") {
 		if text, err := os.ReadFile(page); err == nil && filepath.Base(page) != "commands.md" {
 			texts[page] = string(text)
 		}

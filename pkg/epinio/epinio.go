@@ -62,6 +62,9 @@ const (
 // Namespace returns the one that the client acts on.
 func (c *Client) Namespace() string { return c.cluster.Namespace }
 
+// KubeContext returns the name of the kubeconfig's context that the client acts in.
+func (c *Client) KubeContext() string { return c.cluster.Context }
+
 // InNamespace returns a client for another namespace of the same cluster.
 func (c *Client) InNamespace(namespace string) *Client {
 	other := *c

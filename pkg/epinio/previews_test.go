@@ -78,6 +78,33 @@ func TestAPreviewNeverTakesAnothersName(t *testing.T) {
 	})
 }
 
+func TestNothingElseMovesIntoAPreview(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.cluster.AddNamespace("other")
+		w.pushAll(asPreview(system(t, threeApps), "v2", 0))
+		ordinary := epinio.PushOptions{Dir: folder(t, "index.html", "real"), Name: "api-v2"}
+		other := w.InNamespace("other")
+		w.ok(other.Apps().Push(w.ctx, ordinary))
+		for _, err := range []error{
+			errorOf(w.Apps().Push(w.ctx, ordinary)),
+			errorOf(other.Apps().Promote(w.ctx, "api-v2", w.Client)),
+			errorOf(w.Apps().Push(w.ctx, shop(t, "one", "services: {db-v2: {catalog: postgresql}}"))),
+			errorOf(w.Services().Create(w.ctx, "db-v2", epinio.CreateServiceOptions{Catalog: "postgresql"})),
+		} {
+			w.fails(5, "is a part of the preview v2", err)
+		}
+	})
+}
+
+func TestAPreviewGainsAHostWhenItsAppGainsARoute(t *testing.T) {
+	inMemory(t, func(w *world) {
+		for _, c := range [][2]string{{"[]", "[]"}, {"[shop.example.com]", "[http://shop-p-team.localhost]"}} {
+			options := epinio.SystemOptions{Push: shop(t, "one", "configuration: {routes: "+c[0]+"}")}
+			w.equal(w.pushAll(asPreview(options, "p", 0)).Apps[0].Now.URLs, c[1])
+		}
+	})
+}
+
 func TestAPreviewLastsFromItsLatestPush(t *testing.T) {
 	inMemory(t, func(w *world) {
 		options := system(t, threeApps, "environments: {preview: {ttl: 10m}}")

@@ -128,4 +128,9 @@ func (a Apps) Diff(ctx context.Context, options DiffOptions) (string, error) {
 }
 
 // AppNameIn returns the name of the app that a folder's manifest is about, or "" if the folder has no manifest.
-func AppNameIn(dir string) (string, error) { return checkout.AppNameIn(dir) }
+func AppNameIn(dir string) (string, error) { return checkout.AppNameIn(dir, "") }
+
+// AppNameInEnvironment is AppNameIn with one of the manifest's environments laid over it.
+func AppNameInEnvironment(dir, environment string) (string, error) {
+	return checkout.AppNameIn(dir, environment)
+}

@@ -58,17 +58,17 @@ func RenderApp(
 	return render(blueprint, options.IncludeSecrets, report)
 }
 
-func render(blueprint export.Blueprint, includeSecrets bool, report progress.Reporter) (rendering Rendering, err error) {
+func render(blueprint export.Blueprint, includeSecrets bool, report progress.Reporter) (Rendering, error) {
 	blueprint.WarnAboutReleaseCommand(report.ForApp(blueprint.Namespace, blueprint.Record.Name))
 	blueprint.Running = blueprint.Running.Portable()
 	if !includeSecrets {
 		blueprint.Running = blueprint.Running.Redacted()
 	}
-	rendering.Name = blueprint.Record.Name
+	objects, err := blueprint.Objects()
+	rendering := Rendering{Name: blueprint.Record.Name, Objects: objects}
 	for _, secret := range blueprint.Running.NeededSecrets() {
 		rendering.Secrets = append(rendering.Secrets, secret.String())
 	}
-	rendering.Objects, err = blueprint.Objects()
 	return rendering, err
 }
 

@@ -187,5 +187,11 @@ func (l Layout) Has(environment, word string) bool {
 	options := checkout.Options{Manifest: l.file.Path}
 	system, err := checkout.SystemOptions{Options: options, Environment: environment}.Resolve(nil)
 	_, found := system.Find(word)
-	return err == nil && found
+	return found || err != nil // which whoever goes on to use the manifest gets too
+}
+
+// EnvironmentOf returns the one whose namespace a client acts on, or the zero value.
+func (l Layout) EnvironmentOf(client *Client) Environment {
+	found, _ := l.Environment(l.file.EnvironmentAt(client.Namespace(), client.KubeContext())) // it exists, or is none
+	return found
 }

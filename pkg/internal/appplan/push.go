@@ -14,6 +14,9 @@ func Push(change appspec.Change, code Code, services map[string]Service) Request
 		Action: "push", MayCreate: true, NewestChart: true, Overrules: true, ShowsURLs: true, Services: services,
 		DuringCanary: Refused,
 		Edit: func(s Stored, d *Draft) error {
+			if err := checkPreview(s, change.Preview); err != nil {
+				return err
+			}
 			d.takeManifest(s, change)
 			spec := &d.Record.Spec
 			spec.Origin = code.Origin
@@ -25,6 +28,20 @@ func Push(change appspec.Change, code Code, services map[string]Service) Request
 	}
 }
 
+// checkPreview keeps code that is meant for anything else out of a preview's app, with which it would expire.
+func checkPreview(s Stored, preview string) error {
+	if its := s.Values.Record.Spec.Preview; its != "" && its != preview {
+		return OfAPreview("the app "+s.Name, its)
+	}
+	return nil
+}
+
+// OfAPreview refuses to use a preview's app or service for anything else.
+func OfAPreview(what, preview string) error {
+	return fault.InUse.Errorf("%s is a part of the preview %s, and expires with it", what, preview).
+		Advise("Use another name, or remove the preview first: kubectl epinio preview delete %s", preview)
+}
+
 // takeManifest lays a manifest and flags over the draft.
 func (d *Draft) takeManifest(s Stored, change appspec.Change) {
 	d.warnAboutDroppedValues(change)
@@ -32,8 +49,12 @@ func (d *Draft) takeManifest(s Stored, change appspec.Change) {
 		d.warnf("%s was pushed as a part of %s, and now becomes one of %s", s.Name, before, change.System)
 	}
 	d.Record.System, d.Record.Spec = change.System, d.Record.Spec.Apply(change, d.Place)
-	if change.Preview != "" { // its services are bound anew, so that it loses one that is no longer shared
-		d.Record.Spec.Preview, d.Record.Spec.Services = change.Preview, nil
+	if spec := &d.Record.Spec; change.Preview != "" {
+		spec.Preview = change.Preview
+		spec.Services = nil // they are bound anew, so that it loses one that is no longer shared
+		if change.Routes == nil && len(spec.RoutesAt(d.Place)) == 0 && !spec.Procfile.WorkersOnly {
+			spec.Routes = nil // the manifest no longer says that it has none
+		}
 	}
 	if change.Declared != nil && d.Mode != BuildOnly {
 		d.Required = change.Declared.Required

@@ -19,6 +19,8 @@ type Service struct {
 	Backup   backupplan.Policy
 	// Unfinished is true of one that exists, and whose creation was cut short.
 	Unfinished bool
+	// Preview is the one that an existing service is a part of.
+	Preview string
 }
 
 // bindServices binds the services that a manifest names, and notes those that it declares and that are missing.
@@ -28,6 +30,8 @@ func (d *Draft) bindServices(s Stored, wanted map[string]Service) error {
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		existing, exists := s.Services[name]
 		switch service := wanted[name]; {
+		case existing.Preview != "" && existing.Preview != d.Record.Spec.Preview:
+			return OfAPreview("the service "+name, existing.Preview)
 		case !exists && !service.Declared:
 			d.warnf("the manifest lists the service %s, which does not exist, so it is not bound; "+
 				"to have it created, declare it under the top-level key services", name)

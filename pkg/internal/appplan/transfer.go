@@ -22,7 +22,7 @@ func Promote(namespace string, from appspec.Record) Request {
 		if from.Image.Pushed == "" { // an image that was given is not copied
 			spec.Origin = appspec.Origin{Container: from.Image.Reference}
 		}
-		return nil
+		return checkPreview(s, "")
 	}
 	return Request{
 		Action: "promote from " + namespace, MayCreate: true, ShowsURLs: true, DuringCanary: Refused, Edit: edit,
@@ -40,7 +40,7 @@ func PromoteWith(namespace string, from appspec.Record, change appspec.Change, s
 		}
 		d.takeManifest(s, change)
 		d.takeProcfile(s, from.Spec.Procfile, change)
-		return nil
+		return checkPreview(s, "")
 	}
 	return request
 }
@@ -93,7 +93,7 @@ func withSizesOf(own, arriving appspec.Runtime) appspec.Runtime {
 func Import(exported appspec.Record, change appspec.Change) Request {
 	edit := func(s Stored, d *Draft) error {
 		target, spec := d.Record.Spec, exported.Spec
-		spec.Staging, spec.Preview = target.Staging, target.Preview
+		spec.Staging, spec.Preview = target.Staging, ""
 		spec.Services = appspec.Set(spec.Services, target.Services)
 		spec.Configurations = appspec.Set(spec.Configurations, target.Configurations)
 		if s.Exists() {
@@ -125,7 +125,7 @@ func Import(exported appspec.Record, change appspec.Change) Request {
 		if exported.Chart.Digest != "" {
 			d.Record.Chart, d.Chart = exported.Chart, ChartChoice{Given: true}
 		}
-		return nil
+		return checkPreview(s, "")
 	}
 	return Request{Action: "import", MayCreate: true, ShowsURLs: true, DuringCanary: Refused, Edit: edit}
 }

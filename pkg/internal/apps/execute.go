@@ -70,7 +70,7 @@ func (e *execution) Do(ctx context.Context, w *release.Writer, s step.Step) erro
 	case step.CreateApp:
 		return e.createApp(ctx, w)
 	case step.CreateService:
-		return e.change.Team.CreateService(ctx, orderFor(s.Name, e.newServices[s.Name]))
+		return e.change.Team.CreateService(ctx, orderFor(s.Name, e.newServices[s.Name], e.plan.Record()))
 	case step.BuildImage, step.RebaseImage, step.CopyImage:
 		return e.makeImage(ctx, w)
 	case step.AwaitService:

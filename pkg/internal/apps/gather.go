@@ -149,6 +149,7 @@ func (s surveyed) readStored(
 		if err == nil {
 			stored.Services[name] = appplan.Service{
 				Catalog: record.Catalog, Settings: record.Settings, Backup: record.Backup, Unfinished: !finished,
+				Preview: record.Preview,
 			}
 		} else if !fault.Is(err, fault.NotFound) {
 			return stored, fmt.Errorf("service %s: %w", name, err)
@@ -300,15 +301,17 @@ func (s surveyed) readBindings(ctx context.Context, spec appspec.Spec) (appstore
 
 func (s surveyed) checkNewServices(ctx context.Context, draft appplan.Draft) error {
 	for _, name := range draft.NewServiceNames() {
-		if err := s.services().Check(ctx, orderFor(name, draft.NewServices[name])); err != nil {
+		if err := s.services().Check(ctx, orderFor(name, draft.NewServices[name], draft.Record)); err != nil {
 			return fmt.Errorf("service %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-func orderFor(name string, service appplan.Service) services.Order {
-	return services.Order{Name: name, Catalog: service.Catalog, Settings: service.Settings, Backup: service.Backup}
+func orderFor(name string, service appplan.Service, app appspec.Record) services.Order {
+	return services.Order{
+		Name: name, Catalog: service.Catalog, Settings: service.Settings, Backup: service.Backup, Preview: app.Spec.Preview,
+	}
 }
 
 // findNamesake returns the name of someone else's Deployment that has the app's labels, or "".

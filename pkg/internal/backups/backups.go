@@ -49,6 +49,8 @@ type Manager struct {
 	// Elsewhere, if set, is NAMESPACE/SERVICE: another's folder of the bucket, which is then all that is read.
 	Elsewhere string
 	DryRun    bool
+	// ReadOnly keeps a listing from noting its summary on the volume.
+	ReadOnly bool
 }
 
 func (m Manager) cluster() *kube.Cluster    { return m.Release.Store.Cluster }

@@ -96,7 +96,7 @@ func (w *work) listVolume(ctx context.Context) (backupplan.Listing, error) {
 	}
 	listing := backupplan.ParseListing(text)
 	summary, err := json.Marshal(listing.Summarize())
-	if err != nil {
+	if err != nil || w.ReadOnly {
 		return listing, err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, backupplan.SummaryAnnotation, summary)

@@ -87,11 +87,11 @@ func (o Options) over(file manifest.Manifest) (t Target, err error) {
 }
 
 // AppNameIn returns the name that a push in a folder would use, or "" if the folder has no manifest.
-func AppNameIn(dir string) (string, error) {
+func AppNameIn(dir, environment string) (string, error) {
 	if file, err := manifest.LoadDefault(dir, nil); err != nil || file.Path == "" {
 		return "", err
 	}
-	system, err := SystemOptions{Options: Options{Dir: dir}}.Resolve(nil)
+	system, err := SystemOptions{Options: Options{Dir: dir}, Environment: environment}.Resolve(nil)
 	if err != nil {
 		return "", err
 	}

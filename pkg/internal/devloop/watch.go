@@ -151,7 +151,7 @@ func scanSource(ctx context.Context, target checkout.Target) (state string, fold
 	rules := target.Rules()
 	rules.Exclude = slices.Concat(rules.Exclude, editorTempFiles)
 	code, err := checkout.Open(ctx, target.Change.Origin, rules, nil)
-	defer code.Close()
+	code.Close() // its index is all that is needed
 	if err != nil {
 		return err.Error(), nil
 	}

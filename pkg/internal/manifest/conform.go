@@ -109,9 +109,9 @@ func (c *conformer) mapping(node *yaml.Node, t reflect.Type, path string) *yaml.
 		switch {
 		case t.Kind() == reflect.Map && isStrict(t.Elem()) && value.Anchor != "" && strings.HasPrefix(key.Value, "x-"):
 		case t.Kind() == reflect.Map:
-			result.Content = append(result.Content, scalar("!!str", key.Value), c.conform(value, t.Elem(), below))
+			result.Content = append(result.Content, scalar("!!str", key.Value), c.value(value, t.Elem(), below))
 		case known:
-			result.Content = append(result.Content, key, c.conform(value, field, below))
+			result.Content = append(result.Content, key, c.value(value, field, below))
 		case holdsAnchors(key, value):
 		case isStrict(t):
 			c.problems.Addf("%s, line %d: unknown key %q; %s", c.name, key.Line, below, suggestion(key.Value, t))
@@ -120,6 +120,14 @@ func (c *conformer) mapping(node *yaml.Node, t reflect.Type, path string) *yaml.
 		}
 	}
 	return result
+}
+
+// value is conform for the value of a key. The word null is left as it is, since to an overlay it means something.
+func (c *conformer) value(node *yaml.Node, t reflect.Type, path string) *yaml.Node {
+	if isWrittenNull(node) {
+		return node
+	}
+	return c.conform(node, t, path)
 }
 
 // holdsAnchors reports whether an unknown key is only there to be used elsewhere.

@@ -6,27 +6,33 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// In this file, the layers are the top of a manifest and one of its environments, which may be nil.
+// A layer is the top of a manifest, or one of its environments.
+type layer struct {
+	// node may be nil.
+	node *yaml.Node
+	// removes is true of an environment, in which null takes a key away.
+	removes bool
+}
 
 // mergedApp gives an app the keys of each layer, and over them those that the layer has for this app.
-func mergedApp(layers []*yaml.Node, key string) (App, error) {
+func mergedApp(layers []layer, key string) (App, error) {
 	var merged *yaml.Node
-	for _, layer := range layers {
-		merged = overlay(merged, withKeys(layer, "origin", "staging", "configuration"))
-		merged = overlay(merged, valueAt(layer, "apps", key))
+	for _, l := range layers {
+		merged = l.overlay(merged, withKeys(l.node, "origin", "staging", "configuration"), "")
+		merged = l.overlay(merged, valueAt(l.node, "apps", key), "")
 	}
 	var app App
 	return app, merged.Decode(&app)
 }
 
 // declaredServices gathers them wherever they stand, since a namespace has only one of each name.
-func declaredServices(layers []*yaml.Node) (map[string]Service, error) {
+func declaredServices(layers []layer) (map[string]Service, error) {
 	merged := &yaml.Node{Kind: yaml.MappingNode}
-	for _, layer := range layers {
-		merged = overlay(merged, valueAt(layer, "services"))
-		if apps := valueAt(layer, "apps"); apps != nil {
+	for _, l := range layers {
+		merged = l.overlay(merged, valueAt(l.node, "services"), "")
+		if apps := valueAt(l.node, "apps"); apps != nil {
 			for _, pair := range pairs(apps) {
-				merged = overlay(merged, valueAt(pair[1], "services"))
+				merged = l.overlay(merged, valueAt(pair[1], "services"), "")
 			}
 		}
 	}
@@ -44,35 +50,36 @@ func withKeys(mapping *yaml.Node, keys ...string) *yaml.Node {
 	return picked
 }
 
-// overlay merges mappings key by key. Any other value replaces the one below it, and a key with nothing after it says
-// nothing. Neither node is modified.
-func overlay(below, above *yaml.Node) *yaml.Node {
+// overlay merges two values of a key. Mappings merge key by key, and any other value replaces the one below it. A key
+// with nothing after it says nothing. Neither node is modified.
+func (l layer) overlay(below, above *yaml.Node, key string) *yaml.Node {
 	switch {
-	case below == nil:
-		return above
-	case above == nil || isNull(above):
+	case above == nil || isNull(above) && below != nil:
 		return below
-	case below.Kind != yaml.MappingNode || above.Kind != yaml.MappingNode:
+	case above.Kind != yaml.MappingNode:
 		return above
+	case below == nil || below.Kind != yaml.MappingNode || key == "origin" && isOtherOrigin(below, above):
+		below = &yaml.Node{Kind: yaml.MappingNode}
 	}
 	merged := &yaml.Node{Kind: yaml.MappingNode}
-	for _, pair := range pairs(below) {
-		if key := pair[0].Value; !isOtherOrigin(key, pair[1], valueAt(above, key)) {
-			merged.Content = append(merged.Content, pair[0], overlay(pair[1], valueAt(above, key)))
-		}
-	}
-	for _, pair := range pairs(above) {
-		if valueAt(merged, pair[0].Value) == nil {
-			merged.Content = append(merged.Content, pair[0], pair[1])
+	for _, pair := range pairs(&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{below, above}}) {
+		name := pair[0].Value
+		own := valueAt(above, name)
+		// As [] clears a list, so {} clears such a setting as tasks.
+		isCleared := key == "configuration" && own != nil && own.Kind == yaml.MappingNode && len(own.Content) == 0
+		if !l.removes || !isCleared && !isWrittenNull(own) {
+			merged.Content = append(merged.Content, pair[0], l.overlay(valueAt(below, name), own, name))
 		}
 	}
 	return merged
 }
 
 // isOtherOrigin reports whether an origin has to be replaced whole, because the one above it is of another kind.
-func isOtherOrigin(key string, below, above *yaml.Node) bool {
-	return key == "origin" && slices.ContainsFunc([]string{"path", "container", "git"}, func(kind string) bool {
-		return valueAt(above, kind) != nil && valueAt(below, kind) == nil &&
-			(kind != "path" || valueAt(below, "container") != nil || valueAt(below, "git") != nil)
-	})
+func isOtherOrigin(below, above *yaml.Node) bool {
+	kindOf := func(origin *yaml.Node) int {
+		return slices.IndexFunc([]string{"path", "container", "git"}, func(kind string) bool {
+			return valueAt(origin, kind) != nil
+		})
+	}
+	return kindOf(above) >= 0 && kindOf(above) != max(kindOf(below), 0) // one that says nothing is a path
 }

@@ -85,6 +85,21 @@ func (m Manifest) Environment(name string) (Environment, error) {
 	}
 }
 
+// EnvironmentAt names the one that has a namespace of a context, or "". The empty context stands for any.
+func (m Manifest) EnvironmentAt(namespace, context string) string {
+	found := ""
+	for _, name := range slices.Sorted(maps.Keys(m.Environments)) {
+		switch environment := m.Environments[name]; {
+		case name == PreviewEnvironment || environment.Namespace != namespace:
+		case environment.Context == context:
+			return name
+		case environment.Context == "" || context == "":
+			found = cmp.Or(found, name)
+		}
+	}
+	return found
+}
+
 // A Member is one app in one environment, as a manifest of its own.
 type Member struct {
 	// Key is empty in a file without apps.
@@ -98,7 +113,7 @@ func (m Manifest) Members(environment string) ([]Member, error) {
 	if !m.IsSystem() {
 		return []Member{{Manifest: m}}, nil
 	}
-	layers := []*yaml.Node{m.document, valueAt(m.document, "environments", environment)}
+	layers := []layer{{node: m.document}, {node: valueAt(m.document, "environments", environment), removes: true}}
 	services, err := declaredServices(layers)
 	if err != nil {
 		return nil, err
@@ -195,6 +210,8 @@ func (m Manifest) checkEnvironment(key string, environment Environment) fault.Pr
 	for _, app := range slices.Sorted(maps.Keys(environment.Apps)) {
 		if _, known := m.Apps[app]; !known {
 			problems.Addf("the app %s is not one of those under the top-level key apps", app)
+		} else if isWrittenNull(valueAt(m.document, "environments", key, "apps", app)) {
+			problems.Addf("it cannot take the app %s away; give it no instances, and no routes", app)
 		}
 	}
 	if key == PreviewEnvironment {
@@ -227,6 +244,9 @@ func (m Manifest) checkPreview(preview Environment) fault.Problems {
 	if _, known := m.Apps[seed.App]; len(seed.Command) > 0 && len(m.Apps) > 0 && !known {
 		problems.Addf("seed.app must be the app that runs the command: one of %s",
 			strings.Join(slices.Sorted(maps.Keys(m.Apps)), ", "))
+	}
+	if len(m.Apps) == 0 && seed.App != "" && seed.App != m.Name {
+		problems.Addf("seed.app is for a manifest with apps; leave it out")
 	}
 	if from, known := m.Environments[seed.From]; seed.From != "" && (!known || from.Context != preview.Context) {
 		problems.Addf("seed.from must be an environment with the same context as the previews")

@@ -95,6 +95,33 @@ web: {origin: {container: "r.test/web:1"}, services: {cache: {catalog: valkey, s
 	}
 }
 
+func TestAnEnvironmentCanTakeAway(t *testing.T) {
+	const base = `configuration:
+  autoscale: {max: 4}
+  environment: {A: a, B: null}
+  tasks: {mail: {schedule: "@daily", command: mail}}
+  processes: {worker: null}
+services: {db: {catalog: valkey}}
+`
+	for overlay, want := range map[string]string{
+		"configuration: {}": "true map[A:a B:] 1 1 1",
+		"configuration: {autoscale: , tasks: , environment: , processes: {worker: }}": "true map[A:a B:] 1 1 1",
+		"configuration: {autoscale: null, tasks: {}, environment: {A: ~}}":            "false map[B:] 0 1 1",
+		"configuration: {autoscale: {}, processes: {worker: null, other: null}}":      "false map[A:a B:] 1 0 1",
+		"services: {db: null}": "true map[A:a B:] 1 1 0",
+	} {
+		m, err := Parse("m", base+"environments: {preview: {"+overlay+"}}", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		members, _ := m.Members("preview")
+		c, services := members[0].Manifest.Configuration, members[0].Manifest.Services
+		if got := fmt.Sprint(c.Autoscale != nil, c.Environment, len(c.Tasks), len(c.Processes), len(services)); got != want {
+			t.Errorf("%s: got %s", overlay, got)
+		}
+	}
+}
+
 func TestBadSystemsNameTheCause(t *testing.T) {
 	const one = "apps: {a: {}}\nenvironments: "
 	for text, want := range map[string]string{
@@ -112,6 +139,8 @@ func TestBadSystemsNameTheCause(t *testing.T) {
 		one + "{p: {namespace: n, apps: {b: {}}}}":         "the app b is not one of those",
 		one + "{p: {namespace: n}, q: {namespace: n}}":     "p and q have the same namespace",
 		one + "{p: {namespace: n, ttl: 1h}}":               "ttl is only for the environment named preview",
+		one + "{p: {namespace: n, apps: {a: null}}}":       "cannot take the app a away",
+		"environments: {preview: {seed: {app: web}}}":      "seed.app is for a manifest with apps",
 		one + "{preview: {ttl: 3}}":                        "write a time such as 90m",
 		one + "{preview: {shared: [db]}}":                  "shared must be keys with values",
 		one + "{preview: {seed: {command: fill}}}":         "seed.app must be",

@@ -168,3 +168,6 @@ func encodeYAML(value any) (string, error) {
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
+
+// isWrittenNull is true of null and ~, and not of a key with nothing after it.
+func isWrittenNull(node *yaml.Node) bool { return node != nil && isNull(node) && node.Value != "" }

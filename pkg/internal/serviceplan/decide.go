@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/backupplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalogspec"
@@ -66,7 +67,10 @@ func Create(s Stored, entry Entry, order Order, newPassword func() string) (Draf
 		given = labels.Merge(labels.Set{"size": size}, given)
 	}
 	s.Values.Record.Backup = cmp.Or(order.Backup, existing.Backup)
-	s.Values.Record.Preview = cmp.Or(order.Preview, existing.Preview)
+	if existing.Preview != "" && existing.Preview != order.Preview {
+		return Draft{}, appplan.OfAPreview("the service "+s.Name, existing.Preview)
+	}
+	s.Values.Record.Preview = order.Preview
 	draft, err := merge(s, &entry, given, newPassword)
 	if err != nil || !s.exists() {
 		return draft, err

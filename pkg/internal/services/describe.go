@@ -57,7 +57,8 @@ func (m Manager) List(ctx context.Context) ([]view.Service, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	kept, err := m.Cluster.CoreV1().Secrets(m.Cluster.Namespace).List(ctx, metav1.ListOptions{LabelSelector: names.DataOfLabel})
+	kept, err := m.Cluster.CoreV1().Secrets(m.Cluster.Namespace).
+		List(ctx, metav1.ListOptions{LabelSelector: names.DataOfLabel})
 	if err != nil {
 		return nil, err
 	}

@@ -138,7 +138,8 @@ func (d *draft) readJSON(name string, into any) (bool, error) {
 		return false, fault.Invalid.Errorf("%s, line %d: %w", name, 1+strings.Count(text[:syntax.Offset], "\n"), err).
 			Advise("Correct the JSON there. It allows no comments, and no comma after the last item.")
 	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return false, fault.Invalid.Errorf("%s: %s cannot be a JSON %s", name, cmp.Or(mismatch.Field, "the file"), mismatch.Value).
+		return false, fault.Invalid.Errorf("%s: %s cannot be a JSON %s",
+			name, cmp.Or(mismatch.Field, "the file"), mismatch.Value).
 			Advise("Correct that, or move the file away.")
 	}
 	return true, err

@@ -114,7 +114,8 @@ func TestWhatCannotBeReadIsRefusedAndNothingIsWritten(t *testing.T) {
 	} {
 		dir := folder(t, map[string]string{"app.json": text})
 		_, err := Init(dir, "", nil)
-		if files, _ := os.ReadDir(dir); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || len(files) > 1 {
+		files, _ := os.ReadDir(dir)
+		if !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || len(files) > 1 {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}

@@ -95,8 +95,8 @@ func (d *draft) readPackages(patterns []string) (map[string]packageJSON, error) 
 	return packages, nil
 }
 
-// takePackages makes an app of each that can be started. Its source is the whole workspace, without the packages that it
-// does not depend on. Their package.json stays, or the lock file would no longer fit.
+// takePackages makes an app of each that can be started. Its source is the whole workspace, without the packages that
+// it does not depend on. Their package.json stays, or the lock file would no longer fit.
 func (d *draft) takePackages(packages map[string]packageJSON) {
 	used := map[string]bool{}
 	for _, folder := range sortedKeys(packages) {

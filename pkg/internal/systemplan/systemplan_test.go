@@ -45,8 +45,11 @@ func TestOnlyReferencesExpand(t *testing.T) {
 	stored := map[string]appspec.Spec{"kept": {Routes: &[]string{"by-hand.test"}}}
 	for value, want := range map[string]string{
 		"${apps.api.internal_url}/v1": "http://api/v1", "${apps.api.url}": "http://api-team.apps.test",
-		"${apps.a.b.url} ${apps.kept.url}": "http://b.test/x http://by-hand.test", "${apps.me.url}": "http://me-team.apps.test",
-		"$${apps.api.url}": "${apps.api.url}", "$HOME ${HOME} $$ pa$$word ${app.api.url}": "$HOME ${HOME} $$ pa$$word ${app.api.url}",
+		"${apps.a.b.url} ${apps.kept.url}": "http://b.test/x http://by-hand.test",
+		"${apps.me.url}":                   "http://me-team.apps.test",
+		"$${apps.api.url}":                 "${apps.api.url}",
+
+		"$HOME ${HOME} $$ pa$$word ${app.api.url}": "$HOME ${HOME} $$ pa$$word ${app.api.url}",
 	} {
 		s := of(app("me", value), app("api", ""), routed(app("a.b", ""), "*.a.test", "b.test/x"), app("kept", ""))
 		expanded, err := s.Expand(stored, around)
@@ -206,7 +209,8 @@ func TestARequiredVariableGoesOnlyToThoseThatRequireIt(t *testing.T) {
 	s := of(app("api", ""), app("web", ""))
 	s.Apps[0].Change.Declared.Required = []string{"KEY"}
 	s = s.WithVariables(map[string]string{"KEY": "k", "LOG": "l"})
-	if got := fmt.Sprint(s.Apps[0].Change.Environment, s.Apps[1].Change.Environment); got != "map[KEY:k LOG:l] map[LOG:l]" {
+	got := fmt.Sprint(s.Apps[0].Change.Environment, s.Apps[1].Change.Environment)
+	if got != "map[KEY:k LOG:l] map[LOG:l]" {
 		t.Error(got)
 	}
 }

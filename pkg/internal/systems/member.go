@@ -78,7 +78,6 @@ func (m *member) offerImage(image appspec.Image) {
 // CreateService implements apps.Team. The first app that asks creates it, and the others wait for that.
 func (m *member) CreateService(ctx context.Context, order services.Order) error {
 	r := m.run
-	order.Preview = r.Preview
 	creation, _ := r.creations.LoadOrStore(order.Name, newOnce())
 	return creation.(*once).do(ctx, func() error {
 		m.report.Notef("Creating the service %s (%s)", order.Name, order.Catalog)

@@ -27,9 +27,8 @@ func (m Manager) Promote(ctx context.Context, from *kube.Cluster, to checkout.Sy
 		return Result{}, fault.Invalid.Errorf("the images would come from %s itself", to.Environment).
 			Advise("Name the environment that they come from with --environment.")
 	}
-	origin := placed{System: p.System, apps: apps.Manager{Cluster: from}}
 	source := p.System
-	if there := origin.environmentHere(); there != "" { // whose apps may have other names
+	if there := p.File.EnvironmentAt(from.Namespace, from.Context); there != "" { // whose apps may have other names
 		source, err = checkout.SystemOptions{Options: to.Options, Environment: there, Only: p.Selected}.Resolve(nil)
 		if err != nil {
 			return Result{}, err

@@ -113,7 +113,7 @@ func OfflineBlueprints(
 ) ([]export.Blueprint, error) {
 	template.Namespace = cmp.Or(system.Environment.Namespace, template.Namespace)
 	platform, err := template.Platform()
-	if err != nil {
+	if err := cmp.Or(err, checkOverlay(system, template.Namespace, "")); err != nil {
 		return nil, err
 	}
 	targets, err := expandWith(system, nil, appspec.Surroundings{Namespace: template.Namespace, Settings: platform})

@@ -38,7 +38,9 @@ type restore struct {
 func (r *previewRun) backupsOf(service string, report progress.Reporter) backups.Manager {
 	cluster := r.apps.Cluster
 	from := cluster.In(cmp.Or(r.File.Environments[r.Environment.Seed.From].Namespace, cluster.Namespace))
-	return services.Manager{Cluster: from, Report: report}.Backups(service)
+	manager := services.Manager{Cluster: from, Report: report}.Backups(service)
+	manager.ReadOnly = true
+	return manager
 }
 
 // findSeeds also finds the backups, so that one which is missing shows before anything is created.

@@ -21,7 +21,8 @@ func (m Manager) Status(ctx context.Context, options checkout.SystemOptions) ([]
 	if err != nil {
 		return nil, err
 	}
-	if here := p.environmentHere(); p.EnvironmentName == "" && here != "" {
+	here := p.File.EnvironmentAt(p.apps.Cluster.Namespace, p.apps.Cluster.Context)
+	if p.EnvironmentName == "" && here != "" {
 		options.Environment = here
 		return m.Status(ctx, options)
 	}

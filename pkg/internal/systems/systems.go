@@ -1,12 +1,11 @@
-// Package systems acts on a whole manifest: all of its apps, in one environment or one preview. Package systemplan turns
-// it into one request for each app, and package apps carries out each. Nothing is atomic across apps.
+// Package systems acts on a whole manifest: all of its apps, in one environment or one preview. Package systemplan
+// turns it into one request for each app, and package apps carries out each. Nothing is atomic across apps.
 package systems
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -45,29 +44,20 @@ func (m Manager) place(options checkout.SystemOptions) (placed, error) {
 	return p, nil
 }
 
-// checkOverlay refuses to give an environment's apps the manifest without that environment's part of it.
 func (p placed) checkOverlay() error {
-	if p.EnvironmentName == manifest.PreviewEnvironment && p.Preview == "" {
+	return checkOverlay(p.System, p.apps.Cluster.Namespace, p.apps.Cluster.Context)
+}
+
+// checkOverlay refuses to give an environment's apps the manifest without that environment's part of it.
+func checkOverlay(s checkout.System, namespace, context string) error {
+	if s.EnvironmentName == manifest.PreviewEnvironment && s.Preview == "" {
 		return fault.Invalid.Errorf("the environment preview is for previews").Advise("Name one with --preview.")
 	}
-	if name := p.environmentHere(); name != "" && p.EnvironmentName == "" {
-		return fault.Invalid.Errorf("the namespace %s is that of the environment %s", p.apps.Cluster.Namespace, name).
+	if name := s.File.EnvironmentAt(namespace, context); name != "" && s.EnvironmentName == "" {
+		return fault.Invalid.Errorf("the namespace %s is that of the environment %s", namespace, name).
 			Advise("Pass --environment %s, so that what the manifest says about it applies.", name)
 	}
 	return nil
-}
-
-// environmentHere names the one that has the connection's place, if any.
-func (p placed) environmentHere() string {
-	cluster := p.apps.Cluster
-	for _, name := range slices.Sorted(maps.Keys(p.File.Environments)) {
-		environment := p.File.Environments[name]
-		isHere := environment.Namespace == cluster.Namespace && cmp.Or(environment.Context, cluster.Context) == cluster.Context
-		if isHere && name != manifest.PreviewEnvironment {
-			return name
-		}
-	}
-	return ""
 }
 
 // where is for messages.

@@ -4,8 +4,10 @@ package textfile
 import (
 	"bytes"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -29,6 +31,34 @@ func Read(path string) (string, error) {
 
 // ReadBytes returns a file as it is, if it is within the limit.
 func ReadBytes(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) == 0 {
+		return readFile(path)
+	}
+	pipes.Lock()
+	defer pipes.Unlock()
+	if earlier, found := pipes.read[path]; found && os.SameFile(earlier.info, info) {
+		return earlier.raw, nil
+	}
+	raw, err := readFile(path)
+	if err == nil {
+		pipes.read[path] = pipe{info, raw}
+	}
+	return raw, err
+}
+
+// pipes has what was read from each, as from <(envsubst) or /dev/stdin. A command may read a file several times.
+var pipes = struct {
+	sync.Mutex
+	read map[string]pipe
+}{read: map[string]pipe{}}
+
+type pipe struct {
+	info fs.FileInfo
+	raw  []byte
+}
+
+func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fault.Invalid.Errorf("cannot %w", err)

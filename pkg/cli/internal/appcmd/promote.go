@@ -57,7 +57,7 @@ func (s commands) promoteToNamespace(
 ) (err error) {
 	name := cmdutil.Arg(args, 0, "")
 	if name == "" {
-		name, err = epinio.AppNameIn(".")
+		name, err = cmdutil.AppNameFor(cmd)
 	}
 	if err != nil {
 		return err
@@ -68,7 +68,12 @@ func (s commands) promoteToNamespace(
 	if err != nil {
 		return err
 	}
-	return s.printResultAndURLs(s.Client.Apps().Promote(ctx, name, target.InNamespace(namespace)))
+	target = target.InNamespace(namespace)
+	layout, _ := epinio.ReadLayout(".", "") // this needs no manifest, so a broken one is not in its way
+	if err := s.ConfirmProtected(ctx, layout, target); err != nil {
+		return err
+	}
+	return s.printResultAndURLs(s.Client.Apps().Promote(ctx, name, target))
 }
 
 func (s commands) promoteToEnvironment(ctx context.Context, options epinio.SystemOptions) error {
@@ -84,7 +89,7 @@ func (s commands) promoteToEnvironment(ctx context.Context, options epinio.Syste
 	if err != nil {
 		return err
 	}
-	if err := s.ConfirmProtected(ctx, to); err != nil {
+	if err := s.ConfirmProtected(ctx, layout, target.InNamespace(to.Namespace)); err != nil {
 		return err
 	}
 	if len(layout.Apps) > 0 {

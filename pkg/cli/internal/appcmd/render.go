@@ -49,7 +49,9 @@ the app as it runs. Secret values are left out, and the Secrets to create are li
 	return cmdutil.TakesNameOrManifest(s.completingApp(cmd))
 }
 
-func (s commands) render(ctx context.Context, options epinio.RenderOptions, images []string) ([]epinio.Rendering, error) {
+func (s commands) render(
+	ctx context.Context, options epinio.RenderOptions, images []string,
+) ([]epinio.Rendering, error) {
 	whole, err := s.systemOrApp(options.Name, options.Manifest, &options.Dir)
 	if err != nil {
 		return nil, err

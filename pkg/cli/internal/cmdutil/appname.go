@@ -34,7 +34,7 @@ func OptionalApp(cmd *cobra.Command, position int, omissions ...Omission) *cobra
 		if !isOmitted(args) {
 			return run(cmd, args)
 		}
-		name, err := epinio.AppNameIn(".")
+		name, err := AppNameFor(cmd)
 		tooFew := check(cmd, args)
 		nameFollowsDashes := name == "" || cmd.Parent() != cmd.Root() && Arg(args, 0, "") == name
 		switch {
@@ -56,4 +56,10 @@ func OptionalApp(cmd *cobra.Command, position int, omissions ...Omission) *cobra
 // MissingAppName is the error for a name that is left out in a folder with no manifest.
 func MissingAppName(cmd *cobra.Command) error {
 	return UsageError(cmd, errors.New("an argument is missing; the app's name is optional only beside an epinio.yml"))
+}
+
+// AppNameFor returns the name of the one app in the folder's manifest, or "" if there is no manifest.
+func AppNameFor(cmd *cobra.Command) (string, error) {
+	environment, _ := cmd.Flags().GetString("environment") // every command has it
+	return epinio.AppNameInEnvironment(".", environment)
 }

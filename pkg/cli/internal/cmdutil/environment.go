@@ -81,21 +81,29 @@ func (s *Session) ChooseEnvironment(cmd *cobra.Command, args []string) error {
 			return UsageError(cmd, errors.New("--"+flag+" is empty"))
 		}
 	}
-	name := s.Environment
-	hasOwnPlace := *kubeconfig.Namespace != "" || *kubeconfig.Context != "" || s.AllNamespaces
-	if s.Preview != "" || cmd.Annotations[aboutPreviews] != "" && !hasOwnPlace {
-		name = cmp.Or(name, epinio.PreviewEnvironment)
+	s.givenContext = *kubeconfig.Context
+	name, onlyDefaults := s.Environment, false
+	if s.Preview != "" || cmd.Annotations[aboutPreviews] != "" {
+		name, onlyDefaults = cmp.Or(name, epinio.PreviewEnvironment), s.Environment+s.Preview == ""
 	}
-	if name == "" {
+	if name == "" && !mayChange(cmd) {
 		return nil
 	}
-	layout, err := epinio.ReadLayout(".", manifestOf(cmd, args))
+	var err error
+	s.layout, err = epinio.ReadLayout(".", manifestOf(cmd, args))
+	if name == "" { // a command that needs the manifest will say what is wrong with it
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.chosen, err = s.layout.Environment(name)
 	if err != nil {
 		return err
 	}
-	s.chosen, err = layout.Environment(name)
-	if err != nil {
-		return err
+	if onlyDefaults {
+		*kubeconfig.Namespace = cmp.Or(*kubeconfig.Namespace, s.chosen.Namespace)
+		*kubeconfig.Context = cmp.Or(*kubeconfig.Context, s.chosen.Context)
+		return nil
 	}
 	return cmp.Or(
 		s.chooseFlag("namespace", kubeconfig.Namespace, s.chosen.Namespace),
@@ -122,8 +130,12 @@ func manifestOf(cmd *cobra.Command, args []string) string {
 	return ""
 }
 
-// ConfirmProtected asks before an environment is changed, if that is protected.
-func (s *Session) ConfirmProtected(ctx context.Context, environment epinio.Environment) error {
+// ConfirmProtected asks before a client changes a protected environment, however the command has named its place.
+func (s *Session) ConfirmProtected(ctx context.Context, layout epinio.Layout, client *epinio.Client) error {
+	environment := layout.EnvironmentOf(client)
+	if client == s.Client && s.chosen.Protected { // as that of previews can be
+		environment = s.chosen
+	}
 	if !environment.Protected || s.DryRun {
 		return nil
 	}

@@ -38,7 +38,10 @@ type Session struct {
 	// Client is set by the time a command's body runs. It follows -A, --dry-run and --show-secrets.
 	Client *epinio.Client
 
+	layout epinio.Layout
 	chosen epinio.Environment
+	// givenContext is --context as it was typed.
+	givenContext string
 }
 
 // NewSession returns a session whose flags are still to be parsed.
@@ -63,7 +66,7 @@ func (s *Session) Run(do Body) RunE {
 			return err
 		}
 		if mayChange(cmd) {
-			if err := s.ConfirmProtected(ctx, s.chosen); err != nil {
+			if err := s.ConfirmProtected(ctx, s.layout, s.Client); err != nil {
 				return err
 			}
 		}
@@ -122,7 +125,7 @@ func (s *Session) InContext(name string) (*epinio.Client, error) {
 // the command line or the kubeconfig, whichever the session's own environment may name.
 func (s *Session) InEnvironment(environment epinio.Environment) (*epinio.Client, error) {
 	if environment.Context == "" && s.chosen.Context != "" {
-		return s.newClientIn("")
+		return s.newClientIn(s.givenContext)
 	}
 	return s.InContext(environment.Context)
 }

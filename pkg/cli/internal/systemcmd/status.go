@@ -60,7 +60,8 @@ func (s commands) status(ctx context.Context, options epinio.SystemOptions) ([]e
 	}
 
 	// The kubeconfig's own namespace is shown only if it is no environment's, and someone has pushed there.
-	if !slices.ContainsFunc(parts, func(p epinio.Part) bool { return p.Environment == "" && p.State != epinio.NotCreated }) {
+	isPushedHere := func(p epinio.Part) bool { return p.Environment == "" && p.State != epinio.NotCreated }
+	if !slices.ContainsFunc(parts, isPushedHere) {
 		parts = nil
 	}
 	var failure error
