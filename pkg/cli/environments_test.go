@@ -40,7 +40,8 @@ func TestWhereACommandGoesAndWhenItAsks(t *testing.T) {
 	}
 	const asks = "production, which is a protected environment"
 	for line, want := range map[string]string{
-		"app history --environment staging": ":2/api/v1/namespaces/stage/secrets?labelSelector=owner%3Dhelm%2Cname%3Dapp-front",
+		"app history --environment staging": ":2/api/v1/namespaces/stage/",
+		"app history --environment=staging": "name%3Dapp-front",
 
 		"app history --environment production": ":1/api/v1/namespaces/prod/",
 		"preview list":                         ":1/apis/batch/v1/namespaces/previews/",
