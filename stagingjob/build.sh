@@ -11,19 +11,8 @@ phase() {
   [ $status = 0 ] || exit $status
 }
 
-# A Job whose client never comes, or has gone, ends by itself.
-await_source() {
-  (
-    exec 3<&- 4>&- 5>&- 6>&-
-    while sleep 60; do [ -e /handover/receiving ] || rm /handover/wanted 2>/dev/null || echo abandoned >&7; done
-  ) &
-  read -r word <&7
-  kill $!
-  [ "$word" = complete ]
-}
-
 read -r _ <&3
-await_source
+await_source /handover
 echo 0 >&4
 
 # The project's own buildpacks: those that are no part of the app leave it, and the builder's join them.

@@ -3,7 +3,7 @@
 // The Job has one pod, whose containers are all of the builder image. "prepare" makes two folders. "build" receives
 // the source and runs the buildpacks; it has neither registry credentials nor a service account token. "publish" has
 // the credentials and runs the lifecycle's analyzer, restorer and exporter. Its log is the log of the whole build, and
-// has an [Outcome].
+// has an [Outcome]. [Kaniko] is the like for a Dockerfile.
 package stagingjob
 
 import (
@@ -30,8 +30,12 @@ var (
 	prepareScript string
 	//go:embed handover.sh
 	handoverScript string
+	//go:embed await.sh
+	awaitScript string
 	//go:embed build.sh
 	buildScript string
+	//go:embed result.sh
+	resultScript string
 	//go:embed registry.sh
 	registryScript string
 	//go:embed publish.sh
@@ -101,19 +105,13 @@ type Registry struct {
 // Build returns the Job for one build. It waits for the source until [ReceiveCommand] has run in it.
 func Build(spec Spec) *batchv1.Job {
 	shared := []corev1.VolumeMount{mount("volume"), mountPrepared("workspace"), mountPrepared("layers"), mount("handover")}
-	build := spec.container(BuildContainer, handoverScript+buildScript)
+	build := spec.container(BuildContainer, handoverScript+awaitScript+buildScript)
 	build.Resources = spec.Resources
 	build.VolumeMounts = append(slices.Clone(shared), mount("platform"))
-	publish, volumes := spec.publisher(handoverScript + registryScript + publishScript)
+	publish, volumes := spec.publisher(handoverScript + resultScript + registryScript + publishScript)
 	publish.VolumeMounts = append(publish.VolumeMounts, shared...)
 
-	volume := scratch("volume")
-	if spec.Claim != "" {
-		volume.VolumeSource = corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: spec.Claim},
-		}
-	}
-	volumes = append(volumes, volume, scratch("scratch"), scratch("handover"), scratch("platform"))
+	volumes = append(volumes, spec.volume(), scratch("scratch"), scratch("handover"), scratch("platform"))
 	for i, secret := range spec.Bindings {
 		name := "binding-" + strconv.Itoa(i)
 		volumes = append(volumes, corev1.Volume{
@@ -126,9 +124,19 @@ func Build(spec Spec) *batchv1.Job {
 	return spec.job(volumes, spec.preparer(), build, publish)
 }
 
+func (s Spec) volume() corev1.Volume {
+	volume := scratch("volume")
+	if s.Claim != "" {
+		volume.VolumeSource = corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: s.Claim},
+		}
+	}
+	return volume
+}
+
 // Rebase returns a Job that puts Registry.Previous on the newest run image. It has only the publish container.
 func Rebase(spec Spec) *batchv1.Job {
-	publish, volumes := spec.publisher(registryScript + rebaseScript)
+	publish, volumes := spec.publisher(resultScript + registryScript + rebaseScript)
 	return spec.job(volumes, publish)
 }
 

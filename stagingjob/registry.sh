@@ -1,19 +1,5 @@
 # shellcheck shell=sh
-# Shared by the scripts that talk to a registry.
-
-# result WORD... is the line that the client waits for. Buildpacks cannot forge it, as they do not know the token.
-result() { echo "===> RESULT $EPINIO_TOKEN $*"; }
-
-fail() {
-  result failed "$@"
-  exit 1
-}
-
-if [ -n "${EPINIO_CA:-}" ]; then
-  mkdir /tmp/authorities
-  printf '%s\n' "$EPINIO_CA" >/tmp/authorities/registry.pem
-  export SSL_CERT_DIR=/etc/ssl/certs:/tmp/authorities
-fi
+# Shared by the scripts that run the lifecycle against a registry.
 
 # The lifecycle reads one Docker configuration and one variable, so with two Secrets the target's login goes in the variable.
 if [ -n "${EPINIO_READ_CONFIG:-}" ]; then

@@ -73,6 +73,8 @@ func (s commands) flagCompletions(namespaceNames cmdutil.Lister) map[string]cobr
 		"environment":    s.CompleteEach(environmentNames),
 		"to-environment": s.CompleteEach(environmentNames),
 		"only":           s.CompleteEach(appKeys),
+		"build-mode":     fixed("buildpack", "dockerfile"),
+		"build-engine":   fixed("auto", "kaniko", "local", "docker", "podman"),
 		"format":         fixed("helm", "manifests", "flux"),
 		"output":         fixed("json", "yaml", "name", "wide"),
 		"pod-security":   fixed("restricted", "baseline", "privileged"),

@@ -64,7 +64,7 @@ func modelCommands(t *testing.T) []command {
 
 	return []command{
 		push("push one", 3, shop(t, "one")),
-		push("push one from another folder", 1, shop(t, "one")),
+		push("push one from another folder", 3, shop(t, "one")),
 		push("push two", 2, two),
 		push("push a broken source", 1, broken),
 		push("push a version that crashes later", 2, crashingLater),
@@ -90,6 +90,8 @@ func modelCommands(t *testing.T) []command {
 		{"app route remove", 1, func(ctx ctx, c client) (result, error) {
 			return c.Apps().RemoveRoute(ctx, "shop", "b.test")
 		}},
+		push("push with a Dockerfile", 2, withDockerfile(t, "seven")),
+		push("push with buildpacks again", 1, shop(t, "one", "staging: {buildMode: buildpack}")),
 		push("push with a volume", 1, shop(t, "one", "configuration: {instances: 1, volumes: {data: {path: /data}}}")),
 		push("push with a service", 2, withService),
 		push("push an image", 2, epinio.PushOptions{Dir: elsewhere, Name: "shop", Image: memcluster.PlainImage}),
@@ -269,6 +271,7 @@ var accidents = []accident{
 	{"Ops change the domain", func(c *memcluster.Cluster) {
 		setSetting(c, "domain", fmt.Sprint("d", time.Now().Unix(), ".test"))
 	}},
+	{"Ops allow root", func(c *memcluster.Cluster) { c.AllowRoot(memcluster.Namespace) }},
 	runImagePatched,
 }
 

@@ -204,7 +204,8 @@ func (t transition) rollbackGoesToWhatServed() error {
 	if lost := before.Bindings().Without(after.Bindings()); !lost.IsEmpty() {
 		return fmt.Errorf("it is no longer bound to %s", lost)
 	}
-	if !t.before.isWell() {
+	workersAlone := after.Instances == 0 && after.HasInstances()
+	if !t.before.isWell() || workersAlone {
 		return nil
 	}
 	if !t.after.isWell() {

@@ -47,9 +47,15 @@ type PushOptions struct {
 	Builder string
 	// Registry is HOST[/PATH]. RegistrySecret names a pull Secret with its login.
 	Registry, RegistrySecret string
+	// BuildMode is "buildpack", which is the default, or "dockerfile". DockerfilePath starts at the top of the source.
+	BuildMode, DockerfilePath string
+	// BuildArgs are added to the manifest's. One with no value has that of the app's variable.
+	BuildArgs map[string]string
+	// BuildEngine overrides the setting buildEngine: auto, kaniko, local, docker or podman.
+	BuildEngine string
 	// ClearCache builds from nothing, even if nothing has changed.
 	ClearCache bool
-	// ResetStaging forgets the stored Builder, Registry and RegistrySecret, so that the settings apply again.
+	// ResetStaging forgets the stored Builder, Registry, RegistrySecret, BuildMode and DockerfilePath.
 	ResetStaging bool
 
 	// Canary, if set, starts the new version beside the one that runs, with this percentage of the requests.
@@ -63,10 +69,11 @@ func (o PushOptions) push() apps.Push {
 		Routes: o.Routes, Configurations: o.Configurations, Chart: o.Chart, ChartValues: o.ChartValues,
 		Builder: o.Builder, Registry: o.Registry, RegistrySecret: o.RegistrySecret, ResetStaging: o.ResetStaging,
 	}.change()
+	change.BuildMode, change.DockerfilePath, change.BuildArgs = o.BuildMode, o.DockerfilePath, o.BuildArgs
 	change.Origin = appspec.Origin{Path: o.Path, Container: o.Image, Git: Git{URL: o.GitURL, Revision: o.GitRevision}}
 	return apps.Push{
 		Options:    checkout.Options{Dir: o.Dir, Manifest: o.Manifest, Name: o.Name, Change: change, EnvFiles: o.EnvFiles},
-		ClearCache: o.ClearCache, Canary: o.Canary,
+		ClearCache: o.ClearCache, Canary: o.Canary, Engine: appspec.Engine(o.BuildEngine),
 	}
 }
 

@@ -38,6 +38,9 @@ func TestMain(m *testing.M) {
 	for _, variable := range []string{"EPINIO_BUILDER", "EPINIO_IMAGE_MIRROR", "KUBECONFIG"} {
 		os.Unsetenv(variable)
 	}
+	for _, engine := range []string{"DOCKER_HOST", "CONTAINER_HOST"} {
+		os.Setenv(engine, "unix://"+home+"/none")
+	}
 	// Helm and client-go would log the failures that the tests cause.
 	log.SetOutput(io.Discard)
 	klog.SetLogger(logr.Discard())

@@ -63,6 +63,11 @@ func named(name string) metav1.ListOptions {
 
 // startPod returns when a pod of the builder image runs, with a claim at /volume.
 func (b bench) startPod(claim string, create bool, script string) string {
+	container := corev1.Container{Image: os.Getenv("EPINIO_BUILDER"), Command: []string{"sh", "-c", script}}
+	return b.start(claim, create, restricted(1001, container))
+}
+
+func (b bench) start(claim string, create bool, spec corev1.PodSpec) string {
 	if create {
 		_, err := b.CoreV1().PersistentVolumeClaims(b.Namespace).Create(b.ctx, &corev1.PersistentVolumeClaim{
 			ObjectMeta: metav1.ObjectMeta{Name: claim},
@@ -74,11 +79,8 @@ func (b bench) startPod(claim string, create bool, script string) string {
 		must(err)
 	}
 	runs++
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bare-", runs)},
-		Spec: restricted(1001, corev1.Container{
-			Image: os.Getenv("EPINIO_BUILDER"), Command: []string{"sh", "-c", script},
-			VolumeMounts: []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}},
-		})}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bare-", runs)}, Spec: spec}
+	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "volume", MountPath: "/volume"}}
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	pod.Spec.Volumes = []corev1.Volume{
 		{Name: "volume", VolumeSource: corev1.VolumeSource{
@@ -98,12 +100,19 @@ func (b bench) bareBuild(name string, first bool) string {
 	pod := b.startPod(name, first, "mkdir -p /volume/cache && date +%N >/workspace/index.html && "+
 		"mkdir -p /tmp/platform/env && printf nginx >/tmp/platform/env/BP_WEB_SERVER && "+
 		"CNB_PLATFORM_API=0.15 /cnb/lifecycle/creator -platform /tmp/platform -cache-dir /volume/cache "+repository)
+	return repository + "@" + b.digestInLog(pod)
+}
+
+var pushed = regexp.MustCompile(`(?:Images \(|Pushed \S+@)(sha256:\w+)`)
+
+// digestInLog returns as soon as the lifecycle or Kaniko has pushed an image.
+func (b bench) digestInLog(pod string) string {
 	log, err := b.CoreV1().Pods(b.Namespace).GetLogs(pod, &corev1.PodLogOptions{Follow: true}).Stream(b.ctx)
 	must(err)
 	defer log.Close()
 	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if match := regexp.MustCompile(`Images \((sha256:\w+)`).FindStringSubmatch(lines.Text()); match != nil {
-			return repository + "@" + match[1]
+		if match := pushed.FindStringSubmatch(lines.Text()); match != nil {
+			return match[1]
 		}
 	}
 	panic("the bare build has failed")

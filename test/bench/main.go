@@ -22,7 +22,7 @@ type bench struct {
 }
 
 func main() {
-	rows := flag.String("rows", "", "run only the groups that match: push, tree, list, start, crowd, data, system")
+	rows := flag.String("rows", "", "the groups to run, of: push, tree, list, start, crowd, data, system, dockerfile")
 	flag.Parse()
 	cluster, err := testbed.Connect()
 	must(err)
@@ -32,7 +32,7 @@ func main() {
 		run  func(bench)
 	}{
 		{"start", bench.startUp}, {"push", bench.pushes}, {"tree", bench.trees}, {"crowd", bench.crowd},
-		{"list", bench.listing}, {"data", bench.data}, {"system", bench.system},
+		{"list", bench.listing}, {"data", bench.data}, {"system", bench.system}, {"dockerfile", bench.dockerfile},
 	} {
 		if regexp.MustCompile(*rows).MatchString(group.name) {
 			run(cluster, group.run)

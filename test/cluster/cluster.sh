@@ -36,6 +36,10 @@ up() {
   if [ "$PROFILE" != demo ]; then
     ln -s "$CACHE/helm/env/bin/helm" "$CACHE/krew/validate-krew-manifest" "$STATE/bin/"
     ln -s "$CACHE/krew/krew" "$STATE/bin/kubectl-krew"
+    mkdir "$STATE/podman" # which is not on the PATH, so that a transcript chooses to have it
+    ln -s "$HERE/podman.sh" "$STATE/podman/podman"
+    ln -s "$CACHE/podman" "$STATE/podman/files"
+    ln -s "$CACHE/layer-busybox/layer.tar.gz" "$STATE/podman/busybox.tar.gz"
   fi
 
   say "starting Kubernetes, and loading the images"

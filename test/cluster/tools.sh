@@ -59,6 +59,12 @@ node_programs() {
   for name in ip{,6}tables{,-save,-restore}; do ln -s ../usr/sbin/xtables-legacy-multi "links/$name"; done
 }
 
+podman_programs() {
+  refresh_apt
+  # shellcheck disable=SC2046
+  unpack_debs . conmon $(with_libraries "$@" conmon | grep -vx -e libc6 -e libgcc-s1 -e libcrypt1)
+}
+
 # go_programs VERSION PACKAGE... builds programs of test/tools. The version is there so that a new one is built again.
 go_programs() { CGO_ENABLED=0 go build -C "$ROOT/test/tools" -ldflags '-s -w' -o "$PWD/" "${@:2}"; }
 
@@ -102,6 +108,7 @@ full)
   for_demo
   cached helm "downloading Helm" conda kubernetes-helm=4
   cached krew "compiling krew" go_programs "$(version_of krew)" sigs.k8s.io/krew/cmd/{krew,validate-krew-manifest}
+  cached podman "downloading podman" podman_programs podman crun
   test_layers
   ;;
 nodes)

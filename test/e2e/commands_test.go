@@ -56,6 +56,7 @@ var commands = map[string]command{
 	"foreign-image": foreignImage,
 	"app-layers":    appLayers,
 	"image-files":   imageFiles,
+	"image-has":     imageHas,
 	"flux-valid":    fluxValid,
 	"wrote-nothing": wroteNothing,
 }

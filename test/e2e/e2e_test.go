@@ -110,6 +110,8 @@ func setUp(env *testscript.Env, role string) error {
 	for name, value := range map[string]string{
 		"NS": namespace, "ROLE": role, "ROOT": cluster.Root, "HOME": home,
 		"KUBECONFIG": filepath.Join(home, "dev"), "ADMIN_KUBECONFIG": filepath.Join(home, "admin"),
+		// The machine's own docker and podman must not answer.
+		"DOCKER_HOST": "unix://" + home + "/none", "CONTAINER_HOST": "unix://" + home + "/none",
 	} {
 		env.Setenv(name, value)
 	}

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"archive/tar"
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -106,6 +107,26 @@ func imageFiles(ts *testscript.TestScript, _ bool, args []string) {
 			fmt.Fprintf(ts.Stdout(), "%v %d:%d %s\n", entry.FileInfo().Mode(), entry.Uid, entry.Gid, entry.Name)
 		}
 		ts.Check(content.Close())
+	}
+}
+
+// image-has IMAGE TEXT wants the text in the image's configuration, or anywhere in a layer.
+func imageHas(ts *testscript.TestScript, negated bool, args []string) {
+	image, err := crane.Pull(onHost(args[0]), loginFor(ts, args[0])...)
+	ts.Check(err)
+	config, err := image.RawConfigFile()
+	ts.Check(err)
+	layers, err := image.Layers()
+	ts.Check(err)
+	all := bytes.NewBuffer(config)
+	for _, layer := range layers {
+		content, err := layer.Uncompressed()
+		ts.Check(err)
+		_, err = all.ReadFrom(content)
+		ts.Check(errors.Join(err, content.Close()))
+	}
+	if bytes.Contains(all.Bytes(), []byte(args[1])) == negated {
+		ts.Fatalf("the image has %q: %t", args[1], negated)
 	}
 }
 

@@ -15,6 +15,7 @@ test_layers() {
   cached layer-node "packing Node.js" node_layer
   cached layer-postgres "packing PostgreSQL" conda_layer postgresql=18
   cached layer-valkey "packing Valkey" conda_layer valkey-server=9
+  cached layer-kaniko "compiling Kaniko" kaniko_layer v1.28.3
 }
 
 # The servers and tools that only "make test-catalog" needs.
@@ -80,6 +81,19 @@ lifecycle_layer() {
   for program in lifecycle launcher; do
     for format in cdx spdx syft; do echo '{}' >"root/cnb/lifecycle/$program.sbom.$format.json"; done
   done
+  pack_root
+}
+
+# As Kaniko's debug image has it: BusyBox lies apart, since a build replaces all else.
+kaniko_layer() {
+  mkdir -p root/{bin,busybox,kaniko/.docker,workspace}
+  CGO_ENABLED=0 GOBIN=$PWD/root/kaniko go install -ldflags '-s -w' "github.com/osscontainertools/kaniko/cmd/"{executor,warmer}"@$1"
+  refresh_apt
+  unpack_debs debian busybox-static
+  mv debian/bin/busybox root/busybox/
+  for applet in $(root/busybox/busybox --list | grep -vx busybox); do ln -s busybox "root/busybox/$applet"; done
+  ln -s /busybox/sh root/bin/sh
+  rm -rf debian
   pack_root
 }
 

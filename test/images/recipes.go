@@ -50,6 +50,13 @@ func (w *workshop) recipes() ([]recipe, error) {
 	if w.demo {
 		return recipes, nil
 	}
+	recipes = append(recipes, recipe{name: "martizih/kaniko:v1.28.3-debug", layers: []string{"kaniko"}, config: v1.Config{
+		Entrypoint: []string{"/kaniko/executor"}, WorkingDir: "/workspace", Volumes: map[string]struct{}{"/busybox": {}},
+		Env: []string{
+			"PATH=/usr/local/bin:/kaniko:/busybox", "HOME=/root", "USER=root",
+			"SSL_CERT_DIR=/kaniko/ssl/certs", "DOCKER_CONFIG=/kaniko/.docker/",
+		},
+	}})
 	servers, err := w.servers(postgres, valkey)
 	return append(recipes, servers...), err
 }

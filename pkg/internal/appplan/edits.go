@@ -220,6 +220,10 @@ func Rebase(skipOthers bool) Request {
 		switch {
 		case !builtHere && skipOthers:
 			d.Skip = true
+		case image.Engine != "":
+			return fault.Invalid.Errorf("%s is built from a Dockerfile, whose steps may depend on the very base "+
+				"that they ran on, so it cannot be rebased", s.Name).
+				Advise("Build it on the newest base: kubectl epinio app restage %s", s.Name)
 		case !builtHere:
 			return fault.Invalid.Errorf("%s does not run an image that was built for it, so it cannot be rebased", s.Name).
 				Advise("Push a new image instead.")

@@ -22,6 +22,10 @@ func Push(change appspec.Change, code Code, services map[string]Service) Request
 			spec.Origin = code.Origin
 			spec.Project = code.Project
 			spec.Ignore = code.Ignore
+			spec.Dockerfile = code.Dockerfile
+			if own := spec.Staging; !own.UsesDockerfile() && len(own.Target)+len(own.BuildArgs)+len(own.BuildSecrets) > 0 {
+				d.warnf("a target, build arguments and build secrets are only for the build mode dockerfile")
+			}
 			d.takeProcfile(s, code.Procfile, change)
 			return nil
 		},
@@ -81,10 +85,11 @@ func checkRequired(s Stored, d Draft, f Facts) error {
 
 // Code is what the record keeps about the code of a push.
 type Code struct {
-	Origin   appspec.Origin
-	Project  appspec.Project
-	Procfile appspec.Procfile
-	Ignore   []string
+	Origin     appspec.Origin
+	Project    appspec.Project
+	Procfile   appspec.Procfile
+	Ignore     []string
+	Dockerfile string
 }
 
 // Build is Push without its services and its rollout.

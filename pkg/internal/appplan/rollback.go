@@ -49,6 +49,9 @@ func Rollback(revision int, imageOnly bool) Request {
 		d.notef("Rolling %s back to revision %d (%s)", s.Name, target.Number, summarize(then))
 		if imageOnly {
 			d.Record.Spec.Origin, d.Record.Spec.Project = then.Spec.Origin, then.Spec.Project
+			d.Record.Spec.Dockerfile = then.Spec.Dockerfile
+			staging, was := &d.Record.Spec.Staging, then.Spec.Staging
+			staging.BuildMode, staging.DockerfilePath, staging.Target = was.BuildMode, was.DockerfilePath, was.Target
 			d.Record.Spec.Procfile.Commands = then.Spec.Procfile.Commands
 			d.Record.Spec.Procfile.Profile = then.Spec.Procfile.Profile
 			d.Record.Spec.Procfile.ReleaseIgnored = then.Spec.Procfile.ReleaseIgnored

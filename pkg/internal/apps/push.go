@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
 	"github.com/epinio/kubectl-epinio/pkg/internal/build"
 	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -20,6 +22,8 @@ type Push struct {
 	BuildOnly bool
 	// ClearCache builds from nothing, even if nothing has changed.
 	ClearCache bool
+	// Engine, if set, overrides the setting buildEngine.
+	Engine appspec.Engine
 	// Exclude and Standby are for watching: further files to leave out, and the Job that was started ahead of time.
 	Exclude []string
 	Standby *build.Standby
@@ -63,6 +67,7 @@ func (m Manager) Push(ctx context.Context, push Push) (Result, error) {
 func (push Push) ChangeFor(target checkout.Target, code checkout.Code) Change {
 	recorded := appplan.Code{
 		Origin: code.Origin, Project: code.Project, Procfile: code.Procfile, Ignore: target.Rules().Ignore,
+		Dockerfile: code.Dockerfile,
 	}
 	change := Change{Request: appplan.Push(target.Change, recorded, target.Services), Image: build.Given{}}
 	change.Request.MayCreate = !push.MustExist
@@ -72,8 +77,8 @@ func (push Push) ChangeFor(target checkout.Target, code checkout.Code) Change {
 		change.Request = appplan.AsCanary(change.Request, *push.Canary)
 	}
 	if code.Tree != nil {
-		change.Image = build.Buildpacks{
-			Source: code.Tree, Contents: code.Contents, ClearCache: push.ClearCache, Standby: push.Standby,
+		change.Image = build.FromSource{
+			Source: code.Tree, Contents: code.Contents, ClearCache: push.ClearCache, Standby: push.Standby, Engine: push.Engine,
 		}
 	}
 	return change
@@ -88,12 +93,23 @@ func (m Manager) surveyAndOpen(
 	var code checkout.Code
 	var codeErr error
 	var opener sync.WaitGroup
-	opener.Go(func() { code, codeErr = checkout.Open(reading, target.Change.Origin, rules, report) })
+	guess := target.Staging()
+	opener.Go(func() { code, codeErr = checkout.Open(reading, target.Change.Origin, guess, rules, report) })
 
 	s, err := m.survey(ctx, target.Name, true)
-	if err != nil {
+	if err == nil && s.survey.History.Exists() {
+		stored, _ := appstore.Values(s.survey.History.Own()) // the plan reports one that cannot be read
+		target.Stored = stored.Record.Spec.Staging
+	}
+	staging := target.Staging()
+	guessedWrong := staging.BuildMode != guess.BuildMode || staging.DockerfilePath != guess.DockerfilePath
+	if err != nil || guessedWrong {
 		stopReading()
 	}
 	opener.Wait()
+	if err == nil && guessedWrong { // only the record says that it has a Dockerfile
+		code.Close()
+		code, codeErr = checkout.Open(ctx, target.Change.Origin, staging, rules, report)
+	}
 	return s, code, cmp.Or(err, codeErr)
 }

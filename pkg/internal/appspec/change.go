@@ -18,8 +18,12 @@ type Change struct {
 	Origin             Origin
 
 	Builder, Registry, RegistrySecret string
-	// ResetStaging forgets the stored ones of those three.
+	BuildMode, DockerfilePath         string
+	// ResetStaging forgets the stored ones of those five.
 	ResetStaging bool
+
+	// BuildArgs are added to the rest, and last until a manifest is pushed.
+	BuildArgs map[string]string
 
 	// Memory, CPU and Autoscale last until a manifest is pushed. An empty Autoscale turns it off.
 	Memory, CPU string
@@ -40,6 +44,9 @@ type Declared struct {
 	Ignore        []string
 	BuildBindings []string
 	Probation     string
+	BuildTarget   string
+	BuildArgs     map[string]string
+	BuildSecrets  []string
 	// Required are variables that must have a value from somewhere else. They are checked, and not stored.
 	Required []string
 }
@@ -59,6 +66,8 @@ func (c Change) Over(weaker Change) Change {
 	c.Builder = cmp.Or(c.Builder, weaker.Builder)
 	c.Registry = cmp.Or(c.Registry, weaker.Registry)
 	c.RegistrySecret = cmp.Or(c.RegistrySecret, weaker.RegistrySecret)
+	c.BuildMode = cmp.Or(c.BuildMode, weaker.BuildMode)
+	c.DockerfilePath = cmp.Or(c.DockerfilePath, weaker.DockerfilePath)
 	c.Declared = cmp.Or(c.Declared, weaker.Declared)
 	return c
 }
@@ -87,17 +96,11 @@ func (s Spec) Apply(c Change, place Place) Spec {
 		maps.DeleteFunc(s.Settings, func(_, value string) bool { return value == "" })
 	}
 	s.Origin = cmp.Or(c.Origin, s.Origin)
-	if c.ResetStaging {
-		s.Staging = Staging{Bindings: s.Staging.Bindings}
-	}
-	s.Staging.Builder = cmp.Or(c.Builder, s.Staging.Builder)
-	s.Staging.Registry = cmp.Or(c.Registry, s.Staging.Registry)
-	s.Staging.RegistrySecret = cmp.Or(c.RegistrySecret, s.Staging.RegistrySecret)
+	s.Staging = s.Staging.Apply(c)
 	if d := c.Declared; d != nil {
 		s.Runtime = d.Runtime
 		s.Ignore = d.Ignore
 		s.Probation = d.Probation
-		s.Staging.Bindings = Set(d.BuildBindings)
 	}
 	s.Runtime.Memory, s.Runtime.CPU = cmp.Or(c.Memory, s.Runtime.Memory), cmp.Or(c.CPU, s.Runtime.CPU)
 	s.Runtime.Autoscale = cmp.Or(c.Autoscale, s.Runtime.Autoscale)

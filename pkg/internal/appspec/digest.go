@@ -35,6 +35,8 @@ type BuildPlatform struct {
 	Environment map[string]string `json:"Environment"`
 	// Group takes the place of the builder's order. Each buildpack has its version.
 	Group []Buildpack `json:"Group"`
+	// Files are for a Dockerfile, by their paths in the folder platform.
+	Files map[string][]byte `json:"Files,omitzero"`
 }
 
 // BuildInputs are all that decides the result of a build. A push whose inputs have the stored digest builds nothing.

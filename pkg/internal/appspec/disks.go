@@ -190,3 +190,14 @@ func (v *validator) volumeUser(s Spec, name string) {
 			"or set 'shared: true' with a storage class that has ReadWriteMany", name, user)
 	}
 }
+
+// Mounts reports whether a folder is a volume or a scratch folder, or lies within one.
+func (d Disks) Mounts(folder string) bool {
+	paths := slices.Clone(d.Scratch)
+	for _, volume := range d.Volumes {
+		paths = append(paths, volume.Path)
+	}
+	return slices.ContainsFunc(paths, func(own string) bool {
+		return strings.HasPrefix(path.Clean(folder)+"/", AbsolutePath(own)+"/")
+	})
+}

@@ -53,7 +53,7 @@ func Generate(r Record, around Surroundings) Running {
 		},
 		UserConfig: around.UserConfig, ChartConfig: r.Chart.Config,
 		Workload: Workload{
-			Name: names.Workload(r.Name), Port: spec.Port(), HealthCheck: cmp.Or(spec.Runtime.HealthCheck, checkPort),
+			Name: names.Workload(r.Name), Port: r.Port(), HealthCheck: cmp.Or(spec.Runtime.HealthCheck, checkPort),
 			Processes: r.processes(around), Tasks: r.tasks(around), Autoscale: spec.autoscale(),
 			HealthTimeout: seconds(spec.Runtime.HealthCheckTimeout), Liveness: spec.Runtime.liveness(),
 			Protocol: spec.Runtime.Protocol, Ports: spec.Runtime.Ports,
@@ -120,6 +120,8 @@ func (i Image) Identity(policy podpolicy.Policy) Identity {
 	switch {
 	case policy.AssignsUIDs, user == SomeNumericUser, err == nil && uid > 0:
 		return Identity{}
+	case i.UID > 0:
+		return Identity{UID: i.UID, GID: i.GID}
 	case i.Builder.UID > 0: // the owner of the app's files
 		return Identity{UID: i.Builder.UID, GID: i.Builder.GID}
 	case policy.AllowsRoot:

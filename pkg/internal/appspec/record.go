@@ -12,6 +12,7 @@ import (
 var Features = format.Features[Record]{
 	"canary":     func(r Record) bool { return r.Canary != nil },
 	"disks":      func(r Record) bool { return !Same(r.Spec.Runtime.Disks, Disks{}) },
+	"dockerfile": func(r Record) bool { return r.Spec.Staging.UsesDockerfile() || r.Image.Engine != "" },
 	"edge":       func(r Record) bool { return !Same(r.Spec.Runtime.Edge, Edge{}) },
 	"health":     func(r Record) bool { return r.Spec.Runtime.usesHealth() },
 	"metadata":   func(r Record) bool { return !Same(r.Spec.Runtime.Metadata, Metadata{}) },
@@ -78,6 +79,10 @@ type Image struct {
 	// Launcher is set if buildpacks made the image, so that commands need their environment.
 	Launcher bool `json:"launcher,omitempty"`
 
+	// UID and GID are those of a User that is a name, if they had to be looked up.
+	UID int64 `json:"uid,omitempty"`
+	GID int64 `json:"gid,omitempty"`
+
 	// The rest is empty for an image that was given.
 	Pushed    string  `json:"pushed,omitempty"` // Reference, as pods see the registry
 	PlainHTTP bool    `json:"plainHTTP,omitempty"`
@@ -86,6 +91,9 @@ type Image struct {
 	Inputs    string  `json:"inputs,omitempty"` // the digest of that and of all else that decides the build
 	Builder   Builder `json:"builder,omitzero"`
 	Commit    Commit  `json:"commit,omitzero"`
+	// Engine has built it from a Dockerfile, which exposes Port.
+	Engine Engine `json:"engine,omitempty"`
+	Port   int32  `json:"port,omitempty"`
 	// BuiltFor is another app, if this is a copy of its image. Then the source is on that app's volume.
 	BuiltFor string `json:"builtFor,omitempty"`
 }

@@ -38,6 +38,8 @@ type Spec struct {
 	Project Project  `json:"project,omitzero"`
 
 	Procfile Procfile `json:"procfile,omitzero"`
+	// Dockerfile is the text of the one that was last pushed.
+	Dockerfile string `json:"dockerfile,omitempty"`
 	// Preview names the one that the app is a part of.
 	Preview string `json:"preview,omitempty"`
 }
@@ -135,13 +137,29 @@ type Staging struct {
 	RegistrySecret string `json:"registrySecret,omitempty" yaml:"registry_secret,omitempty"`
 	// Bindings are configurations that the build sees, and the running app does not.
 	Bindings []string `json:"bindings,omitempty" yaml:"bindings,omitempty"`
+
+	// BuildMode is DockerfileMode, or empty for buildpacks. The rest is only for that mode.
+	BuildMode string `json:"buildMode,omitempty" yaml:"buildMode,omitempty"`
+	// DockerfilePath starts at the top of the source.
+	DockerfilePath string `json:"dockerfilePath,omitempty" yaml:"dockerfilePath,omitempty"`
+	Target         string `json:"target,omitempty" yaml:"target,omitempty"`
+	// A build argument with no value has that of the app's variable of the same name.
+	BuildArgs map[string]string `json:"buildArgs,omitempty" yaml:"buildArgs,omitempty"`
+	// BuildSecrets name variables of the app.
+	BuildSecrets []string `json:"buildSecrets,omitempty" yaml:"buildSecrets,omitempty"`
 }
 
 // portSetting is the chart value by which upstream's users choose the port.
 const portSetting = "appListeningPort"
 
+// Port is where Web must listen, unless its image has another say.
+func (s Spec) Port() int32 { return cmp.Or(s.ChosenPort(), 8080) }
+
 // Port is where Web must listen.
-func (s Spec) Port() int32 {
+func (r Record) Port() int32 { return cmp.Or(r.Spec.ChosenPort(), r.Image.Port, r.Spec.Port()) }
+
+// ChosenPort is 0 if the user has named none.
+func (s Spec) ChosenPort() int32 {
 	number := func(text string) int32 {
 		port, err := strconv.ParseUint(text, 10, 16)
 		if err != nil {
@@ -149,7 +167,7 @@ func (s Spec) Port() int32 {
 		}
 		return int32(port)
 	}
-	return cmp.Or(number(s.Settings[portSetting]), s.Runtime.Port, number(s.Environment["PORT"]), 8080)
+	return cmp.Or(number(s.Settings[portSetting]), s.Runtime.Port, number(s.Environment["PORT"]))
 }
 
 // HasInstances reports whether any process is meant to run.

@@ -59,6 +59,7 @@ func (s Spec) Validate() error {
 	if _, err := settings.ParseDuration(s.Probation); s.Probation != "" && err != nil {
 		v.Addf("probation %q is not valid: %v", s.Probation, err)
 	}
+	v.dockerfile(s)
 	v.runtime(s.Runtime)
 	v.disks(s)
 	v.health(s.Runtime)

@@ -196,5 +196,5 @@ func (v Values) RunningImage() Image {
 		image.Reference, image.Pushed = running, pushed+"@"+digest
 		return image
 	}
-	return Image{Reference: running, Launcher: v.Epinio.StageID != ""}
+	return Image{Reference: running, Launcher: v.Epinio.StageID != "" && image.Engine == ""}
 }

@@ -1,6 +1,7 @@
 package appstatus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -58,7 +59,8 @@ func (r Reader) inventoryItem(ctx context.Context, app appstore.Entry) view.Item
 	return view.Item{
 		Meta: view.Meta{Name: app.Name, Namespace: app.Namespace}, Kind: "app",
 		Chart: record.Chart.Name, ChartVersion: record.Chart.Version, Images: images,
-		Builder: record.Image.Builder.Name, Buildpacks: base.Buildpacks, Base: base.RunImage, NewerBase: base.Outdated,
+		Builder:    cmp.Or(record.Image.Builder.Name, string(record.Image.Engine)),
+		Buildpacks: base.Buildpacks, Base: base.RunImage, NewerBase: base.Outdated,
 	}
 }
 
@@ -67,6 +69,11 @@ func (r Reader) SBOMs(ctx context.Context, name string) ([]image.SBOM, error) {
 	app, err := appstore.LoadDeployed(ctx, r.Cluster, name)
 	if err != nil {
 		return nil, err
+	}
+	if app.Values.RunningImage().Engine != "" {
+		return nil, fault.NotFound.
+			Errorf("%s has no bill of materials: buildpacks write one, and a Dockerfile does not", name).
+			Advise("Scan the image instead, with syft or trivy. To get it: kubectl epinio app export %s FOLDER", name)
 	}
 	ctx, closeTunnel := context.WithCancel(ctx)
 	defer closeTunnel()

@@ -119,6 +119,9 @@ func (s Copy) push(ctx context.Context, cluster *kube.Cluster, app App, target r
 	if err != nil {
 		return appspec.Image{}, err
 	}
+	if copied.Engine != "" && copied.Identity(app.Policy).UID == podpolicy.Nobody && copied.User != "" {
+		copied.UID, copied.GID = image.LookUpUser(s.Content, copied.User)
+	}
 	copied.Pushed = target.Push.Join(repository) + "@" + digest
 	copied.Reference = target.Pull.Join(repository) + "@" + digest
 	copying.Endf("Copied the image %.19s", digest)

@@ -25,6 +25,8 @@ type recipe struct {
 	platform appspec.BuildPlatform
 	// bindings are what the build's own bindings hold.
 	bindings []appspec.Binding
+	// docker is nil for buildpacks.
+	docker *dockerRecipe
 }
 
 func (r recipe) inputs(source string) appspec.BuildInputs {
@@ -36,11 +38,14 @@ func (r recipe) inputs(source string) appspec.BuildInputs {
 }
 
 // newRecipe works out how to build. What is known of the builder saves asking again.
-func newRecipe(ctx context.Context, app App, known appspec.Builder) (recipe, error) {
+func newRecipe(ctx context.Context, app App, known appspec.Builder, engine appspec.Engine) (recipe, error) {
 	spec := app.Record.Spec
 	b, err := app.newBuild(ctx)
 	if err != nil {
 		return recipe{}, err
+	}
+	if spec.Staging.UsesDockerfile() {
+		return recipe{app: app, build: b}.withDockerfile(ctx, engine)
 	}
 	b.Bindings = spec.Staging.Bindings
 	if err := checkPermissions(ctx, app); err != nil {
@@ -65,7 +70,7 @@ func newRecipe(ctx context.Context, app App, known appspec.Builder) (recipe, err
 	r.platform.Environment = preflight.BuildEnvironment(spec, r.build.Builder)
 	r.platform.Group, err = withVersions(spec.Project.Group, r.build.Builder)
 	if err != nil && known.Name != "" { // an earlier plugin remembered only one version of each buildpack
-		return newRecipe(ctx, app, appspec.Builder{})
+		return newRecipe(ctx, app, appspec.Builder{}, engine)
 	}
 	return r, err
 }

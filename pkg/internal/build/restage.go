@@ -27,7 +27,10 @@ func (s StoredSource) Prepare(ctx context.Context, app App) (Work, error) {
 			app.Record.Name, other).
 			Advise("To build it anew, push it with --clear-cache.")
 	}
-	r, err := newRecipe(ctx, app, appspec.Builder{})
+	r, err := newRecipe(ctx, app, appspec.Builder{}, "")
+	if err == nil && r.docker != nil {
+		_, err = r.chooseEngine(ctx)
+	}
 	return Work{
 		Image: appplan.Image{Step: step.BuildImage},
 		Make: func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) {
@@ -42,21 +45,27 @@ func (s StoredSource) Prepare(ctx context.Context, app App) (Work, error) {
 
 func (s StoredSource) run(ctx context.Context, cluster *kube.Cluster, r recipe) (appspec.Image, error) {
 	record := r.app.Record
-	input := staging.Input{Platform: r.platform}
-	if !s.Latest {
+	input := staging.Input{}
+	if !s.Latest || wasBuiltLocally(record.Image) { // in which case the volume can only have older source
 		input.Stored = record.Image.Source
 	}
-	built, err := Buildpacks{}.run(ctx, cluster, r, input)
+	built, err := FromSource{}.run(ctx, cluster, r, input)
 	missing, newer := errors.Is(err, staging.ErrNoSource), errors.Is(err, staging.ErrOtherSource)
+	// A commit can be fetched again. An engine of this machine stores no source, but the folder may still be as it was.
+	origin := record.Spec.Origin
 	switch {
-	case (missing || newer) && record.Spec.Origin.Git.URL != "": // the right commit can be fetched again
-		code, err := checkout.Open(ctx, record.Spec.Origin, source.Rules{Ignore: record.Spec.Ignore}, r.app.Report)
+	case (missing || newer) && (origin.Git.URL != "" || wasBuiltLocally(record.Image)):
+		code, err := checkout.Open(ctx, origin, record.Spec.Staging, source.Rules{Ignore: record.Spec.Ignore}, r.app.Report)
 		defer code.Close()
-		if err != nil {
+		if origin.Git.URL == "" && (err != nil || code.Tree.Digest() != record.Image.Source) {
+			return appspec.Image{}, fault.NotFound.Errorf("%s was built by %s, from %s, and the same files are not "+
+				"found there", record.Name, record.Image.Engine, origin.Path).
+				Advise("Push it again, with --clear-cache if nothing has changed.")
+		} else if err != nil {
 			return appspec.Image{}, err
 		}
 		input.Tree = code.Tree
-		return Buildpacks{}.run(ctx, cluster, r, input)
+		return FromSource{}.run(ctx, cluster, r, input)
 	case missing:
 		return built, fault.NotFound.Errorf("the source of %s is not stored in the cluster", record.Name).
 			Advise("Push it again.")
@@ -68,4 +77,8 @@ func (s StoredSource) run(ctx context.Context, cluster *kube.Cluster, r recipe) 
 	default:
 		return built, err
 	}
+}
+
+func wasBuiltLocally(image appspec.Image) bool {
+	return image.Engine != "" && image.Engine != appspec.Kaniko
 }

@@ -3,6 +3,8 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/preflight"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
+	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
 )
 
 // Code is an origin made ready for a build.
@@ -25,6 +28,8 @@ type Code struct {
 	Tree     *source.Tree
 	Procfile appspec.Procfile
 	Contents preflight.Source
+	// Dockerfile is its text, if the source is built by one.
+	Dockerfile string
 
 	tempDir string
 }
@@ -37,8 +42,10 @@ func (c Code) Close() {
 }
 
 // Open clones or unpacks an origin if need be, and scans its files.
-// The result must be closed even if there is an error.
-func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report progress.Reporter) (Code, error) {
+// The result must be closed even if there is an error. The staging says how it is going to be built.
+func Open(
+	ctx context.Context, origin appspec.Origin, staging appspec.Staging, rules source.Rules, report progress.Reporter,
+) (Code, error) {
 	code := Code{Origin: origin}
 	if origin.Container != "" {
 		return code, nil
@@ -47,7 +54,13 @@ func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report
 	if err != nil {
 		return code, err
 	}
-	descriptor, err := manifest.LoadProject(root, report)
+	var descriptor manifest.Descriptor
+	var dockerIgnore *source.DockerIgnore
+	if staging.UsesDockerfile() {
+		dockerIgnore, err = code.readDockerfile(root, staging.DockerfileName())
+	} else {
+		descriptor, err = manifest.LoadProject(root, report)
+	}
 	if err != nil {
 		return code, err
 	}
@@ -60,6 +73,7 @@ func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report
 	if code.Origin.Archive {
 		rules = source.Rules{Everything: true}
 	}
+	rules.Docker = dockerIgnore
 	rules.Tracked = origin.Git.URL != ""
 	rules.Include = descriptor.Include
 	rules.Exclude = slices.Concat(descriptor.Exclude, rules.Exclude)
@@ -72,8 +86,45 @@ func Open(ctx context.Context, origin appspec.Origin, rules source.Rules, report
 	if err != nil {
 		return code, err
 	}
-	code.inspect(report)
+	code.Procfile.Read = true
+	if !staging.UsesDockerfile() {
+		code.inspect(report)
+	}
 	return code, nil
+}
+
+// longestDockerfile keeps the app's record small.
+const longestDockerfile = 64 << 10
+
+func (c *Code) readDockerfile(root, name string) (_ *source.DockerIgnore, err error) {
+	path := filepath.FromSlash(name)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(root, path)
+	}
+	if c.tempDir != "" && !isWithin(root, path) { // of what is not the user's own folder
+		return nil, fault.Invalid.Errorf("the Dockerfile %s is not within the source", name)
+	}
+	c.Dockerfile, err = textfile.Read(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fault.Invalid.Errorf("the source has no %s", name).
+			Advise("Its path starts at the top of the source: see --dockerfile-path.").
+			Advise("For buildpacks, pass --build-mode buildpack.")
+	case err != nil:
+		return nil, err
+	case len(c.Dockerfile) > longestDockerfile:
+		return nil, fault.Invalid.Errorf("%s is larger than the limit of 64 KiB", name).
+			Advise("Move long scripts into files of their own.")
+	}
+	return source.ReadDockerIgnore(root, path)
+}
+
+// isWithin follows links. It is true of what does not exist.
+func isWithin(root, path string) bool {
+	root, rootErr := filepath.EvalSymlinks(root)
+	path, pathErr := filepath.EvalSymlinks(path)
+	relative, err := filepath.Rel(root, path)
+	return pathErr != nil || rootErr == nil && err == nil && filepath.IsLocal(relative)
 }
 
 // inspect finds out what the scanned source is, and how it wants to be run.

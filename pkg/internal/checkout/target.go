@@ -28,6 +28,8 @@ type Options struct {
 	Change         appspec.Change
 	// EnvFiles are dotenv files, whose variables give way to the change's own. They are not uploaded.
 	EnvFiles []string
+	// Stored is for a watch, which reads the source again and again: see Target.
+	Stored appspec.Staging
 	// Expected, if set, is an earlier target. The options must still be about the same app.
 	Expected *Target
 }
@@ -40,8 +42,14 @@ type Target struct {
 	// Services are those that the manifest names or declares.
 	Services map[string]appplan.Service
 
+	// Stored is how the app was last built, once that is known.
+	Stored appspec.Staging
+
 	envFiles []string
 }
+
+// Staging says how the app is going to be built.
+func (t Target) Staging() appspec.Staging { return t.Stored.Apply(t.Change) }
 
 // Resolve reads the manifest, and lays the options over it. The target has an origin unless nothing gives one.
 func (o Options) Resolve(report progress.Reporter) (Target, error) {
@@ -64,7 +72,7 @@ func (o Options) over(file manifest.Manifest) (t Target, err error) {
 			Advise("Give one of --path, --git and --container-image-url.")
 	}
 	given.Path = o.inDir(given.Path)
-	t = Target{Manifest: file, Change: o.Change.Over(file.Change()), Services: servicesOf(file)}
+	t = Target{Manifest: file, Change: o.Change.Over(file.Change()), Services: servicesOf(file), Stored: o.Stored}
 	if err := o.readEnvFiles(&t); err != nil {
 		return Target{}, err
 	}

@@ -67,6 +67,7 @@ func (a *App) push(ctx context.Context, m apps.Manager, r round) outcome {
 	pushed := outcome{err: err, tell: func() { a.Pushed(result, err) }}
 	if err == nil {
 		pushed.worked = []string{push.Expected.Name}
+		a.Push.Stored = result.Values.Record.Spec.Staging
 	}
 	return pushed
 }

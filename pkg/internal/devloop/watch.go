@@ -150,17 +150,20 @@ func scanSource(ctx context.Context, target checkout.Target) (state string, fold
 	}
 	rules := target.Rules()
 	rules.Exclude = slices.Concat(rules.Exclude, editorTempFiles)
-	code, err := checkout.Open(ctx, target.Change.Origin, rules, nil)
+	code, err := checkout.Open(ctx, target.Change.Origin, target.Staging(), rules, nil)
 	code.Close() // its index is all that is needed
 	if err != nil {
 		return err.Error(), nil
+	}
+	if staging := target.Staging(); staging.UsesDockerfile() { // which may be in a folder that is left out
+		folders = append(folders, filepath.Join(code.Tree.Root, filepath.Dir(staging.DockerfileName())))
 	}
 	if !code.Origin.Archive {
 		for _, folder := range code.Tree.Folders {
 			folders = append(folders, filepath.Join(code.Tree.Root, folder))
 		}
 	}
-	return appspec.Digest(code.Project, code.Tree.Digest()), folders
+	return appspec.Digest(code.Project, code.Dockerfile, code.Tree.Digest()), folders
 }
 
 // foldersOf returns the top of each source, and the folder of the manifest.

@@ -140,6 +140,7 @@ func (b *bundle) writeRecord() error {
 	record.Spec.Origin = appspec.Origin{}
 	record.Spec.Staging = appspec.Staging{}
 	record.Spec.Project = appspec.Project{}
+	record.Spec.Dockerfile = ""
 	record.Spec.Ignore = nil
 	record.Image.Source, record.Image.Inputs = "", ""
 	record.Spec.Environment = map[string]string{}

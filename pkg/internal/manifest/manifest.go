@@ -214,11 +214,13 @@ func (m Manifest) Change() appspec.Change {
 		Instances: c.Instances, ReplaceEnvironment: c.ReplaceEnv, Routes: c.Routes, Configurations: c.Configurations,
 		Chart: c.AppChart, Settings: c.Settings, Origin: m.origin(),
 		Builder: m.Staging.Builder, Registry: m.Staging.Registry, RegistrySecret: m.Staging.RegistrySecret,
+		BuildMode: m.Staging.BuildMode, DockerfilePath: m.Staging.DockerfilePath,
 	}
 	if m.Path != "" {
 		change.Declared = &appspec.Declared{
 			Environment: c.Environment, Runtime: c.Runtime, Ignore: c.Ignore, BuildBindings: m.Staging.Bindings,
 			Probation: c.Probation, Required: c.RequiredEnv,
+			BuildTarget: m.Staging.Target, BuildArgs: m.Staging.BuildArgs, BuildSecrets: m.Staging.BuildSecrets,
 		}
 	}
 	return change

@@ -136,9 +136,6 @@ func (c *Client) answer(ctx context.Context, r apiRequest) (io.ReadCloser, error
 }
 
 func (c *Client) answerWrite(r apiRequest) (io.ReadCloser, error) {
-	if r.query.Has("dryRun") {
-		return c.cluster.onTrial(r)
-	}
 	w := Write{Verb: r.verb, Resource: r.plural, Namespace: r.namespace, Name: r.name}
 	if r.verb == "create" || r.verb == "update" {
 		r.object = newObject(r.resource)
@@ -146,6 +143,9 @@ func (c *Client) answerWrite(r apiRequest) (io.ReadCloser, error) {
 			return nil, err
 		}
 		w.Name = r.object.GetName()
+	}
+	if r.query.Has("dryRun") {
+		return c.cluster.onTrial(r)
 	}
 	var answer runtime.Object = statusObject(metav1.Status{Status: metav1.StatusSuccess})
 	err := c.write(w, func(done *Write) error {

@@ -5,8 +5,10 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -47,8 +49,23 @@ func (c *Cluster) startBuild(pod *corev1.Pod, variables map[string]string) {
 func (c *Cluster) publish(pod *corev1.Pod, variables map[string]string, content string) {
 	image := c.Registry.pushApp(variables["EPINIO_IMAGE"], content)
 	c.built[image.RepositoryStr()+"@"+image.DigestStr()] = true
-	c.print(pod, fmt.Sprintf("===> RESULT %s published %s x86_64", variables["EPINIO_TOKEN"], image.DigestStr()))
+	result := fmt.Sprintf("===> RESULT %s published %s x86_64", variables["EPINIO_TOKEN"], image.DigestStr())
+	if isKaniko(pod) {
+		var config bytes.Buffer
+		zipper := gzip.NewWriter(&config)
+		fmt.Fprintf(zipper, `{"config": {"User": "1000", "Cmd": ["serve"], "ExposedPorts": {"%d/tcp": {}}}}`, ExposedPort)
+		must(zipper.Close())
+		result += " " + base64.StdEncoding.EncodeToString(config.Bytes())
+	}
+	c.print(pod, result)
 	setExited(pod, 0)
+}
+
+// ExposedPort is that of every image from a Dockerfile.
+const ExposedPort = 3000
+
+func isKaniko(pod *corev1.Pod) bool {
+	return strings.HasPrefix(pod.Spec.Containers[0].WorkingDir, stagingjob.KanikoRoot)
 }
 
 // exec knows the receiver and the registry's pruning. Any other command prints its words.
@@ -61,7 +78,10 @@ func (c *Cluster) exec(ctx context.Context, r apiRequest, streams remotecommand.
 		return apierrors.NewBadRequest("the container is not running")
 	}
 	switch command := r.query["command"]; {
-	case slices.Equal(command, stagingjob.ReceiveCommand()):
+	case slices.Equal(command[:len(command)-1], stagingjob.ReceiveCommand()):
+		if root := command[len(command)-1]; (root == stagingjob.KanikoRoot) != isKaniko(pod) {
+			return fault.Exit(1)
+		}
 		return c.receive(ctx, pod, streams)
 	case len(command) > 5 && command[3] == "prune":
 		c.prune(command[5], command[6:])
@@ -150,7 +170,7 @@ func (c *Cluster) build(pod *corev1.Pod, volume types.UID, chain []generation, f
 		c.print(pod, "the source is broken", fmt.Sprintf("===> RESULT %s failed build 51", variables["EPINIO_TOKEN"]))
 		setExited(pod, 51)
 	} else {
-		c.publish(pod, variables, files.Digest())
+		c.publish(pod, variables, files.Digest()+pod.Spec.Containers[0].WorkingDir)
 	}
 	c.store(pod)
 	c.reconcile()

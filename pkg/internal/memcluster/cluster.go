@@ -77,6 +77,13 @@ func (c *Cluster) AddNamespace(name string) {
 	})
 }
 
+// AllowRoot gives a namespace the Pod Security "baseline".
+func (c *Cluster) AllowRoot(name string) {
+	c.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: name, Labels: map[string]string{podSecurityLabel: "baseline"},
+	}})
+}
+
 // Clone returns a cluster that goes on from the same state, and shares only the registry.
 // No command may be running, and pods must have had time to start: see Settle.
 func (c *Cluster) Clone() *Cluster {

@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 )
 
 // The registry, and the images that it starts with.
@@ -36,6 +38,9 @@ func newRegistry() *Registry {
 	r := &Registry{registry.New(registry.Logger(log.New(io.Discard, "", 0)))}
 	r.PatchRunImage("first")
 	r.push(PlainImage, empty.Image, v1.Config{User: "1000"})
+	defaults, err := settings.Merge()
+	must(err)
+	r.push(defaults.KanikoImage, empty.Image, v1.Config{})
 	r.push(Builder, empty.Image, v1.Config{
 		Env: []string{"CNB_USER_ID=1001", "CNB_GROUP_ID=1000"},
 		Labels: map[string]string{"io.buildpacks.builder.metadata": `{

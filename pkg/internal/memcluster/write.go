@@ -51,8 +51,16 @@ func (c *Cluster) change(r apiRequest) (*entry, error) {
 
 // onTrial answers a dry run, from a copy of the cluster.
 func (c *Cluster) onTrial(r apiRequest) (io.ReadCloser, error) {
+	if pod, isPod := r.object.(*corev1.Pod); isPod && r.verb == "create" {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if refusal := c.podRefusal(r.namespace, pod.Spec); refusal != "" {
+			return nil, apierrors.NewForbidden(r.resource.groupResource(), pod.Name, errors.New(refusal))
+		}
+		return r.encoding.body(pod), nil
+	}
 	if r.verb != "patch" {
-		return nil, apierrors.NewBadRequest("the cluster in memory has dry runs only of patches")
+		return nil, apierrors.NewBadRequest("the cluster in memory has dry runs only of patches and of new pods")
 	}
 	written, err := c.Clone().change(r)
 	if err != nil {

@@ -51,6 +51,8 @@ type Settings struct {
 
 	Builder             string                      `key:"builder"`
 	RunImage            string                      `key:"runImage"`
+	BuildEngine         string                      `key:"buildEngine" default:"auto"`
+	KanikoImage         string                      `key:"kanikoImage" default:"docker.io/martizih/kaniko:v1.28.3-debug"`
 	BuildResources      corev1.ResourceRequirements `key:"buildResources" default:"{requests: {cpu: 100m, memory: 512Mi}, limits: {cpu: 4, memory: 4Gi}}"` //nolint:lll // a tag cannot be split
 	BuildPlacement      Placement                   `key:"buildPlacement"`
 	BuildServiceAccount string                      `key:"buildServiceAccount"`
@@ -226,9 +228,19 @@ func check(key, value string) error {
 	case "registry", "registryPull", "imageMirror":
 		_, err := ParsePrefix(value)
 		return err
-	case "builder", "runImage", "rcloneImage":
+	case "buildEngine":
+		return CheckBuildEngine(value)
+	case "builder", "runImage", "rcloneImage", "kanikoImage":
 		_, err := name.ParseReference(value)
 		return err
+	}
+	return nil
+}
+
+// CheckBuildEngine refuses what is no wish for an engine.
+func CheckBuildEngine(value string) error {
+	if !slices.Contains([]string{"auto", "kaniko", "local", "docker", "podman"}, value) {
+		return errors.New("use auto, kaniko, local, docker or podman")
 	}
 	return nil
 }

@@ -30,6 +30,8 @@ type Rules struct {
 	Tracked bool
 	// Ignore is the manifest's list. It, or an .epinioignore, takes the place of .gitignore files.
 	Ignore []string
+	// Docker, if set, has a .dockerignore's patterns, which take the place of .gitignore files even if there are none.
+	Docker *DockerIgnore
 	// Include and Exclude are project.toml's, and apply on top.
 	Include, Exclude []string
 	// Buildpacks are folders that the build needs whole, whatever the other rules say.
@@ -81,7 +83,7 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	if err := s.hashFiles(ctx); err != nil {
 		return nil, err
 	}
-	if files, _ := s.Index.Totals(); files == 0 {
+	if files, _ := s.Index.Totals(); files == 0 && rules.Docker == nil { // a Dockerfile may need none
 		return nil, fault.Invalid.Errorf("there is no file to push in %s", root).
 			Advise("Check the folder (--path), and the rules in .epinioignore, .gitignore and project.toml.")
 	}
@@ -111,7 +113,7 @@ func (s *scanner) rootPatterns() (patterns, error) {
 	}
 	s.manifests, s.envFiles = s.within(s.Rules.Manifests), s.within(s.Rules.EnvFiles)
 	lines, found, err := readLines(filepath.Join(s.Root, ".epinioignore"))
-	if err != nil || found || len(s.Rules.Ignore) > 0 || s.Rules.Tracked {
+	if err != nil || found || len(s.Rules.Ignore) > 0 || s.Rules.Tracked || s.Rules.Docker != nil {
 		s.ownRules = slices.Concat(s.Rules.Ignore, lines)
 		return epinioPatterns(s.ownRules), err
 	}
@@ -146,6 +148,10 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 		if alwaysLeftOut || ignore.match(name, entry.IsDir()) || s.exclude.match(name, entry.IsDir()) {
 			continue
 		}
+		leftOut, hasExceptions := s.Rules.Docker.leavesOut(name)
+		if leftOut && (!hasExceptions || !entry.IsDir()) {
+			continue
+		}
 		wanted, decided := s.include.verdict(name, entry.IsDir())
 		wanted = wanted || included && !decided
 		if entry.IsDir() {
@@ -153,7 +159,7 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 			if err != nil {
 				return false, err
 			}
-			wanted = wanted || filled
+			wanted = wanted && !leftOut || filled
 		}
 		if wanted {
 			if err := s.add(name, entry); err != nil {

@@ -9,11 +9,14 @@ import (
 	"time"
 
 	"github.com/buildpacks/lifecycle/api"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/dockerfile"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -32,6 +35,9 @@ type Build struct {
 	App, Namespace string
 	Builder        appspec.Builder
 	Target         registry.Target
+	// Kaniko is true of a Dockerfile's build. Then the builder is only a name and a reference.
+	Kaniko     bool
+	BaseImages []string
 	// Previous is the app's newest image, whose layers may be reused.
 	Previous appspec.Image
 	Bindings []string
@@ -93,6 +99,37 @@ func (b Build) spec(id string) stagingjob.Spec {
 		spec.Registry.Patience = 20 * time.Second
 	}
 	return spec
+}
+
+func (b Build) job(spec stagingjob.Spec) *batchv1.Job {
+	if b.Kaniko {
+		return stagingjob.Kaniko(spec, b.BaseImages)
+	}
+	return stagingjob.Build(spec)
+}
+
+// root is where the build container has our folders.
+func (b Build) root() string {
+	if b.Kaniko {
+		return stagingjob.KanikoRoot
+	}
+	return ""
+}
+
+// Refusal asks whether the namespace would admit the build's pod, and writes nothing. It returns "" if so.
+func (b Build) Refusal(ctx context.Context, cluster *kube.Cluster) (string, error) {
+	job := b.job(b.spec(names.NewID()))
+	pod := &corev1.Pod{ObjectMeta: job.Spec.Template.ObjectMeta, Spec: job.Spec.Template.Spec}
+	pod.Name = job.Name
+	_, err := cluster.CoreV1().Pods(b.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	switch {
+	case err == nil, strings.Contains(err.Error(), "quota"): // which has nothing against Kaniko, and may be free by then
+		return "", nil
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		return err.Error(), nil
+	default:
+		return "", err
+	}
 }
 
 var privateECR = regexp.MustCompile(`^\d{12}\.dkr[.-]ecr`)
@@ -159,7 +196,7 @@ func (b Build) start(
 	}
 	id := names.NewID()
 	spec := b.spec(id)
-	wanted := stagingjob.Build(spec)
+	wanted := b.job(spec)
 	wanted.Annotations = annotations
 	job, err := jobs.Start(ctx, cluster, jobs.Spec{
 		Job: wanted, What: "the build", Failure: fault.BuildFailed, Report: report,
@@ -206,6 +243,8 @@ type Input struct {
 	// Stored is the digest that the stored source must then have. The empty one accepts any.
 	Stored   string
 	Platform appspec.BuildPlatform
+	// Dockerfile is for Kaniko, to tell which step has failed.
+	Dockerfile dockerfile.File
 }
 
 // The reasons why the stored source cannot be built.
@@ -213,3 +252,6 @@ var (
 	ErrNoSource    = errors.New("no source is stored")
 	ErrOtherSource = errors.New("the stored source is not the one that the app was built from")
 )
+
+// ErrNoBuildpack means that none has taken the source.
+var ErrNoBuildpack = errors.New("no buildpack")

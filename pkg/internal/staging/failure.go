@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/dockerfile"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
@@ -23,7 +24,9 @@ const checkFolder = "Check that the folder (--path) has the project's main file,
 	"and that no ignore rule hides it. Or choose another builder with --builder-image."
 
 // explain says why a build failed. The log is its last lines, which the user has just seen go by.
-func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory bool) *fault.Error {
+func (b Build) explain(
+	outcome stagingjob.Outcome, log []string, outOfMemory bool, steps *dockerfile.Follower,
+) *fault.Error {
 	said := func(words ...string) bool {
 		return slices.ContainsFunc(log, func(line string) bool {
 			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(line), word) })
@@ -41,10 +44,17 @@ func (b Build) explain(outcome stagingjob.Outcome, log []string, outOfMemory boo
 		return diskFull(nil)
 	case outcome.Code == codeKilled:
 		return failed("the build was killed during its %s phase", outcome.Phase).Advise("Run the command again.")
+	case outcome.Phase == "pull":
+		return failed("the build cannot pull one of its base images: %s", strings.Join(b.BaseImages, ", ")).Showing(log...).
+			Advise("Check the name. If it needs a login, add that to the registry Secret (--registry-secret).").
+			Advise("Pods must be able to reach it: see the settings imageMirror and httpsProxy.")
+	case b.Kaniko && outcome.Phase == "build":
+		return steps.Failure().Showing(log...).
+			Advise("Fix that, and push again. The whole log: kubectl epinio app logs %s --build", b.App)
 	case outcome.Code == codeNothingMatched:
-		return failed("no buildpack of %s recognises this source", builder).Advise(checkFolder)
+		return failed("%w of %s recognises this source", ErrNoBuildpack, builder).Advise(checkFolder)
 	case outcome.Code == codeDetectorCrashed: // as some of Paketo's do in any folder that is not theirs
-		return failed("no buildpack of %s recognises this source, and one of them failed while looking", builder).
+		return failed("%w of %s recognises this source, and one of them failed while looking", ErrNoBuildpack, builder).
 			Showing(log...).Advise(checkFolder)
 	case outcome.Code == codeBuildpackAPI:
 		return failed("a buildpack needs a Buildpack API that the lifecycle of %s lacks", builder).Showing(log...).

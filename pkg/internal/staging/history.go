@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/dockerfile"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -86,6 +87,7 @@ func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.Lo
 	}, options, func(line kube.Line) bool {
 		var found bool
 		_, line.Text, found = stagingjob.ParseOutcome(line.Text)
+		line.Text = dockerfile.Tidy(line.Text)
 		if !found || line.Text != "" {
 			emit(line)
 		}

@@ -22,6 +22,9 @@ func (p *uploadArchive) addPlatform(platform appspec.BuildPlatform) error {
 	for _, key := range slices.Sorted(maps.Keys(platform.Environment)) {
 		errs = append(errs, p.addFile("platform/env/"+key, []byte(platform.Environment[key])))
 	}
+	for _, name := range slices.Sorted(maps.Keys(platform.Files)) {
+		errs = append(errs, p.addFile("platform/"+name, platform.Files[name]))
+	}
 	if len(platform.Group) == 0 {
 		return errors.Join(errs...)
 	}

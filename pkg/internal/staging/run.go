@@ -2,17 +2,21 @@ package staging
 
 import (
 	"cmp"
+	"compress/gzip"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/dockerfile"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
@@ -34,6 +38,8 @@ type Run struct {
 
 	emptyVolume bool // the volume is known to hold no source, so all of it will be sent
 	pod         string
+	steps       dockerfile.Follower
+	config      v1.Config
 	injected    bool // with a sidecar, which may never end
 	ended       bool // by itself, so that its log is worth keeping
 }
@@ -41,6 +47,7 @@ type Run struct {
 // Finish uploads the input and waits for the image. The Job may go on for a while to save its cache.
 func (r *Run) Finish(ctx context.Context, input Input) (_ appspec.Image, err error) {
 	defer func() { r.cleanUp(ctx, err) }()
+	r.steps.File = input.Dockerfile
 	u := upload{Run: r, Input: input, packer: newPacker(ctx, input.Tree, input.Platform)}
 	defer func() { u.packer.close() }()
 	if r.emptyVolume && input.Tree != nil {
@@ -118,7 +125,11 @@ func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
 	var tail []string
 	err := r.cluster.Log(ctx, r.publisher(), kube.LogOptions{Follow: true}, func(line kube.Line) bool {
 		parsed, text, found := stagingjob.ParseOutcome(line.Text)
-		if !found || text != "" {
+		if r.steps.Read(text) {
+			tail = nil
+		}
+		if !dockerfile.IsChatter(text) && (!found || text != "") {
+			text = dockerfile.Tidy(text)
 			r.report.Send(progress.Event{Kind: progress.Output, Text: text, Build: true})
 			tail = append(tail[max(0, len(tail)-11):], text)
 			if strings.HasPrefix(text, "===> ") {
@@ -134,7 +145,7 @@ func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
 	case ctx.Err() != nil && outcome.Token == "":
 		return appspec.Image{}, fmt.Errorf("building: %w", context.Cause(ctx))
 	case outcome.Digest != "":
-		return r.image(outcome), nil
+		return r.image(outcome)
 	case kube.IgnoreNotFound(err) != nil:
 		return appspec.Image{}, err
 	}
@@ -142,21 +153,37 @@ func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
 	return appspec.Image{}, r.diagnose(ctx, outcome, tail)
 }
 
-func (r *Run) image(outcome stagingjob.Outcome) appspec.Image {
-	return appspec.Image{
+func (r *Run) image(outcome stagingjob.Outcome) (appspec.Image, error) {
+	built := appspec.Image{
 		Reference: r.Target.Pull.Join(names.Repository(r.App, r.Namespace)) + "@" + outcome.Digest,
 		Pushed:    r.repository() + "@" + outcome.Digest, PlainHTTP: r.Target.Push.PlainHTTP,
-		PullSecret: r.Target.Secret(), Architecture: image.Architecture(outcome.Machine),
-		User: r.Builder.RunUser, Launcher: true, StageID: r.id, Builder: r.Builder,
+		PullSecret: r.Target.Secret(), Architecture: image.Architecture(outcome.Machine), StageID: r.id,
 	}
+	if !r.Kaniko {
+		built.User, built.Launcher, built.Builder = r.Builder.RunUser, true, r.Builder
+		return built, nil
+	}
+	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(outcome.Config)))
+	var file v1.ConfigFile
+	if err == nil {
+		err = json.NewDecoder(unzipped).Decode(&file)
+	}
+	if err != nil {
+		return built, fault.BuildFailed.Errorf("the configuration of the new image cannot be read: %w", err)
+	}
+	r.config = file.Config
+	return built, nil
 }
+
+// Config is that of the image which Kaniko has built.
+func (r *Run) Config() v1.Config { return r.config }
 
 // diagnose asks the pod about a build that may have been killed, which its log cannot know.
 func (r *Run) diagnose(ctx context.Context, outcome stagingjob.Outcome, tail []string) error {
 	log := strings.ToLower(strings.Join(tail, "\n"))
 	perhapsKilled := outcome.Code == codeKilled || strings.Contains(log, "killed") || strings.Contains(log, "status 137")
 	if outcome.Token != "" && !perhapsKilled {
-		return r.explain(outcome, tail, false)
+		return r.explain(outcome, tail, false, &r.steps)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -172,7 +199,7 @@ func (r *Run) diagnose(ctx context.Context, outcome stagingjob.Outcome, tail []s
 		return fault.BuildFailed.Errorf("the build ended without a result").Showing(tail...).Showing(describe(pod, err)).
 			Advise("Run the command again.")
 	}
-	return r.explain(outcome, tail, outOfMemory)
+	return r.explain(outcome, tail, outOfMemory, &r.steps)
 }
 
 func describe(pod *corev1.Pod, err error) string {

@@ -3,6 +3,7 @@ package staging
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,9 +34,16 @@ func (r *Run) keepAlive(ctx context.Context, cluster *kube.Cluster) {
 	for kube.Pause(ctx, keepAliveEvery); ctx.Err() == nil; kube.Pause(ctx, keepAliveEvery) {
 		if pod := r.waitingPod(ctx, cluster); pod != nil {
 			builder := kube.Container{Pod: pod.Name, Name: stagingjob.BuildContainer}
-			_, _ = cluster.Output(ctx, builder, stagingjob.KeepAliveCommand()...)
+			_, _ = cluster.Output(ctx, builder, r.keepAliveCommand()...)
 		}
 	}
+}
+
+func (b Build) keepAliveCommand() []string {
+	if b.Kaniko {
+		return stagingjob.KanikoKeepAliveCommand()
+	}
+	return stagingjob.KeepAliveCommand()
 }
 
 const keepAliveEvery = 20 * time.Second
@@ -53,7 +61,7 @@ func (r *Run) waitingPod(ctx context.Context, cluster *kube.Cluster) *corev1.Pod
 func (r *Run) Claim(ctx context.Context, locked *kube.Cluster, b Build) bool {
 	have, want := r.spec(r.id), b.spec(r.id)
 	want.Token, want.Registry.Patience = have.Token, have.Registry.Patience
-	if !appspec.Same(have, want) || r.waitingPod(ctx, locked) == nil {
+	if !appspec.Same(have, want) || !slices.Equal(r.BaseImages, b.BaseImages) || r.waitingPod(ctx, locked) == nil {
 		return false
 	}
 	r.Builder, r.Target = b.Builder, b.Target

@@ -75,7 +75,7 @@ func retriable(err error) bool {
 
 func (u *upload) try(ctx context.Context) (*uploadArchive, error) {
 	c, err := openSession(ctx, func(ctx context.Context, streams kube.Streams) error {
-		return u.cluster.Exec(ctx, u.builder(), stagingjob.ReceiveCommand(), streams)
+		return u.cluster.Exec(ctx, u.builder(), append(stagingjob.ReceiveCommand(), u.root()), streams)
 	})
 	if err != nil {
 		return nil, err
@@ -116,6 +116,6 @@ func (u *upload) dropCache(ctx context.Context) bool {
 	}
 	u.cacheDropped = true
 	_, err := u.cluster.Output(ctx, u.builder(), "/bin/sh", "-c",
-		"rm -rf /volume/cache /volume/source/*.tar /volume/source/*.partial")
+		`cd "$0/volume" && rm -rf cache/* source/*.tar source/*.partial`, u.root())
 	return err == nil
 }

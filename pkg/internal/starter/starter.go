@@ -3,6 +3,7 @@ package starter
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -49,8 +50,18 @@ func (d *draft) has(name string) bool {
 	return err == nil
 }
 
-// Init writes a manifest into a folder that has none. The empty name means the one that it finds, or the folder's.
-func Init(folder, name string, report progress.Reporter) (Summary, error) {
+// Options say what to start from.
+type Options struct {
+	// Name defaults to the one that is found, and then to the folder's.
+	Name string
+	// Compose is a Compose file to import. Then nothing else is read.
+	Compose string
+	// UseDockerfile, if set, is asked whether a Dockerfile that is found is to be used.
+	UseDockerfile func() (bool, error)
+}
+
+// Init writes a manifest into a folder that has none.
+func Init(ctx context.Context, folder string, options Options, report progress.Reporter) (Summary, error) {
 	for _, existing := range manifest.DefaultNames {
 		if _, err := os.Lstat(filepath.Join(folder, existing)); err == nil {
 			return Summary{}, fault.InUse.Errorf("there is an %s here already", existing).Advise("Edit it, or remove it first.")
@@ -60,15 +71,16 @@ func Init(folder, name string, report progress.Reporter) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	d := &draft{folder: folder, report: report}
-	if err := d.readWorkspace(); err != nil {
+	d := &draft{folder: absolute, report: report}
+	if options.Compose != "" {
+		err = d.readCompose(ctx, options.Compose)
+	} else {
+		err = d.readFolder(options)
+	}
+	if err != nil {
 		return Summary{}, err
 	}
-	d.readProcfile()
-	if err := d.readAppJSON(); err != nil {
-		return Summary{}, err
-	}
-	d.manifest.Name = cmp.Or(name, d.manifest.Name, names.Simplify(filepath.Base(absolute)))
+	d.manifest.Name = cmp.Or(options.Name, d.manifest.Name, names.Simplify(filepath.Base(absolute)))
 	if err := names.Check("app", d.manifest.Name); err != nil {
 		return Summary{}, err
 	}
@@ -77,6 +89,40 @@ func Init(folder, name string, report progress.Reporter) (Summary, error) {
 		return Summary{}, err
 	}
 	return d.Summary, os.WriteFile(filepath.Join(folder, manifest.DefaultNames[0]), []byte(text), 0o644)
+}
+
+func (d *draft) readFolder(options Options) error {
+	for _, name := range []string{"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"} {
+		if d.has(name) {
+			d.leaveOutf("%s. To start from that instead, remove epinio.yml and run: kubectl epinio init --from %[1]s", name)
+		}
+	}
+	if err := d.readWorkspace(); err != nil {
+		return err
+	}
+	if err := d.offerDockerfile(options.UseDockerfile); err != nil {
+		return err
+	}
+	d.readProcfile()
+	return d.readAppJSON()
+}
+
+// offerDockerfile takes it unasked only if buildpacks would have nothing to go by.
+func (d *draft) offerDockerfile(ask func() (bool, error)) (err error) {
+	if !d.has("Dockerfile") {
+		return nil
+	}
+	use := !d.isApp(".") && len(d.manifest.Apps) == 0
+	if ask != nil && !use && len(d.manifest.Apps) == 0 {
+		use, err = ask()
+	}
+	if use {
+		d.manifest.Staging.BuildMode = appspec.DockerfileMode
+		d.Read = append(d.Read, "Dockerfile")
+	} else {
+		d.leaveOutf("Dockerfile. To build with it instead of buildpacks, add: staging: {buildMode: dockerfile}")
+	}
+	return err
 }
 
 func (d *draft) text() (string, error) {
@@ -97,21 +143,21 @@ func (d *draft) readProcfile() {
 		return
 	}
 	d.Read = append(d.Read, "Procfile")
-	commands := manifest.LoadProcfile(d.folder, d.report)
+	commands, runtime := manifest.LoadProcfile(d.folder, d.report), &d.manifest.Configuration.Runtime
 	for _, process := range (appspec.Procfile{Commands: commands}).Workers() {
 		instances := int32(1)
 		if slices.Contains([]string{"console", "rake", "shell"}, process) { // which people run by hand
 			instances = 0
 		}
-		d.setProcess(process, func(p *appspec.Process) { p.Instances = &instances })
+		declared := appspec.Process{Instances: &instances}
+		if d.manifest.Staging.UsesDockerfile() { // with which a push does not read the Procfile
+			declared.Command = appspec.ParseCommand(commands[process])
+		}
+		runtime.Processes = with(runtime.Processes, process, declared)
 	}
-}
-
-func (d *draft) setProcess(name string, edit func(*appspec.Process)) {
-	runtime := &d.manifest.Configuration.Runtime
-	process := runtime.Processes[name]
-	edit(&process)
-	runtime.Processes = with(runtime.Processes, name, process)
+	if d.manifest.Staging.UsesDockerfile() {
+		runtime.Release = appspec.ParseCommand(commands[appspec.Release])
+	}
 }
 
 // with adds to a map that may be nil.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/golden"
@@ -31,14 +32,18 @@ func folder(t *testing.T, files map[string]string) string {
 }
 
 // written returns the manifest and what was said, after checking that a push can read it.
-func written(t *testing.T, dir string) string {
+func written(t *testing.T, dir string, options ...Options) string {
 	t.Helper()
-	summary, err := Init(dir, "", nil)
+	summary, err := Init(t.Context(), dir, append(options, Options{})[0], nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	options := checkout.SystemOptions{Options: checkout.Options{Dir: dir}}
-	if _, err := options.Resolve(func(e progress.Event) { t.Errorf("%s", e.Text) }); err != nil {
+	system, err := checkout.SystemOptions{Options: checkout.Options{Dir: dir}}.
+		Resolve(func(e progress.Event) { t.Errorf("%s", e.Text) })
+	for _, app := range system.Apps {
+		err = errors.Join(err, appspec.NewSpec().Apply(app.Change, appspec.Place{}).Validate())
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(filepath.Join(dir, "epinio.yml"))
@@ -83,7 +88,7 @@ func TestAWorkspaceGivesEachAppWhatItDependsOn(t *testing.T) {
 	golden.Check(t, "testdata/workspace.yml", written(t, dir))
 	system, _ := checkout.SystemOptions{Options: checkout.Options{Dir: dir}}.Resolve(nil)
 	for _, app := range system.Apps {
-		code, err := checkout.Open(t.Context(), app.Change.Origin, system.Target(app).Rules(), nil)
+		code, err := checkout.Open(t.Context(), app.Change.Origin, appspec.Staging{}, system.Target(app).Rules(), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -113,7 +118,7 @@ func TestWhatCannotBeReadIsRefusedAndNothingIsWritten(t *testing.T) {
 		`{"formation": [1]}`: "cannot be a JSON array", "[]": "the file cannot be a JSON array",
 	} {
 		dir := folder(t, map[string]string{"app.json": text})
-		_, err := Init(dir, "", nil)
+		_, err := Init(t.Context(), dir, Options{}, nil)
 		files, _ := os.ReadDir(dir)
 		if !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || len(files) > 1 {
 			t.Errorf("%q: got %v", text, err)
@@ -123,8 +128,8 @@ func TestWhatCannotBeReadIsRefusedAndNothingIsWritten(t *testing.T) {
 
 func TestTheBlankOneIsValidWithEveryExampleTurnedOn(t *testing.T) {
 	dir := t.TempDir()
-	_, err := Init(dir, "1337", nil)
-	if _, again := Init(dir, "again", nil); err != nil || !fault.Is(again, fault.InUse) {
+	_, err := Init(t.Context(), dir, Options{Name: "1337"}, nil)
+	if _, again := Init(t.Context(), dir, Options{}, nil); err != nil || !fault.Is(again, fault.InUse) {
 		t.Fatal(err, again)
 	}
 	text, _ := os.ReadFile(filepath.Join(dir, "epinio.yml"))
@@ -133,5 +138,81 @@ func TestTheBlankOneIsValidWithEveryExampleTurnedOn(t *testing.T) {
 		func(e progress.Event) { t.Errorf("%s", e.Text) })
 	if err != nil || m.Name != "1337" || m.Services["db"].Catalog != "postgresql" || len(m.Configuration.Processes) != 1 {
 		t.Errorf("got %+v, %v", m, err)
+	}
+}
+
+func TestADockerfileIsOffered(t *testing.T) {
+	agree := Options{UseDockerfile: func() (bool, error) { return true, nil }}
+	app := map[string]string{"Dockerfile": "FROM a", "Procfile": "web: s\nworker: w x\nrelease: m"}
+	withOnly := func(file string) string { return written(t, folder(t, map[string]string{file: ""})) }
+	for want, got := range map[string]string{
+		"# From [Dockerfile]":          written(t, folder(t, map[string]string{"Dockerfile": "FROM a"})),
+		"Dockerfile. To build with it": written(t, folder(t, app)),
+		"release: [m]\n  processes:\n    worker:\n      command: [w, x]": written(t, folder(t, app), agree),
+		"path: a\n    staging:\n      buildMode: dockerfile":             withOnly("a/Dockerfile"),
+		"init --from compose.yaml":                                       withOnly("compose.yaml"),
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("want %q in:\n%s", want, got)
+		}
+	}
+}
+
+func TestAComposeFileHoweverItIsSaved(t *testing.T) {
+	compose, err := os.ReadFile("testdata/compose.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("STRIPE", "hush from the shell")
+	for _, text := range saved.Forms(string(compose)) {
+		t.Chdir(folder(t, map[string]string{
+			"compose.yaml": text, ".env": "MAIL=hush\nWEB_PORT=3000\nNPM=hush\nLOG=hush\n", "api/Dockerfile.prod": "FROM a",
+		}))
+		got := written(t, ".", Options{Compose: "compose.yaml"})
+		if strings.Contains(got, "hush") {
+			t.Errorf("a secret is written:\n%s", got)
+		}
+		golden.Check(t, filepath.Join(testdata, "compose.imported.yml"), got)
+	}
+}
+
+var testdata, _ = filepath.Abs("testdata")
+
+func TestAComposeFileThatCannotBeImported(t *testing.T) {
+	for text, want := range map[string]string{
+		"services: {db: {image: postgres}}":               "no service that could be an app",
+		"services: {a_b: {image: x}, a-b: {image: x}}":    "no name of its own",
+		"services: {a: {imgae: x}}":                       "imgae",
+		"services:\n\ta: {}":                              "compose.yaml cannot be read",
+		"services: {a: {image: x, depends_on: [absent]}}": "absent",
+	} {
+		t.Chdir(folder(t, map[string]string{"compose.yaml": text}))
+		_, err := Init(t.Context(), ".", Options{Compose: "compose.yaml"}, nil)
+		files, _ := os.ReadDir(".")
+		if !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || len(files) > 1 {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestWhatAComposeFileMeansIsKeptOrListed(t *testing.T) {
+	const once = "depends_on: {m: {condition: service_completed_successfully}"
+	for services, want := range map[string]string{
+		`a: {image: aa, ports: ["127.0.0.1:80:80"]}`:                          "a: a route, since it is published only",
+		`a: {image: aa, volumes: ["${UP}:/data", "${B:?}:/b"]}`:               "a: the files of this machine at /b",
+		`a: {image: "${REGISTRY}aa"}`:                                         "a: what its image or build takes",
+		`a: {image: aa, environment: {DRIVER: redis}}, redis: {image: redis}`: "DRIVER: redis",
+		`a: {image: aa, environment: {MAIL_HOST: b}}, b: {image: bb}`:         "a: the address in MAIL_HOST",
+
+		`a: {image: aa, environment: {PGHOST: pg}}, db: {image: postgres, container_name: pg}`: "PGHOST is now DB_HOST",
+		`a: {image: aa, environment: {REDIS_URL: "redis://r/2"}}, r: {image: redis}`:           "number in REDIS_URL",
+
+		"a: {image: aa, " + once + ", b: {condition: service_started}}}, b: {image: aa, " + once + "}}," +
+			"m: {image: aa, command: m}": "the release command of b",
+	} {
+		dir := folder(t, map[string]string{"compose.yaml": "services: {" + services + "}"})
+		if got := written(t, dir, Options{Compose: filepath.Join(dir, "compose.yaml")}); !strings.Contains(got, want) {
+			t.Errorf("%s: want %q in:\n%s", services, want, got)
+		}
 	}
 }

@@ -177,7 +177,7 @@ func (d *draft) isApp(folder string) bool {
 
 // readFolders looks one level down, and in the usual folders for apps, if the top is no app itself.
 func (d *draft) readFolders() error {
-	if d.isApp(".") {
+	if d.isApp(".") || d.has("Dockerfile") {
 		return nil
 	}
 	if d.has("go.work") {
@@ -186,10 +186,20 @@ func (d *draft) readFolders() error {
 	}
 	folders, err := doublestar.Glob(os.DirFS(d.folder), "{,apps/,services/}*", doublestar.WithNoFollow())
 	for _, folder := range appspec.Set(folders) {
-		if base := path.Base(folder); d.isApp(folder) && base[0] != '.' && base != "node_modules" {
-			d.addApp(folder, manifest.App{Origin: manifest.Origin{Path: folder}})
-			d.Read = append(d.Read, folder+"/")
+		if base := path.Base(folder); base[0] == '.' || base == "node_modules" {
+			continue
 		}
+		app := manifest.App{Origin: manifest.Origin{Path: folder}}
+		switch hasDockerfile := d.has(folder + "/Dockerfile"); {
+		case hasDockerfile && d.isApp(folder):
+			d.leaveOutf("%s/Dockerfile. To build with it instead of buildpacks, add: staging: {buildMode: dockerfile}", folder)
+		case hasDockerfile:
+			app.Staging.BuildMode = appspec.DockerfileMode
+		case !d.isApp(folder):
+			continue
+		}
+		d.addApp(folder, app)
+		d.Read = append(d.Read, folder+"/")
 	}
 	return err
 }

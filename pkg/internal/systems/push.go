@@ -21,6 +21,7 @@ type Push struct {
 	checkout.SystemOptions
 	BuildOnly, ClearCache bool
 	Canary                *int32
+	Engine                appspec.Engine
 	// TTL is a preview's. Zero means the manifest's.
 	TTL time.Duration
 	// Parallel is how many images are built at once. Zero means DefaultParallel.
@@ -58,13 +59,15 @@ func (m Manager) Push(ctx context.Context, push Push) (Result, error) {
 	r := newRun(p, cmp.Or(push.Parallel, DefaultParallel))
 	sources := sources{opened: map[string]func() (checkout.Code, error){}}
 	defer sources.close()
+	r.targets, r.left, err = p.expand(ctx)
+	if err != nil {
+		return Result{}, err
+	}
 	var group errgroup.Group
-	group.Go(func() (err error) { r.targets, r.left, err = p.expand(ctx); return })
 	group.Go(func() (err error) { r.preview, err = findPreview(ctx, p, push); return })
 	codes := make([]checkout.Code, len(p.Selected))
 	codeErr := forEach(p.Selected, func(i int, key string) (err error) {
-		app, _ := p.Find(key)
-		codes[i], err = sources.open(ctx, p, p.Target(app), push.Exclude)
+		codes[i], err = sources.open(ctx, p, r.targets[key], push.Exclude)
 		return p.about(key, err)
 	})
 	if err := cmp.Or(group.Wait(), codeErr); err != nil {
@@ -73,7 +76,7 @@ func (m Manager) Push(ctx context.Context, push Push) (Result, error) {
 
 	result, err := r.changeAll(ctx, func(_ context.Context, key string, target checkout.Target) (apps.Change, error) {
 		one := apps.Push{
-			BuildOnly: push.BuildOnly, ClearCache: push.ClearCache, Canary: push.Canary,
+			BuildOnly: push.BuildOnly, ClearCache: push.ClearCache, Canary: push.Canary, Engine: push.Engine,
 			Standby: push.Standby, MustExist: slices.Contains(push.MustExist, target.Name),
 		}
 		return one.ChangeFor(target, codes[slices.Index(p.Selected, key)]), nil
@@ -106,12 +109,13 @@ type sources struct {
 func (s *sources) open(ctx context.Context, p placed, target checkout.Target, exclude []string) (checkout.Code, error) {
 	rules := target.Rules()
 	rules.Exclude = slices.Concat(rules.Exclude, exclude)
-	id := appspec.Digest(target.Change.Origin, rules.Ignore, rules.Exclude)
+	staging := target.Staging()
+	id := appspec.Digest(target.Change.Origin, rules.Ignore, rules.Exclude, staging.BuildMode, staging.DockerfilePath)
 	s.mu.Lock()
 	if s.opened[id] == nil {
 		report := p.apps.Report.ForApp(p.apps.Cluster.Namespace, target.Name)
 		s.opened[id] = sync.OnceValues(func() (checkout.Code, error) {
-			return checkout.Open(ctx, target.Change.Origin, rules, report)
+			return checkout.Open(ctx, target.Change.Origin, staging, rules, report)
 		})
 	}
 	open := s.opened[id]

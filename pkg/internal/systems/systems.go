@@ -102,7 +102,9 @@ func expandWith(
 	targets := map[string]checkout.Target{}
 	for _, app := range expanded.Apps {
 		if slices.Contains(system.Selected, app.Key) {
-			targets[app.Key] = system.Target(app)
+			target := system.Target(app)
+			target.Stored = stored[app.Name].Staging
+			targets[app.Key] = target
 		}
 	}
 	return targets, err

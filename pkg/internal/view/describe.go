@@ -48,6 +48,7 @@ func Describe(f Facts) App {
 		},
 	}
 	a.Staging.Builder = cmp.Or(spec.Staging.Builder, record.Image.Builder.Name)
+	a.Staging.BuildArgs = mask.Likely(spec.Staging.BuildArgs)
 	if running.Deployed() {
 		a.Deployment = describeDeployment(f)
 		a.Canary = describeCanary(f.Values, a.Deployment)

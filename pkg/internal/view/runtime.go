@@ -79,6 +79,12 @@ type Staging struct {
 	Registry       string   `json:"registry,omitempty"`
 	RegistrySecret string   `json:"registrySecret,omitempty"`
 	Bindings       []string `json:"bindings,omitempty"`
+	BuildMode      string   `json:"buildMode,omitempty"`
+	DockerfilePath string   `json:"dockerfilePath,omitempty"`
+	Target         string   `json:"target,omitempty"`
+	// The values of BuildArgs are masked where they look secret.
+	BuildArgs    map[string]string `json:"buildArgs,omitempty"`
+	BuildSecrets []string          `json:"buildSecrets,omitempty"`
 }
 
 func describeRuntime(spec appspec.Spec) Runtime {

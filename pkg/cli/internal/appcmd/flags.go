@@ -52,7 +52,7 @@ func addAppFlags(cmd *cobra.Command) *appFlags {
 		"a setting of the chart, as `KEY=VALUE`; repeat it for each one that is to stay")
 	cmdutil.AddStagingFlags(cmd, &options.Builder, &options.Registry, &options.RegistrySecret)
 	flags.BoolVar(&options.ResetStaging, "reset-staging", false,
-		"forget the builder, registry and registry Secret that were given before")
+		"forget the builder, build mode, registry and registry Secret that were given before")
 	return f
 }
 
@@ -116,6 +116,8 @@ type pushFlags struct {
 	app                              *appFlags
 	manifest, name, path, git, image string
 	clearCache                       bool
+	mode, dockerfile, engine         string
+	buildArgs                        []string
 }
 
 func addPushFlags(cmd *cobra.Command) *pushFlags {
@@ -127,6 +129,11 @@ func addPushFlags(cmd *cobra.Command) *pushFlags {
 	flags.StringVarP(&f.git, "git", "g", "", "take the source from a repository, as `URL[,REVISION]`")
 	flags.StringVar(&f.image, "container-image-url", "", "run this `image`, and build nothing")
 	flags.BoolVar(&f.clearCache, "clear-cache", false, "build on a new volume, with no cache")
+	flags.StringVar(&f.mode, "build-mode", "", "`buildpack` or dockerfile (default: as before, or buildpack)")
+	flags.StringVar(&f.dockerfile, "dockerfile-path", "", "build this `file`, given from the top of the source")
+	flags.StringArrayVar(&f.buildArgs, "build-arg", nil,
+		"an argument for the Dockerfile, as `KEY=VALUE`, or KEY for the app's variable")
+	flags.StringVar(&f.engine, "build-engine", "", "what builds a Dockerfile: `auto`, kaniko, local, docker or podman")
 	flags.String("git-config", "", "")
 	_ = flags.MarkDeprecated("git-config", "and does nothing: your own git and its credentials are used")
 	return f
@@ -139,7 +146,13 @@ func (f *pushFlags) resolve(args []string) (epinio.PushOptions, error) {
 	}
 	app, err := f.app.resolveWithoutFiles()
 	gitURL, gitRevision, _ := strings.Cut(f.git, ",")
+	buildArgs := map[string]string{}
+	for _, text := range f.buildArgs {
+		name, value, _ := strings.Cut(text, "=")
+		buildArgs[name] = value
+	}
 	return epinio.PushOptions{
+		BuildMode: f.mode, DockerfilePath: f.dockerfile, BuildArgs: buildArgs, BuildEngine: f.engine,
 		Dir: ".", Manifest: cmdutil.Arg(args, 0, f.manifest), Name: f.name,
 		Path: f.path, GitURL: gitURL, GitRevision: gitRevision, Image: f.image, ClearCache: f.clearCache,
 		Instances: app.Instances, Environment: app.Environment, ReplaceEnvironment: app.ReplaceEnvironment,

@@ -56,6 +56,7 @@ func (s commands) describeApp(a epinio.App) {
 		"Origin", a.Origin.String(),
 		"Commit", a.Commit,
 		"Builder", a.Staging.Builder,
+		"Build mode", a.Staging.BuildMode,
 		"Last build", a.StagingStatus,
 		"Image", a.ImageURL,
 		"Chart", c.AppChart,

@@ -9,27 +9,36 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/cli/internal/cmdutil"
 	"github.com/epinio/kubectl-epinio/pkg/internal/manifest"
 	"github.com/epinio/kubectl-epinio/pkg/internal/starter"
+	"github.com/epinio/kubectl-epinio/pkg/internal/ui"
 )
 
 func (s *commands) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a first epinio.yml, from what the folder has",
-		Long: `Write a first epinio.yml, from what the folder has: a Procfile, Heroku's app.json, a
+		Long: `Write a first epinio.yml, from what the folder has: a Procfile, a Dockerfile, Heroku's app.json, a
 workspace of npm, Yarn or pnpm, or apps in folders of their own. It lists what it
 could not carry over.`,
-		Args:    cmdutil.Arguments(0, 0),
-		Example: "  kubectl epinio init --name shop\n  kubectl epinio init --schema > epinio.schema.json",
+		Args: cmdutil.Arguments(0, 0),
+		Example: "  kubectl epinio init --name shop\n  kubectl epinio init --from compose.yaml\n" +
+			"  kubectl epinio init --schema > epinio.schema.json",
 	}
-	name := cmd.Flags().String("name", "", "the app's `name` (default: the folder's)")
+	var options starter.Options
+	cmd.Flags().StringVar(&options.Name, "name", "", "the app's `name` (default: the folder's)")
+	cmd.Flags().StringVar(&options.Compose, "from", "", "import this Compose `file` instead")
 	schema := cmd.Flags().Bool("schema", false, "print the manifest's JSON Schema instead, for editors")
-	cmd.RunE = func(*cobra.Command, []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *schema {
 			text, err := manifest.Schema()
 			fmt.Fprint(s.Out, text)
 			return err
 		}
-		summary, err := starter.Init(".", *name, s.Report())
+		if ui.IsTerminal(s.In) {
+			options.UseDockerfile = func() (bool, error) {
+				return ui.Ask(cmd.Context(), s.IOStreams, "Build with the Dockerfile, instead of buildpacks?", true)
+			}
+		}
+		summary, err := starter.Init(cmd.Context(), ".", options, s.Report())
 		if err != nil {
 			return err
 		}

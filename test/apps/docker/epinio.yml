@@ -1,0 +1,7 @@
+name: docker
+configuration:
+  environment: {OTHER: leaked}
+staging:
+  buildMode: dockerfile
+  buildArgs: {GREETING: two words}
+  buildSecrets: [TOKEN]
