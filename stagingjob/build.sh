@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # The container without credentials: it runs the buildpacks when publish says so.
-exec 3</handover/orders 4>/handover/replies 5>/handover/detect-output 6>/handover/build-output 7<>/handover/source
+# The receiver's pipe comes first: the others wait for publish, and a word that comes meanwhile must not be lost.
+exec 7<>/handover/source 3</handover/orders 4>/handover/replies 5>/handover/detect-output 6>/handover/build-output
 
 # phase COMMAND... waits for its turn, runs, and replies with the exit code.
 phase() {

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # The container without credentials: it runs Kaniko, and with that the Dockerfile's steps.
+exec 7<>"$root/handover/source" # first, as in build.sh
 exec 3<"$root/handover/orders" 4>"$root/handover/replies" 5>"$root/handover/output" 6>"$root/handover/image"
-exec 7<>"$root/handover/source"
 
 read -r digests <&3
 await_source "$root/handover"

@@ -53,6 +53,7 @@ func (b bench) dockerfile() {
 		pushes = append(pushes, b.edit("site", push))
 	}
 	log.Printf("seconds\nbare: %.1f\npush: %.1f", references, pushes)
-	row("Push of a Dockerfile after an edit, until served", median(pushes), "s",
-		"a bare Kaniko pod and one rollout", median(references), 1.3)
+	// The reference takes either two of the kubelet's ticks or three, so its median would jump.
+	row("Push of a Dockerfile after an edit, until served (means)", mean(pushes), "s",
+		"a bare Kaniko pod and one rollout", mean(references), 1.3)
 }

@@ -81,6 +81,13 @@ func timed(work func()) float64 {
 
 func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 
+func mean(samples []float64) (result float64) {
+	for _, sample := range samples {
+		result += sample / float64(len(samples))
+	}
+	return result
+}
+
 // repeat returns the median time of some work.
 func repeat(times int, work func()) float64 {
 	samples := make([]float64, times)

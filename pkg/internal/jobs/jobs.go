@@ -72,6 +72,27 @@ func Pods(job string) metav1.ListOptions {
 func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1.Pod, error) {
 	observer := kube.NewObserver(ctx)
 	defer observer.Close()
+	return j.await(ctx, observer, wanted)
+}
+
+// AwaitExec returns the pod once commands can run in it. The kubelet's events tell that up to a second before the pod's
+// status, without which there is no log yet. Events may be lost, so the status counts too.
+func (j *Job) AwaitExec(ctx context.Context) (*corev1.Pod, error) {
+	observer := kube.NewObserver(ctx)
+	defer observer.Close()
+	starts := kube.Observe[*corev1.Event](observer, j.cluster.CoreV1().Events(j.Namespace),
+		metav1.ListOptions{FieldSelector: "reason=Started"})
+	return j.await(ctx, observer, func(pod *corev1.Pod) bool {
+		isUnannounced := func(container corev1.Container) bool {
+			return !slices.ContainsFunc(starts(), func(e *corev1.Event) bool {
+				return e.InvolvedObject.UID == pod.UID && e.InvolvedObject.FieldPath == "spec.containers{"+container.Name+"}"
+			})
+		}
+		return j.Started(pod) || !slices.ContainsFunc(j.Spec.Template.Spec.Containers, isUnannounced)
+	})
+}
+
+func (j *Job) await(ctx context.Context, observer *kube.Observer, wanted func(*corev1.Pod) bool) (*corev1.Pod, error) {
 	pods := kube.Observe[*corev1.Pod](observer, j.cluster.CoreV1().Pods(j.Namespace), Pods(j.Name))
 	events := kube.Observe[*corev1.Event](observer, j.cluster.CoreV1().Events(j.Namespace),
 		metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(j.UID)})

@@ -235,6 +235,7 @@ func selectableFields(object Object) fields.Set {
 		set["status.phase"] = string(object.Status.Phase)
 	case *corev1.Event:
 		set["type"], set["involvedObject.uid"] = object.Type, string(object.InvolvedObject.UID)
+		set["reason"] = object.Reason
 	}
 	return set
 }

@@ -40,6 +40,7 @@ type Run struct {
 	pod         string
 	steps       dockerfile.Follower
 	config      v1.Config
+	hasLog      bool
 	injected    bool // with a sidecar, which may never end
 	ended       bool // by itself, so that its log is worth keeping
 }
@@ -71,11 +72,11 @@ func (r *Run) Finish(ctx context.Context, input Input) (_ appspec.Image, err err
 
 func (r *Run) awaitPod(ctx context.Context) error {
 	step := r.report.Beginf("Starting the build pod")
-	pod, err := r.job.Await(ctx, r.job.Started)
+	pod, err := r.job.AwaitExec(ctx)
 	if err != nil {
 		return err
 	}
-	r.pod = pod.Name
+	r.pod, r.hasLog = pod.Name, r.job.Started(pod)
 	r.injected = len(pod.Spec.Containers) > len(r.job.Spec.Template.Spec.Containers)
 	if r.Target.Builtin {
 		waiting, stop := context.WithCancel(ctx)
@@ -89,9 +90,19 @@ func (r *Run) awaitPod(ctx context.Context) error {
 	return nil
 }
 
+// awaitLog waits for the pod's status, which the upload did not need.
+func (r *Run) awaitLog(ctx context.Context) error {
+	if r.hasLog {
+		return nil
+	}
+	_, err := r.job.Await(ctx, r.job.Started)
+	r.hasLog = err == nil
+	return err
+}
+
 // hasEnded reports whether the Job has stopped waiting for its source. Its log tells sooner than its status.
 func (r *Run) hasEnded(ctx context.Context) bool {
-	if r.verdictInLog(ctx) {
+	if r.awaitLog(ctx) != nil || r.verdictInLog(ctx) {
 		return true
 	}
 	pod, err := r.cluster.CoreV1().Pods(r.cluster.Namespace).Get(ctx, r.pod, metav1.GetOptions{})
@@ -121,6 +132,9 @@ func (r *Run) publisher() kube.Container {
 
 // follow shows the log until it tells the outcome.
 func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
+	if err := r.awaitLog(ctx); err != nil {
+		return appspec.Image{}, err
+	}
 	var outcome stagingjob.Outcome
 	var tail []string
 	err := r.cluster.Log(ctx, r.publisher(), kube.LogOptions{Follow: true}, func(line kube.Line) bool {
@@ -250,6 +264,9 @@ func (r *Run) Abandon(ctx context.Context) { r.job.Delete(ctx) }
 // CheckRegistry waits only until the Job has tried its registry, which takes no source.
 func (r *Run) CheckRegistry(ctx context.Context) error {
 	if err := r.awaitPod(ctx); err != nil {
+		return err
+	}
+	if err := r.awaitLog(ctx); err != nil {
 		return err
 	}
 	passed := false
