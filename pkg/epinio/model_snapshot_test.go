@@ -142,6 +142,9 @@ func (m *memory) learn(t transition) {
 	if t.is("app rebase", "app rollback") { // neither brings new code, and neither runs it
 		m.releases = appspec.Set(m.releases, []string{t.after.values.Record.Image.Reference}, t.after.spec().Services)
 	}
+	if t.is("app canary abort") && t.before.values.Record.Canary != nil { // the stable version has served with these
+		m.releases = appspec.Set(m.releases, t.before.values.Record.Canary.StableSpec.Services)
+	}
 	switch {
 	case t.is("app delete") && len(t.writes) > 0:
 		m.promised = nil
