@@ -1,9 +1,16 @@
 package epinio_test
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/crane"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -106,5 +113,41 @@ func TestADockerfileAppIsRestagedAndNotRebased(t *testing.T) {
 		_, digest, _ := strings.Cut(w.serving("shop").Image, "@")
 		w.equal(strings.HasSuffix(image, digest), "true")
 		w.equal(w.portIn("production"), "3000")
+	})
+}
+
+// A script stands for podman. It fails on a source with the file "broken", and saves an image that is ready made.
+func TestAnEngineOfThisMachineBuildsWhereKanikoCannot(t *testing.T) {
+	engine := folder(t, "podman", `#!/bin/sh
+for last; do :; done
+case $1 in
+build) echo 'STEP 3/3: COPY index.html /' && [ ! -e "$last/broken" ] ;;
+save) cp "$0.tar" "$3" ;;
+esac`)
+	content, err := mutate.Config(empty.Image, v1.Config{
+		Cmd: []string{"serve"}, ExposedPorts: map[string]struct{}{"4000/tcp": {}},
+	})
+	program := filepath.Join(engine, "podman")
+	if err := errors.Join(err, crane.Save(content, "built", program+".tar"), os.Chmod(program, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", engine+string(os.PathListSeparator)+os.Getenv("PATH"))
+
+	aloneInMemory(t, func(w *world) {
+		push := withDockerfile(t, "one")
+		w.ok(w.Apps().Push(w.ctx, push))
+		w.said("the image runs as root")
+		w.equal(w.portIn(w.Namespace()), "4000")
+
+		save(t, push.Dir, "broken", "")
+		w.fails(6, "Dockerfile, line 3", errorOf(w.Apps().Push(w.ctx, push)))
+		w.fails(3, "the same files are not found", errorOf(w.Apps().Restage(w.ctx, "shop", epinio.RestageOptions{})))
+		w.check(os.Remove(filepath.Join(push.Dir, "broken")))
+		w.ok(w.Apps().Restage(w.ctx, "shop", epinio.RestageOptions{}))
+
+		w.cluster.AllowRoot(w.Namespace())
+		save(t, push.Dir, "Dockerfile", "FROM busybox\nCOPY --parents index.html /\n")
+		w.ok(w.Apps().Push(w.ctx, push))
+		w.said("by podman, since Kaniko cannot do --parents")
 	})
 }

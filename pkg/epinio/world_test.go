@@ -62,6 +62,11 @@ type world struct {
 // inMemory runs a test on virtual time.
 func inMemory(t *testing.T, test func(*world)) {
 	t.Parallel()
+	aloneInMemory(t, test)
+}
+
+// aloneInMemory is for a test that sets variables.
+func aloneInMemory(t *testing.T, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
