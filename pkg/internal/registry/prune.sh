@@ -5,6 +5,9 @@ repository=$1/docker/registry/v2/repositories/$2
 shift 2
 [ $# != 0 ] || exec rm -rf "$repository"
 
+# A full disk leaves links empty, and the registry then fails on every push of that layer.
+for link in "$repository"/_layers/sha256/*/link; do [ -s "$link" ] || rm -rf "${link%/link}"; done
+
 keep=" $* "
 for link in "$repository"/_manifests/tags/*/current/link "$repository"/_manifests/revisions/sha256/*/link; do
   [ -e "$link" ] || continue

@@ -47,3 +47,17 @@ func TestKarpenterLeavesABuildAlone(t *testing.T) {
 		t.Errorf("got %v", pod.Annotations)
 	}
 }
+
+func TestAFullRegistryIsKnownByEitherOfItsAnswers(t *testing.T) {
+	const blobs = "http://epinio-registry.team.svc:5000/v2/shop/blobs/"
+	for _, line := range []string{
+		"PATCH " + blobs + "uploads/1: UNKNOWN: unknown error; map[DriverName:filesystem Enclosed:map[Err:28 Op:write]]",
+		"HEAD " + blobs + "sha256:b8: unexpected status code 500 Internal Server Error",
+	} {
+		b := Build{Target: registry.Target{Builtin: true}}
+		err := b.explain(stagingjob.Outcome{Phase: "export", Code: 62}, []string{line}, false, nil)
+		if err.Error() != "the built-in registry is full" {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}

@@ -38,7 +38,8 @@ func (b Build) explain(
 	case outOfMemory:
 		return failed("the build was killed because it ran out of memory").
 			Advise("Its limit is %s. Raise it with the setting buildResources.", b.Settings.BuildResources.Limits.Memory())
-	case slices.ContainsFunc(log, registryFull.MatchString):
+	case slices.ContainsFunc(log, registryFull.MatchString),
+		b.Target.Builtin && slices.ContainsFunc(log, emptyLink.MatchString):
 		return b.explainFullRegistry().Showing(log...)
 	case slices.ContainsFunc(log, noRoom.MatchString):
 		return diskFull(nil)
@@ -110,6 +111,9 @@ func (b Build) explainRegistry(phase string, said func(...string) bool) *fault.E
 
 // registryFull is how the distribution project's registry passes on its disk's ENOSPC or EDQUOT.
 var registryFull = regexp.MustCompile(`Err:(28|122)\b|UNKNOWN: .*(no space left|quota exceeded)`)
+
+// emptyLink is its answer about a layer whose link it had no room to write.
+var emptyLink = regexp.MustCompile(`HEAD \S+/blobs/\S+ unexpected status code 500`)
 
 func (b Build) explainFullRegistry() *fault.Error {
 	if !b.Target.Builtin {
