@@ -33,7 +33,7 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/platform$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/systems$, desc: it is a higher layer}
         adapters:
-          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,filecopy,helm,image,jobs,kube,localbuild,manifest,oneoff,previews,readiness,registry,routes,settingstore,source,staging,starter,toolpod,ui,urlcheck}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appchart,catalog,chartrepo,charts,checkout,configuration,devpod,filecopy,helm,image,jobs,kube,localbuild,manifest,oneoff,previews,readiness,registry,routes,settingstore,source,staging,starter,toolpod,ui,urlcheck}/*.go", "!$test"]
           deny:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/apps$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/appstatus$, desc: it is a higher layer}
@@ -51,7 +51,7 @@ linters:
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/release$, desc: it is a higher layer}
             - {pkg: github.com/epinio/kubectl-epinio/pkg/internal/services$, desc: it is a higher layer}
         pure:
-          files: ["**/pkg/internal/{appplan,appspec,backupplan,catalogspec,chartvalue,dockerfile,drift,fault,format,kubeobj,mask,names,podpolicy,podstatus,preflight,progress,quantity,revisions,serviceplan,settings,step,systemplan,textfile,view,yamltext}/*.go", "!$test"]
+          files: ["**/pkg/internal/{appplan,appspec,backupplan,catalogspec,chartvalue,devplan,dockerfile,drift,fault,format,kubeobj,mask,names,patterns,podpolicy,podstatus,preflight,progress,quantity,revisions,serviceplan,settings,step,systemplan,textfile,view,yamltext}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/epinio/kubectl-epinio/pkg/internal/appplan$
@@ -66,6 +66,7 @@ linters:
             - github.com/epinio/kubectl-epinio/pkg/internal/kubeobj$
             - github.com/epinio/kubectl-epinio/pkg/internal/mask$
             - github.com/epinio/kubectl-epinio/pkg/internal/names$
+            - github.com/epinio/kubectl-epinio/pkg/internal/patterns$
             - github.com/epinio/kubectl-epinio/pkg/internal/podpolicy$
             - github.com/epinio/kubectl-epinio/pkg/internal/podstatus$
             - github.com/epinio/kubectl-epinio/pkg/internal/progress$

@@ -30,9 +30,9 @@ test-model:
 	go test ./pkg/epinio -v -count=1 -timeout=6h -run=TestModel \
 		-sequences=$(or $(SEQUENCES),10000) -own-steps=$(or $(OWN_STEPS),6) -seed=$(or $(SEED),2)
 
-# The tests that run other programs: git, and our shell scripts. They need Linux.
+# The tests that run other programs: git, and our shell scripts. They need Linux and BusyBox.
 test-tools:
-	RAPID_SEED=1 go test -tags tools ./pkg/internal/source ./pkg/internal/staging ./pkg/internal/toolpod
+	RAPID_SEED=1 go test -tags tools ./pkg/internal/source ./pkg/internal/staging ./pkg/internal/toolpod ./pkg/internal/devpod
 
 test-cluster: test-e2e
 	$(MAKE) test-faults FAULTS=12

@@ -32,6 +32,8 @@ var (
 	handoverScript string
 	//go:embed await.sh
 	awaitScript string
+	//go:embed buildpacks.sh
+	buildpacksScript string
 	//go:embed build.sh
 	buildScript string
 	//go:embed result.sh
@@ -53,6 +55,8 @@ type Spec struct {
 	// Token must be random. It tells the Job's own Outcome from one that a buildpack prints.
 	Token    string
 	Deadline time.Duration
+	// Idle is how long the Job waits for its source before it needs [KeepAliveCommand].
+	Idle time.Duration
 
 	Builder     string
 	PlatformAPI string
@@ -76,6 +80,26 @@ type Spec struct {
 	NodeSelector   map[string]string
 	Tolerations    []corev1.Toleration
 	Affinity       *corev1.Affinity
+}
+
+// LogLifetime is how long a Job is kept after its end, since its pod holds the build's log.
+const LogLifetime = 7 * 24 * time.Hour
+
+// TokenOf returns the Spec's that a Job was made from.
+func TokenOf(job *batchv1.Job) string {
+	for _, container := range job.Spec.Template.Spec.Containers {
+		for _, variable := range container.Env {
+			if variable.Name == "EPINIO_TOKEN" {
+				return variable.Value
+			}
+		}
+	}
+	return ""
+}
+
+// awaiting returns the script that waits for the source.
+func (s Spec) awaiting() string {
+	return "idle=" + strconv.Itoa(int(s.Idle.Seconds())) + "\n" + awaitScript
 }
 
 // A User is the builder's uid and gid.
@@ -105,15 +129,21 @@ type Registry struct {
 // Build returns the Job for one build. It waits for the source until [ReceiveCommand] has run in it.
 func Build(spec Spec) *batchv1.Job {
 	shared := []corev1.VolumeMount{mount("volume"), mountPrepared("workspace"), mountPrepared("layers"), mount("handover")}
-	build := spec.container(BuildContainer, handoverScript+awaitScript+buildScript)
+	build := spec.container(BuildContainer, handoverScript+spec.awaiting()+buildpacksScript+buildScript)
 	build.Resources = spec.Resources
 	build.VolumeMounts = append(slices.Clone(shared), mount("platform"))
 	publish, volumes := spec.publisher(handoverScript + resultScript + registryScript + publishScript)
 	publish.VolumeMounts = append(publish.VolumeMounts, shared...)
 
 	volumes = append(volumes, spec.volume(), scratch("scratch"), scratch("handover"), scratch("platform"))
-	for i, secret := range spec.Bindings {
-		name := "binding-" + strconv.Itoa(i)
+	volumes = append(volumes, spec.mountBindings(&build)...)
+	return spec.job(volumes, spec.preparer(), build, publish)
+}
+
+func (s Spec) mountBindings(build *corev1.Container) []corev1.Volume {
+	var volumes []corev1.Volume
+	for i, secret := range s.Bindings {
+		name := "build-binding-" + strconv.Itoa(i)
 		volumes = append(volumes, corev1.Volume{
 			Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}},
 		})
@@ -121,7 +151,7 @@ func Build(spec Spec) *batchv1.Job {
 			Name: name, MountPath: "/platform/bindings/" + secret, ReadOnly: true,
 		})
 	}
-	return spec.job(volumes, spec.preparer(), build, publish)
+	return volumes
 }
 
 func (s Spec) volume() corev1.Volume {
@@ -229,7 +259,7 @@ func (s Spec) job(volumes []corev1.Volume, containers ...corev1.Container) *batc
 		Spec: batchv1.JobSpec{
 			BackoffLimit:            new(int32(0)),
 			ActiveDeadlineSeconds:   new(max(int64(s.Deadline.Seconds()), 1)),
-			TTLSecondsAfterFinished: new(int32(7 * 24 * 60 * 60)), // the pod holds the build's log
+			TTLSecondsAfterFinished: new(int32(LogLifetime.Seconds())),
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: s.Labels, Annotations: map[string]string{
 					"kubectl.kubernetes.io/default-container": PublishContainer,

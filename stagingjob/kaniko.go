@@ -46,7 +46,7 @@ func Kaniko(spec Spec, baseImages []string) *batchv1.Job {
 	publish.Env = append(publish.Env, variables("EPINIO_BASES", strings.Join(baseImages, " "))...)
 	publish.VolumeMounts = append(publish.VolumeMounts, handover, bases)
 
-	build := spec.container(BuildContainer, kanikoHandoverScript+awaitScript+kanikoBuildScript)
+	build := spec.container(BuildContainer, kanikoHandoverScript+spec.awaiting()+kanikoBuildScript)
 	build.Resources, build.WorkingDir = spec.Resources, KanikoRoot+"/workspace" // which the runtime makes
 	// These let it unpack files as they are, run a step as another user, and end that.
 	build.SecurityContext.Capabilities.Add = []corev1.Capability{

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-deciding=(appplan appspec backupplan dockerfile format preflight revisions serviceplan step systemplan)
+deciding=(appplan appspec backupplan devplan dockerfile format preflight revisions serviceplan step systemplan)
 acting=(appchart apps appstore backups bindings build helm jobs oneoff platform previews release services starter systems)
 packages=("${deciding[@]}" "${acting[@]}")
 measured=$(printf './pkg/internal/%s,' "${packages[@]}")

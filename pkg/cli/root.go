@@ -94,7 +94,7 @@ func (s commands) rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"For developers:", []*cobra.Command{
-			appcmd.Push(s.Session), ops.Init, appcmd.Build(s.Session),
+			appcmd.Push(s.Session), appcmd.Dev(s.Session), ops.Init, appcmd.Build(s.Session),
 			systemcmd.Status(s.Session), systemcmd.Preview(s.Session),
 			appcmd.New(s.Session, catalogcmd.AppChart(s.Session)),
 			servicecmd.New(s.Session, catalogcmd.ServiceCatalog(s.Session)),

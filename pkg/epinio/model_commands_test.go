@@ -50,6 +50,8 @@ func modelCommands(t *testing.T) []command {
 		t.Fatal(err)
 	}
 	two, elsewhere := shop(t, "two"), folder(t)
+	keepingWarm := two
+	keepingWarm.KeepWarm = new(time.Hour)
 	migrating := shop(t, "two", "configuration: {release: migrate, processes: {worker: {}}}")
 	badMigration := shop(t, "four", "configuration: {release: '"+memcluster.FailingCommand+"'}")
 	withService := shop(t, "one", "services: {db: {catalog: valkey}}")
@@ -65,7 +67,7 @@ func modelCommands(t *testing.T) []command {
 	return []command{
 		push("push one", 3, shop(t, "one")),
 		push("push one from another folder", 3, shop(t, "one")),
-		push("push two", 2, two),
+		push("push two", 2, keepingWarm),
 		push("push a broken source", 1, broken),
 		push("push a version that crashes later", 2, crashingLater),
 		push("push with an env file and a task", 2, withEnvFile),

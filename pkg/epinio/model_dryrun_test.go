@@ -123,7 +123,7 @@ func stepsSeenIn(writes []memcluster.Write) []epinio.Step {
 		var s epinio.Step
 		switch object := w.Object.(type) {
 		case *batchv1.Job:
-			s = stepOfJob(w.Verb, object)
+			s = stepOfJob(w, object)
 		case *corev1.Secret:
 			if !beginsRestore(w) {
 				s = stepOfSecret(w.Verb, object, created[w.Name])
@@ -143,10 +143,15 @@ func beginsRestore(w memcluster.Write) bool {
 	return w.Verb == "update" && isRejected(w.Object) && !isRejected(w.Replaced)
 }
 
-func stepOfJob(verb string, job *batchv1.Job) epinio.Step {
+func stepOfJob(w memcluster.Write, job *batchv1.Job) epinio.Step {
 	app := job.Labels["epinio.io/app"]
+	isWarm := func(job memcluster.Object) bool { return job.GetAnnotations()[names.StandbyAnnotation] != "" }
 	switch {
-	case verb != "create", job.Labels[names.ComponentLabel] == string(names.Probe), job.Labels[names.BackupsLabel] != "":
+	case w.Verb == "patch" && isWarm(w.Replaced) && !isWarm(job):
+		return step.BuildImage.On(app)
+	case w.Verb != "create", isWarm(job):
+		return epinio.Step{}
+	case job.Labels[names.ComponentLabel] == string(names.Probe), job.Labels[names.BackupsLabel] != "":
 		return epinio.Step{}
 	case job.Labels["epinio.io/process"] == "release":
 		return step.RunRelease.On(app)

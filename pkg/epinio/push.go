@@ -55,6 +55,8 @@ type PushOptions struct {
 	BuildEngine string
 	// ClearCache builds from nothing, even if nothing has changed.
 	ClearCache bool
+	// KeepWarm, if set, overrides the setting keepWarm: how long the next build's pod waits for any client's push.
+	KeepWarm *time.Duration
 	// ResetStaging forgets the stored Builder, Registry, RegistrySecret, BuildMode and DockerfilePath.
 	ResetStaging bool
 
@@ -73,7 +75,7 @@ func (o PushOptions) push() apps.Push {
 	change.Origin = appspec.Origin{Path: o.Path, Container: o.Image, Git: Git{URL: o.GitURL, Revision: o.GitRevision}}
 	return apps.Push{
 		Options:    checkout.Options{Dir: o.Dir, Manifest: o.Manifest, Name: o.Name, Change: change, EnvFiles: o.EnvFiles},
-		ClearCache: o.ClearCache, Canary: o.Canary, Engine: appspec.Engine(o.BuildEngine),
+		ClearCache: o.ClearCache, Canary: o.Canary, Engine: appspec.Engine(o.BuildEngine), KeepWarm: o.KeepWarm,
 	}
 }
 

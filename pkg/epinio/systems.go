@@ -52,7 +52,7 @@ func (o SystemOptions) system() checkout.SystemOptions {
 func (o SystemOptions) push() systems.Push {
 	return systems.Push{
 		SystemOptions: o.system(), ClearCache: o.Push.ClearCache, Canary: o.Push.Canary, TTL: o.TTL, Parallel: o.Parallel,
-		Engine: o.Push.push().Engine,
+		Engine: o.Push.push().Engine, KeepWarm: o.Push.KeepWarm,
 	}
 }
 

@@ -34,7 +34,7 @@ func (b bench) data() {
 		sql("copy", "DROP TABLE IF EXISTS orders")
 		sql("copy", "CHECKPOINT")
 	}
-	var bareDump, toFile, kept, bareRestore, restore []float64
+	var bareDump, toFile, kept, bareRestore, restore series
 	for range 3 {
 		bareDump = append(bareDump, shell("kubectl exec svc-db-0 -- pg_dump "+local+" -Fc >bare.dump"))
 		toFile = append(toFile, plugin("backup", "db", "--file", "db.dump"))
@@ -48,9 +48,9 @@ func (b bench) data() {
 		log.Panic("the restore has lost rows")
 	}
 	const dump = "`kubectl exec pg_dump`"
-	row("Backup of a PostgreSQL of "+size+" MB, to a file", median(toFile), "s", dump, median(bareDump), 1.2)
-	row("The same, kept in the cluster", median(kept), "s", dump, median(bareDump), 1.2)
-	row("Restore of that file into an empty service", median(restore), "s",
-		"`kubectl exec pg_restore`", median(bareRestore), 1.2)
-	row("The same three: the client's memory", peak, "MB", "the limit", 100, 1)
+	row("Backup of a PostgreSQL of "+size+" MB, to a file", toFile, "s", dump, bareDump, 1.2)
+	row("The same, kept in the cluster", kept, "s", dump, bareDump, 1.2)
+	row("Restore of that file into an empty service", restore, "s",
+		"`kubectl exec pg_restore`", bareRestore, 1.2)
+	row("The same three: the client's memory", exactly(peak), "MB", "the limit", exactly(100), 1)
 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"os"
 	"strings"
 
@@ -46,14 +45,6 @@ func (b bench) dockerfile() {
 
 	bare(true)
 	b.edit("site", push)
-	var references, pushes []float64
-	for range samples {
-		rest()
-		references = append(references, timed(func() { bare(false) }))
-		pushes = append(pushes, b.edit("site", push))
-	}
-	log.Printf("seconds\nbare: %.1f\npush: %.1f", references, pushes)
-	// The reference takes either two of the kubelet's ticks or three, so its median would jump.
-	row("Push of a Dockerfile after an edit, until served (means)", mean(pushes), "s",
-		"a bare Kaniko pod and one rollout", mean(references), 1.3)
+	all := jittered(rounds/2, func() float64 { return b.edit("site", push) }, timing(func() { bare(false) }))
+	row("Push of a Dockerfile after an edit, until served", all[0], "s", "a bare Kaniko pod and one rollout", all[1], 1.3)
 }

@@ -42,9 +42,9 @@ func (b bench) listing() {
 	if listed := strings.Count(b.epinio("app", "list", "-o", "name"), "\n"); listed != 500 || len(model.Items) != 10 {
 		panic(fmt.Sprint(listed, " apps are listed"))
 	}
-	row("`app list`, 500 apps of 10 revisions", repeat(3, func() { b.epinio("app", "list") }),
-		"s", "`helm list`", repeat(3, func() { b.run("helm", "list", "--max", "0") }), 1)
-	row("The same: API calls, paging aside", b.requests("app", "list"), "calls", "with one app", few, 1)
+	all := inTurn(3, timing(func() { b.epinio("app", "list") }), timing(func() { b.run("helm", "list", "--max", "0") }))
+	row("`app list`, 500 apps of 10 revisions", all[0], "s", "`helm list`", all[1], 1)
+	row("The same: API calls, paging aside", exactly(b.requests("app", "list")), "calls", "with one app", exactly(few), 1)
 }
 
 // requests counts a command's in the audit log, apart from those for further pages of a list.

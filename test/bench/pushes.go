@@ -3,9 +3,9 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -14,15 +14,11 @@ import (
 	"time"
 )
 
-// The kubelet works in ticks of a second, so single times scatter by that much, and a median needs many.
-const samples = 15
-
-// rest lets the last run's pods end, and keeps runs out of step with the kubelet's one-second cycle.
-func rest() { time.Sleep(2*time.Second + rand.N(time.Second)) }
+// The kubelet works in ticks of a second, so single times scatter by that much, and a mean needs many.
+const rounds = 20
 
 // edit changes an app's page, and returns the seconds from then until its URL serves that.
 func (b bench) edit(app string, push func()) float64 {
-	rest()
 	page := fmt.Sprint(rand.Int())
 	var pushing sync.WaitGroup
 	defer pushing.Wait()
@@ -33,59 +29,75 @@ func (b bench) edit(app string, push func()) float64 {
 	})
 }
 
-func (b bench) pushes() {
-	var firstFloors, firsts, floors, rollouts, edits, sets, watched, distant []float64
-	for i := range 5 {
-		rest()
-		whole, _ := b.floor(fmt.Sprint("bare", i), true)
-		app := fmt.Sprint("site", i)
-		firstFloors = append(firstFloors, whole)
-		firsts = append(firsts, b.edit(app, func() { b.epinio("push", "-p", app) }))
+// pushing samples a push after an edit.
+func (b bench) pushing(app string, flags ...string) func() float64 {
+	return func() float64 {
+		return b.edit(app, func() { b.epinio(append([]string{"push", "-p", app}, flags...)...) })
 	}
-	for i := range samples {
-		rest()
-		whole, rollout := b.floor("bare0", false)
-		floors = append(floors, whole)
-		rollouts = append(rollouts,
-			rollout)
-		edits = append(edits, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
-		rest()
-		sets = append(sets, timed(func() { b.epinio("app", "env", "set", "site1", fmt.Sprint("RUN=", i)) }))
-	}
-	log.Printf("seconds\nfloor:   %.1f\nedit:    %.1f\nrollout: %.1f\nenv set: %.1f", floors, edits, rollouts, sets)
-	floor := median(floors)
-	row("Push after a one-line edit, until served", median(edits), "s", "the floor", floor, 1.25)
-	row("First push, until served", median(firsts), "s", "the floor with a new volume", median(firstFloors), 1.25)
-	row("`app env set`, until only new instances serve", median(sets), "s", "one rollout", median(rollouts), 1.3)
+}
 
-	time.Sleep(6 * time.Second)
-	unchanged := repeat(11, func() {
-		if output := b.epinio("push", "-p", "site0"); !strings.Contains(output, "Nothing has changed") {
+// inBackground starts a command of the plugin, and returns how to interrupt it.
+func (b bench) inBackground(args ...string) (output *bufio.Reader, stop func()) {
+	command := b.Command(b.ctx, "kubectl", append([]string{"epinio"}, args...)...)
+	stdout, err := command.StdoutPipe()
+	must(errors.Join(err, command.Start()))
+	return bufio.NewReader(stdout), func() { must(errors.Join(command.Process.Signal(os.Interrupt), command.Wait())) }
+}
+
+// thenSettling has a sample wait for the pod that it leaves starting, which would slow the next one down.
+func thenSettling(sample func() float64) func() float64 {
+	return func() float64 {
+		defer time.Sleep(time.Second)
+		return sample()
+	}
+}
+
+func (b bench) pushes() {
+	cold, warm := b.pushing("cold"), b.pushing("warm", "--keep-warm", "5m")
+	var setUp sync.WaitGroup
+	for _, first := range []func() float64{cold, warm, b.pushing("watched"), b.pushing("synced")} {
+		setUp.Go(func() { first() })
+	}
+	b.floor("bare", true)
+	setUp.Wait()
+	_, stopWatch := b.inBackground("push", "-p", "watched", "--watch")
+	synced, stopDev := b.startDev("synced")
+
+	all := jittered(rounds, func() float64 { return b.floor("bare", false) },
+		cold, thenSettling(warm), thenSettling(func() float64 { return b.edit("watched", func() {}) }))
+	floor := all[0]
+	stopWatch()
+	row("Push after a one-line edit, until served", all[1], "s", "the floor", floor, 1.15)
+	row("The same with `--keep-warm`", all[2], "s", "the floor", floor, 0.7)
+	row("`push --watch`, from saving until served", all[3], "s", "the floor", floor, 0.8)
+	row("`dev`, a static file, from saving until served", inTurn(rounds, synced.savingPage)[0],
+		"s", "the floor", floor, 0.1)
+	stopDev()
+
+	all = inTurn(rounds, timing(func() {
+		if output := b.epinio("push", "-p", "cold"); !strings.Contains(output, "Nothing has changed") {
 			panic(output)
 		}
-	})
-	row("Push with nothing changed", unchanged, "s", "`kubectl get pods`",
-		repeat(11, func() { b.run("kubectl", "get", "pods") }), 3)
+	}), timing(func() { b.run("kubectl", "get", "pods") }))
+	row("Push with nothing changed", all[0], "s", "`kubectl get pods`", all[1], 3)
 
-	watch := b.Command(b.ctx, "kubectl", "epinio", "push", "-p", "site0", "--watch")
-	must(watch.Start())
-	for range samples {
-		watched = append(watched, b.edit("site0", func() {}))
-	}
-	rest()
-	must(errors.Join(watch.Process.Signal(os.Interrupt), watch.Wait()))
-	row("`push --watch`, from saving until served", median(watched), "s", "the floor", floor, 0.8)
+	image := b.bareBuild("bare", false)
+	all = jittered(rounds/2,
+		timing(func() { b.epinio("app", "env", "set", "cold", fmt.Sprint("RUN=", rand.Int())) }),
+		timing(func() { b.bareRollout("bare", image, false) }))
+	row("`app env set`, until only new instances serve", all[0], "s", "one rollout", all[1], 1.3)
+}
 
-	const latency = 50 * time.Millisecond
-	proxy := b.proxy()
-	defer proxy.Close()
-	proxy.Latency.Store(int64(latency))
-	for range 5 {
-		distant = append(distant, b.edit("site0", func() { b.epinio("push", "-p", "site0") }))
+func (b bench) firstPushes() {
+	count := 0
+	newName := func(prefix string) string {
+		count++
+		return fmt.Sprint(prefix, count)
 	}
-	trips := float64(proxy.RoundTrips.Load()) / float64(len(distant))
-	row(fmt.Sprintf("The edit with 50 ms added to each request: %.0f round trips in sequence, to the command's end",
-		trips), median(distant), "s", "with none", median(edits), 0)
+	all := jittered(4,
+		func() float64 { return b.pushing(newName("site"))() },
+		func() float64 { return b.floor(newName("bare"), true) })
+	row("First push, until served", all[0], "s", "the floor with a new volume", all[1], 1.25)
 }
 
 func (b bench) crowd() {
@@ -104,13 +116,14 @@ func (b bench) crowd() {
 		all.Wait()
 	})
 	row(fmt.Sprintf("Ten apps pushed at once (%.0f s)", seconds),
-		float64(10-succeeded.Load()), "pushes", "failed, of", 10, 0.01)
+		exactly(float64(10-succeeded.Load())), "pushes", "failed, of", exactly(10), 0.01)
 }
 
 func (b bench) startUp() {
-	reference := repeat(31, func() { b.run("kubectl", "version", "--client") })
-	row("Start-up of the binary", repeat(31, func() { b.run("kubectl-epinio", "version", "--client") }),
-		"s", "`kubectl version --client`", reference, 1.5)
-	row("Completion of an app's name",
-		repeat(31, func() { b.run("kubectl-epinio", "__complete", "app", "show", "") }), "s", "the same", reference, 1.5)
+	all := inTurn(30,
+		timing(func() { b.run("kubectl", "version", "--client") }),
+		timing(func() { b.run("kubectl-epinio", "version", "--client") }),
+		timing(func() { b.run("kubectl-epinio", "__complete", "app", "show", "") }))
+	row("Start-up of the binary", all[1], "s", "`kubectl version --client`", all[0], 1.5)
+	row("Completion of an app's name", all[2], "s", "the same", all[0], 1.5)
 }

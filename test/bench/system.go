@@ -18,18 +18,14 @@ func (b bench) system() {
 	b.epinio("push", "board/epinio.yml")
 	b.epinio("push", "board/one.yml")
 	time.Sleep(6 * time.Second)
-	var whole, one []float64
-	for range 21 {
-		whole = append(whole, timed(func() {
-			if output := b.epinio("push", "board/epinio.yml"); strings.Count(output, " unchanged ") != 3 {
-				panic(output)
-			}
-		}))
-		one = append(one, timed(func() {
-			if output := b.epinio("push", "board/one.yml"); !strings.Contains(output, "Nothing has changed") {
-				panic(output)
-			}
-		}))
-	}
-	row("Push of three apps and two services, with nothing changed", median(whole), "s", "one of them", median(one), 2)
+	all := inTurn(rounds, timing(func() {
+		if output := b.epinio("push", "board/epinio.yml"); strings.Count(output, " unchanged ") != 3 {
+			panic(output)
+		}
+	}), timing(func() {
+		if output := b.epinio("push", "board/one.yml"); !strings.Contains(output, "Nothing has changed") {
+			panic(output)
+		}
+	}))
+	row("Push of three apps and two services, with nothing changed", all[0], "s", "one of them", all[1], 2)
 }

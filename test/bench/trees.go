@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -68,8 +70,8 @@ func (b bench) upload(app, folder string) upload {
 
 // settle keeps the disk's backlog and the last run's pods out of the next figure.
 func settle() {
-	time.Sleep(6 * time.Second)
 	syscall.Sync()
+	time.Sleep(3 * time.Second)
 }
 
 func (b bench) bareUpload(claim string) float64 {
@@ -78,43 +80,83 @@ func (b bench) bareUpload(claim string) float64 {
 	return timed(func() { b.run("sh", "-c", "tar -c tree | kubectl exec -i "+pod+" -- tar -x -C /volume") })
 }
 
+// firstUpload has no hashes from an earlier one.
+func (b bench) firstUpload(app, folder string) upload {
+	must(os.RemoveAll(filepath.Join(b.Folder, ".cache", "kubectl-epinio")))
+	return b.upload(app, folder)
+}
+
+type uploads []upload
+
+func (all uploads) each(field func(upload) float64) (values series) {
+	for _, u := range all {
+		values = append(values, field(u))
+	}
+	return values
+}
+
 func (b bench) trees() {
 	b.plant("tree", 20_000)
 	must(b.Write("tree/index.html", "tree"))
-	var firsts, edits []upload
-	var tars []float64
+	var firsts, edits uploads
+	var tars series
 	for i := range 3 {
 		tars = append(tars, b.bareUpload(fmt.Sprint("tar", i)))
 		app := fmt.Sprint("tree", i)
-		firsts = append(firsts, b.upload(app, "tree"))
+		firsts = append(firsts, b.firstUpload(app, "tree"))
 		must(b.Write("tree/0/0.txt", app))
 		edits = append(edits, b.upload(app, "tree"))
 	}
-	middle := func(all []upload, field func(upload) float64) float64 {
-		var values []float64
-		for _, u := range all {
-			values = append(values, field(u))
-		}
-		return median(values)
-	}
-	preparing, sending := func(u upload) float64 { return u.preparing }, func(u upload) float64 { return u.sending }
+	sending, sent := func(u upload) float64 { return u.sending }, func(u upload) float64 { return u.kilobytes }
 	row("One file edited among 20,000 (100 MB): bytes sent",
-		edits[0].kilobytes, "kB", "the first upload", firsts[0].kilobytes, 0.01)
-	row(fmt.Sprintf("The same: our share, of which %.2f s before the Job", middle(edits, preparing)),
-		middle(edits, upload.own), "s", "the limit", 1, 1)
-	row("First upload of that tree", middle(firsts, sending), "s", "tar into `kubectl exec`", median(tars), 1)
+		edits.each(sent), "kB", "the first upload", firsts.each(sent), 0.01)
+	row("The same: our share", edits.each(upload.own), "s", "the limit", exactly(1), 1)
+	row("First upload of that tree", firsts.each(sending), "s", "tar into `kubectl exec`", tars, 1)
 
-	b.plant("forest", 200_000) // no buildpack knows it, so its push ends right after the upload
-	large := b.upload("forest", "forest")
-	row("Ten times that tree, once: until the build begins", large.whole(),
-		"s", "the small tree", middle(firsts, upload.whole), 10)
-	row("The same without the pod's start, which hides the packing of only the small tree",
-		large.own(), "s", "the small tree", middle(firsts, upload.own), 0)
-	row("The same: the client's memory", large.megabytesOfMemory, "MB", "the limit", 300, 1)
+	b.forest(firsts)
 
 	proxy := b.proxy()
 	defer proxy.Close()
 	proxy.Uplink.SetLimit(100e6 / 8)
-	row("First upload of the small tree at 100 Mbit/s, once", b.upload("distant", "tree").sending,
-		"s", "tar into `kubectl exec`", b.bareUpload("tar-distant"), 1)
+	var ours, bare series
+	for i := range 2 {
+		ours = append(ours, b.firstUpload(fmt.Sprint("distant", i), "tree").sending)
+		bare = append(bare, b.bareUpload(fmt.Sprint("tar-distant", i)))
+	}
+	row("First upload of the small tree at 100 Mbit/s", ours, "s", "tar into `kubectl exec`", bare, 1)
+}
+
+// commitAll makes a repository of a folder, without the gigabyte of objects that a status never reads.
+const commitAll = `cd forest && git init -q && git ls-files -o | git update-index --add --info-only --stdin &&
+	git update-ref HEAD $(git -c user.name=bench -c user.email=bench commit-tree -m all $(git write-tree --missing-ok))`
+
+// forest has ten times the files of the tree, which had these first uploads.
+func (b bench) forest(small uploads) {
+	b.plant("forest/data", 200_000)
+	must(b.Write("forest/server.js", fmt.Sprintf(nodeServer, "forest")))
+	var large uploads
+	for i := range 2 { // no buildpack knows it yet, so its push ends right after the upload
+		large = append(large, b.firstUpload(fmt.Sprint("forest", i), "forest"))
+	}
+	must(b.Write("forest/package.json", `{"scripts": {"build": "rm -r data"}}`))
+	large = append(large, b.firstUpload("forest", "forest"))
+	row("First upload of ten times that tree, until the build begins", large.each(upload.whole),
+		"s", "the small tree", small.each(upload.whole), 10)
+	row("The same without the pod's start", large.each(upload.own), "s", "the small tree", small.each(upload.own), 12)
+	row("The same: the client's memory", large.each(func(u upload) float64 { return u.megabytesOfMemory }),
+		"MB", "the limit", exactly(300), 1)
+
+	b.run("sh", "-c", commitAll)
+	b.pushing("site")()
+	settle()
+	unchanged := func(folder string) func() float64 {
+		return timing(func() {
+			if output := b.epinio("push", "-p", folder); !strings.Contains(output, "Nothing has changed") {
+				panic(output)
+			}
+		})
+	}
+	status := timing(func() { b.run("git", "-C", "forest", "status") })
+	all := inTurn(8, unchanged("forest"), func() float64 { return 2*status() + unchanged("site")() })
+	row("Push of that tree with nothing changed", all[0], "s", "twice `git status`, and a small tree's", all[1], 1)
 }

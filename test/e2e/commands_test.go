@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,6 +40,7 @@ var commands = map[string]command{
 	"write":         write,
 	"buildpack":     buildpack,
 	"signal":        signal,
+	"line":          line,
 	"settings":      settings,
 	"namespace":     namespace,
 	"get":           get,
@@ -155,6 +157,19 @@ func buildpack(ts *testscript.TestScript, _ bool, args []string) {
 // signal NAME sends a signal, such as STOP, to the one command in the background.
 func signal(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(ts.Exec("sh", "-c", `kill -s "$0" "$1"`, args[0], strconv.Itoa(ts.BackgroundCmds()[0].Process.Pid)))
+}
+
+// line FILE writes a kubeconfig that leads through a proxy. "line-down" cuts that off, until "line-up".
+func line(ts *testscript.TestScript, _ bool, args []string) {
+	proxy, err := cluster.NewProxy()
+	ts.Check(err)
+	ts.Defer(proxy.Close)
+	ts.Check(cluster.WriteKubeconfig(ts.MkAbs(args[0]), "dev", ts.Getenv("NS"), proxy.Redirect))
+	ts.SetCmd("line-down", func(*testscript.TestScript, bool, []string) {
+		proxy.Status.Store(http.StatusBadGateway)
+		proxy.Cut()
+	})
+	ts.SetCmd("line-up", func(*testscript.TestScript, bool, []string) { proxy.Status.Store(0) })
 }
 
 // settings KEY=VALUE... edits the namespace's settings. A KEY alone is removed.

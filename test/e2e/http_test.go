@@ -92,11 +92,12 @@ func getTLS(ts *testscript.TestScript, _ bool, args []string) {
 	}))
 }
 
-// hammer HOST starts calling an app every 20 ms.
+// hammer HOST [PATTERN] starts calling an app every 20 ms.
 // "unhammer" stops once the old pods are gone, and wants no call to have failed.
 func hammer(ts *testscript.TestScript, _ bool, args []string) {
 	ctx, stop := context.WithTimeout(context.Background(), 30*time.Minute)
 	ts.Defer(stop)
+	wanted := regexp.MustCompile(append(args, "")[1])
 	var calls int
 	var failures []string
 	var caller sync.WaitGroup
@@ -105,7 +106,7 @@ func hammer(ts *testscript.TestScript, _ bool, args []string) {
 		defer ticker.Stop()
 		for ; ctx.Err() == nil; <-ticker.C {
 			calls++
-			if status, body, err := testbed.Get(args[0]); status != http.StatusOK {
+			if status, body, err := testbed.Get(args[0]); status != http.StatusOK || !wanted.MatchString(body) {
 				failures = append(failures, fmt.Sprint(status, " ", body, " ", err))
 			}
 		}

@@ -5,6 +5,7 @@ demo_layers() {
   cached layer-libc "packing the C library" libc_layer
   cached layer-gnu "packing the builder's shell and tools" debian_layer bash dash coreutils tar gzip findutils grep sed
   cached layer-busybox "packing BusyBox" busybox_layer
+  cached layer-socat "packing socat" debian_layer socat
   cached layer-registry "packing the registry" registry_layer
   cached layer-lifecycle "packing the lifecycle" lifecycle_layer "$(cat "$CACHE/lifecycle.done")"
 }

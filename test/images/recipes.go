@@ -26,6 +26,10 @@ func (w *workshop) recipes() ([]recipe, error) {
 		}},
 		{name: "busybox:1", layers: []string{"busybox"}, config: v1.Config{Env: []string{path}}},
 		{name: "library/busybox:1.37", layers: []string{"busybox"}, config: v1.Config{Env: []string{path}}},
+		{name: "library/busybox:1.37-musl", layers: []string{"busybox"}, config: v1.Config{Env: []string{path}}},
+		{name: "alpine/socat:1.8.0.3", layers: []string{"libc", "busybox", "socat"}, config: v1.Config{
+			Env: []string{path}, Entrypoint: []string{"socat"},
+		}},
 		// A stand-in for the distribution image, under the name that a mirror gives it.
 		{name: "library/registry:3", layers: []string{"libc", "busybox", "registry"}, config: v1.Config{Env: []string{path}}},
 		// An image that no buildpack made. Like most, it runs as root.

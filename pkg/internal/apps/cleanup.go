@@ -1,10 +1,12 @@
 package apps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
@@ -59,10 +61,10 @@ func sweep(ctx context.Context, w *release.Writer) error {
 	if !known {
 		return nil
 	}
-	if err := w.Store.PruneArchives(ctx, used.Charts...); err != nil {
-		return err
-	}
-	return registry.Prune(ctx, w.Cluster(), w.Store.Subject, used.Images)
+	var group errgroup.Group
+	group.Go(func() error { return w.Store.PruneArchives(ctx, used.Charts...) })
+	imagesErr := registry.Prune(ctx, w.Cluster(), w.Store.Subject, used.Images)
+	return cmp.Or(group.Wait(), imagesErr)
 }
 
 func pruneSecrets(ctx context.Context, cluster *kube.Cluster, head helm.Revision) error {

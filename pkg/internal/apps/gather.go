@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -56,7 +57,17 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 		return nil, err
 	}
 
+	reads, err := state.Cluster.ReadAhead()
+	if err != nil {
+		return nil, err
+	}
+	defer reads.Forget()
+	var reading sync.WaitGroup
+	if change.Image != nil && !draft.Skip {
+		reading.Go(func() { build.ReadAhead(ctx, reads.Early, draft.Record.Spec, s.survey.Settings) })
+	}
 	facts, chart, err := s.lookUp(ctx, state, stored, draft, change)
+	reading.Wait()
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +83,7 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 		return nil, err
 	}
 	// The image comes last: finding out about one may start a probe pod, which a refused change must not.
-	work, err := s.prepareImage(ctx, state, stored, draft, change.Image)
+	work, err := s.prepareImage(ctx, reads.Later, stored, draft, change.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -92,13 +103,13 @@ func (s surveyed) plan(ctx context.Context, state release.State, change Change) 
 }
 
 func (s surveyed) prepareImage(
-	ctx context.Context, state release.State, stored appplan.Stored, draft appplan.Draft, strategy build.Strategy,
+	ctx context.Context, cluster *kube.Cluster, stored appplan.Stored, draft appplan.Draft, strategy build.Strategy,
 ) (build.Work, error) {
 	if strategy == nil || draft.Skip {
 		return build.Work{}, nil
 	}
 	return strategy.Prepare(ctx, build.App{
-		Cluster: state.Cluster, Report: s.report, Record: draft.Record, DryRun: s.dryRun,
+		Cluster: cluster, Report: s.report, Record: draft.Record, DryRun: s.dryRun,
 		Settings: s.survey.Settings, Policy: s.survey.Policy, Access: s.survey.Access,
 		MayWork: stored.HasRun() || draft.Mode == appplan.BuildOnly,
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
 	"github.com/epinio/kubectl-epinio/pkg/internal/build"
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
@@ -82,6 +83,9 @@ func (p Pending) BuildInputs() string { return p.planned.First.Plan.image.Inputs
 func (p Pending) Run(ctx context.Context, ownerIfNew *metav1.OwnerReference) (Result, error) {
 	p.planned.Release.OwnerIfNew = ownerIfNew
 	outcome, err := p.planned.Run(ctx)
+	if err == nil || fault.Is(err, fault.BuildFailed) || fault.Is(err, fault.RolloutFailed) { // a fix is to come
+		defer p.keepWarm(ctx, outcome)
+	}
 	if err != nil {
 		return Result{Steps: outcome.Steps}, err
 	}
@@ -106,4 +110,16 @@ func (p Pending) Run(ctx context.Context, ownerIfNew *metav1.OwnerReference) (Re
 	result.URLs = appspec.Without(result.Values.Workload.URLs, e.deadURLs...)
 	result.Moved = e.moved(result.Values)
 	return result, e.urlFailure
+}
+
+// keepWarm is no step, as it changes nothing about the app and never fails a command.
+func (p Pending) keepWarm(ctx context.Context, outcome release.Outcome[*execution]) {
+	if p.dryRun || !outcome.History.Exists() || outcome.Plan.image.KeepWarm == nil {
+		return
+	}
+	values, valuesErr := appstore.Values(outcome.History.Own())
+	owned, err := p.planned.Release.Owned(outcome.History)
+	if err == nil && valuesErr == nil {
+		outcome.Plan.image.KeepWarm(ctx, owned.Store.Cluster, values.Record.Image)
+	}
 }

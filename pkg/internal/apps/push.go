@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -24,6 +25,8 @@ type Push struct {
 	ClearCache bool
 	// Engine, if set, overrides the setting buildEngine.
 	Engine appspec.Engine
+	// KeepWarm, if set, overrides the setting.
+	KeepWarm *time.Duration
 	// Exclude and Standby are for watching: further files to leave out, and the Job that was started ahead of time.
 	Exclude []string
 	Standby *build.Standby
@@ -79,6 +82,7 @@ func (push Push) ChangeFor(target checkout.Target, code checkout.Code) Change {
 	if code.Tree != nil {
 		change.Image = build.FromSource{
 			Source: code.Tree, Contents: code.Contents, ClearCache: push.ClearCache, Standby: push.Standby, Engine: push.Engine,
+			KeepWarm: push.KeepWarm,
 		}
 	}
 	return change

@@ -42,7 +42,7 @@ func (r Record) Launch(command Command) []string {
 		return command.receivingSignals()
 	case r.Spec.Procfile.Profile:
 		// Given a single argument, the launcher has bash read .profile and then run that.
-		return []string{Launcher, "exec " + command.receivingSignals().quoted()}
+		return []string{Launcher, "exec " + command.receivingSignals().Quoted()}
 	default:
 		return append([]string{Launcher, "--"}, command.receivingSignals()...)
 	}
@@ -55,7 +55,8 @@ func (v Values) Launch(command Command) []string {
 	return record.Launch(command)
 }
 
-func (c Command) quoted() string {
+// Quoted returns the command as a shell must be given it.
+func (c Command) Quoted() string {
 	words := make([]string, len(c))
 	for i, word := range c {
 		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

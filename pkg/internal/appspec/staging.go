@@ -59,6 +59,9 @@ func (s Staging) Apply(c Change) Staging {
 	return s
 }
 
+// BuilderWish is the builder that the app asks for, or "".
+func (s Spec) BuilderWish() string { return cmp.Or(s.Staging.Builder, s.Project.Builder) }
+
 // BuildArgs returns those of a Dockerfile's build. One whose variable is not set is left out, as by Docker.
 func (s Spec) BuildArgs() map[string]string {
 	args := map[string]string{}

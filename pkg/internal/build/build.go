@@ -36,6 +36,8 @@ type App struct {
 	DryRun   bool
 	// MayWork means that what looks bound to fail only gets a warning: the app runs already, or is only being built.
 	MayWork bool
+	// ImagesOf is as in a staging.Build.
+	ImagesOf string
 }
 
 // Work is what a strategy has prepared.
@@ -47,6 +49,8 @@ type Work struct {
 	// image that another app has got from the same inputs.
 	Inputs string
 	Reuse  func(ctx context.Context, cluster *kube.Cluster, other appspec.Record) (appspec.Image, error)
+	// KeepWarm, if set, is for when the change has ended, with the image that the app's record then has.
+	KeepWarm func(context.Context, *kube.Cluster, appspec.Image)
 }
 
 func (a App) inspector(login registry.Login) image.Inspector {
@@ -63,7 +67,7 @@ func (a App) newBuild(ctx context.Context) (staging.Build, error) {
 	target, err := registry.Choose(ctx, a.Cluster, a.Record.Spec.Staging, a.Settings)
 	return staging.Build{
 		App: a.Record.Name, Namespace: a.Cluster.Namespace, Target: target, Previous: a.Record.Image,
-		Settings: a.Settings, Policy: a.Policy, OnGKE: <-onGKE,
+		Settings: a.Settings, Policy: a.Policy, OnGKE: <-onGKE, ImagesOf: a.ImagesOf,
 	}, err
 }
 

@@ -108,7 +108,7 @@ func (s Copy) push(ctx context.Context, cluster *kube.Cluster, app App, target r
 		defer lock.Release(ctx)
 	}
 
-	copied, repository := s.Image, names.Repository(app.Record.Name, cluster.Namespace)
+	copied, repository := s.Image, names.Repository(cmp.Or(app.ImagesOf, app.Record.Name), cluster.Namespace)
 	copied.PullSecret, copied.PlainHTTP = target.Secret(), target.Push.PlainHTTP
 	copied.Pushed = target.Push.Join(repository) + ":" + cmp.Or(copied.StageID, names.NewID())
 	destination, err := registry.Reach(ctx, cluster, copied, app.Settings)

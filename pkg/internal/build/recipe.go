@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/catalog"
@@ -15,6 +16,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/preflight"
+	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
+	"github.com/epinio/kubectl-epinio/pkg/internal/settings"
 	"github.com/epinio/kubectl-epinio/pkg/internal/staging"
 )
 
@@ -37,6 +40,21 @@ func (r recipe) inputs(source string) appspec.BuildInputs {
 	}
 }
 
+// ReadAhead makes the reads of a recipe that wait for nothing else, for a kube.ReadAhead to keep.
+func ReadAhead(ctx context.Context, cluster *kube.Cluster, spec appspec.Spec, platform settings.Settings) {
+	if spec.Origin.Container != "" {
+		return
+	}
+	var all sync.WaitGroup
+	all.Go(func() { cluster.IsGKE(ctx) })
+	all.Go(func() { _, _ = registry.Choose(ctx, cluster, spec.Staging, platform) })
+	all.Go(func() { _, _ = readBindings(ctx, cluster, spec.Staging.Bindings) })
+	if !spec.Staging.UsesDockerfile() {
+		all.Go(func() { _, _ = catalog.Builder(ctx, cluster, spec.BuilderWish(), platform) })
+	}
+	all.Wait()
+}
+
 // newRecipe works out how to build. What is known of the builder saves asking again.
 func newRecipe(ctx context.Context, app App, known appspec.Builder, engine appspec.Engine) (recipe, error) {
 	spec := app.Record.Spec
@@ -56,8 +74,11 @@ func newRecipe(ctx context.Context, app App, known appspec.Builder, engine appsp
 	if err != nil {
 		return recipe{}, err
 	}
+	if len(r.bindings) > 0 {
+		r.build.BoundValues = appspec.Digest(app.Record.Salt, r.bindings)
+	}
 
-	builder, err := catalog.Builder(ctx, app.Cluster, cmp.Or(spec.Staging.Builder, spec.Project.Builder), app.Settings)
+	builder, err := catalog.Builder(ctx, app.Cluster, spec.BuilderWish(), app.Settings)
 	if err != nil {
 		return recipe{}, err
 	}
@@ -67,12 +88,17 @@ func newRecipe(ctx context.Context, app App, known appspec.Builder, engine appsp
 	} else if err != nil {
 		return recipe{}, err
 	}
-	r.platform.Environment = preflight.BuildEnvironment(spec, r.build.Builder)
-	r.platform.Group, err = withVersions(spec.Project.Group, r.build.Builder)
+	r.platform, err = PlatformFor(spec, r.build.Builder)
 	if err != nil && known.Name != "" { // an earlier plugin remembered only one version of each buildpack
 		return newRecipe(ctx, app, appspec.Builder{}, engine)
 	}
 	return r, err
+}
+
+// PlatformFor returns what a builder's buildpacks are given besides the source.
+func PlatformFor(spec appspec.Spec, builder appspec.Builder) (appspec.BuildPlatform, error) {
+	group, err := withVersions(spec.Project.Group, builder)
+	return appspec.BuildPlatform{Environment: preflight.BuildEnvironment(spec, builder), Group: group}, err
 }
 
 func checkPermissions(ctx context.Context, app App) error {

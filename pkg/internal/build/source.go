@@ -3,6 +3,7 @@ package build
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -26,6 +27,8 @@ type FromSource struct {
 	Standby *Standby
 	// Engine, if set, overrides the setting.
 	Engine appspec.Engine
+	// KeepWarm, if set, overrides the setting.
+	KeepWarm *time.Duration
 }
 
 // Prepare implements Strategy.
@@ -46,6 +49,9 @@ func (s FromSource) Prepare(ctx context.Context, app App) (Work, error) {
 		Image: appplan.Image{Step: step.BuildImage, UpToDate: upToDate}, Inputs: inputs,
 		Reuse: func(ctx context.Context, cluster *kube.Cluster, other appspec.Record) (appspec.Image, error) {
 			return app.reuse(ctx, cluster, r.build, other)
+		},
+		KeepWarm: func(ctx context.Context, cluster *kube.Cluster, newest appspec.Image) {
+			s.keepWarm(ctx, cluster, r, newest)
 		},
 		Make: func(ctx context.Context, cluster *kube.Cluster) (appspec.Image, error) {
 			commit := make(chan appspec.Commit, 1)
@@ -130,16 +136,17 @@ func (s FromSource) startJob(
 ) (*staging.Run, error) {
 	s.Standby.expect(b)
 	waiting := s.Standby.take(ctx, cluster, b, !s.ClearCache)
+	if waiting == nil && !s.ClearCache {
+		return b.Begin(ctx, cluster, report)
+	}
 	if err := staging.Clear(ctx, cluster, b.App, b.Previous.StageID, waiting); err != nil {
 		return nil, err
 	}
 	if waiting != nil {
 		return waiting, nil
 	}
-	if s.ClearCache {
-		if err := staging.RemoveVolume(ctx, cluster, b.App); err != nil {
-			return nil, err
-		}
+	if err := staging.RemoveVolume(ctx, cluster, b.App); err != nil {
+		return nil, err
 	}
 	return b.Start(ctx, cluster, report)
 }

@@ -3,6 +3,8 @@ package build
 import (
 	"context"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
@@ -65,4 +67,27 @@ func (s *Standby) take(ctx context.Context, locked *kube.Cluster, b staging.Buil
 		return nil
 	}
 	return job
+}
+
+// keepWarm leaves the next build's Job waiting, if that is asked for. A watch has its own.
+func (s FromSource) keepWarm(ctx context.Context, cluster *kube.Cluster, r recipe, newest appspec.Image) {
+	duration, report := ptr.Deref(s.KeepWarm, r.app.Settings.KeepWarm), r.app.Report
+	if duration <= 0 || s.Standby != nil {
+		return
+	}
+	isWarm := false
+	if r.docker == nil || newest.Engine == appspec.Kaniko {
+		r.build.Previous = newest
+		var err error
+		isWarm, err = r.build.KeepWarm(ctx, cluster, duration)
+		if err != nil {
+			report.Warnf("could not keep the next build warm: %v", err)
+			return
+		}
+	}
+	if isWarm {
+		report.Notef("The next build's pod waits for %v.", duration)
+	} else if s.KeepWarm != nil {
+		report.Notef("No build is kept warm, as %s has none of its own in the cluster.", r.build.App)
+	}
 }

@@ -73,7 +73,7 @@ func Open(
 	if code.Origin.Archive {
 		rules = source.Rules{Everything: true}
 	}
-	rules.Docker = dockerIgnore
+	rules.Docker, rules.CacheHashes = dockerIgnore, code.tempDir == ""
 	rules.Tracked = origin.Git.URL != ""
 	rules.Include = descriptor.Include
 	rules.Exclude = slices.Concat(descriptor.Exclude, rules.Exclude)

@@ -4,16 +4,12 @@ package devloop
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
@@ -22,10 +18,8 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/console"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 )
-
-// quiet is how long the folder has to be still. One save is often several events.
-const quiet = 40 * time.Millisecond
 
 // A Watch says how to push on every save.
 type Watch struct {
@@ -55,7 +49,7 @@ func (w Watch) Run(ctx context.Context) error {
 	if !slices.ContainsFunc(first, isFolder) {
 		return fault.Invalid.Errorf("only a folder can be watched").Advise("Give one with --path.")
 	}
-	notifier, err := fsnotify.NewWatcher()
+	notifier, err := newNotifier(40 * time.Millisecond)
 	if err != nil {
 		return err
 	}
@@ -88,7 +82,7 @@ func (w Watch) Run(ctx context.Context) error {
 				go w.followLog(ctx, name, &logging)
 			}
 		}
-		if !awaitSave(ctx, notifier, roots) {
+		if len(notifier.awaitSave(ctx, roots, nil)) == 0 {
 			return nil
 		}
 	}
@@ -123,7 +117,7 @@ func (w Watch) followLog(ctx context.Context, name string, logging *sync.Mutex) 
 
 // scan watches every folder of the sources, and returns a text that changes whenever a push would have a new result.
 // A manifest or source that cannot be read is such a state too: the push then says what is wrong.
-func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher, first []checkout.Target) (string, error) {
+func (w Watch) scan(ctx context.Context, notifier notifier, first []checkout.Target) (string, error) {
 	targets, err := w.Subject.targets()
 	state, folders := fmt.Sprint(err), w.foldersOf(slices.Concat(first, targets))
 	for _, target := range targets {
@@ -131,30 +125,33 @@ func (w Watch) scan(ctx context.Context, notifier *fsnotify.Watcher, first []che
 		state = appspec.Digest(state, target.Name, target.Change, target.Services, content)
 		folders = append(folders, entered...)
 	}
-	before := len(notifier.WatchList())
-	for _, folder := range folders {
-		if err := notifier.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", fault.Failed.Errorf("cannot watch %s: %w", folder, err).
-				Advise("List large folders in .epinioignore, or raise fs.inotify.max_user_watches.")
-		}
-	}
-	if len(notifier.WatchList()) > before { // a file may have appeared in a new folder before it was watched
+	hasNew, err := notifier.watch(folders)
+	if hasNew {
 		return w.scan(ctx, notifier, first)
 	}
-	return state, nil
+	return state, err
 }
 
 func scanSource(ctx context.Context, target checkout.Target) (state string, folders []string) {
 	if target.Change.Origin.Path == "" { // an image or a repository
 		return "", nil
 	}
-	rules := target.Rules()
-	rules.Exclude = slices.Concat(rules.Exclude, editorTempFiles)
-	code, err := checkout.Open(ctx, target.Change.Origin, target.Staging(), rules, nil)
+	code, err := openSource(ctx, target, nil)
 	code.Close() // its index is all that is needed
 	if err != nil {
 		return err.Error(), nil
 	}
+	return appspec.Digest(code.Project, code.Dockerfile, code.Tree.Digest()), foldersIn(target, code)
+}
+
+func openSource(ctx context.Context, target checkout.Target, report progress.Reporter) (checkout.Code, error) {
+	rules := target.Rules()
+	rules.Exclude = slices.Concat(rules.Exclude, editorTempFiles)
+	return checkout.Open(ctx, target.Change.Origin, target.Staging(), rules, report)
+}
+
+// foldersIn returns those of a source in which a save counts.
+func foldersIn(target checkout.Target, code checkout.Code) (folders []string) {
 	if staging := target.Staging(); staging.UsesDockerfile() { // which may be in a folder that is left out
 		folders = append(folders, filepath.Join(code.Tree.Root, filepath.Dir(staging.DockerfileName())))
 	}
@@ -163,7 +160,7 @@ func scanSource(ctx context.Context, target checkout.Target) (state string, fold
 			folders = append(folders, filepath.Join(code.Tree.Root, folder))
 		}
 	}
-	return appspec.Digest(code.Project, code.Dockerfile, code.Tree.Digest()), folders
+	return folders
 }
 
 // foldersOf returns the top of each source, and the folder of the manifest.
@@ -173,57 +170,4 @@ func (w Watch) foldersOf(targets []checkout.Target) []string {
 		folders = append(folders, target.Change.Origin.Path, cmp.Or(target.Manifest.Folder(), w.Subject.options().Dir))
 	}
 	return appspec.Without(appspec.Set(folders), "")
-}
-
-// A root is a folder whose parent is not watched, so that no event says when it is made again.
-type root struct {
-	path string
-	info fs.FileInfo // nil if it was not there
-}
-
-func rootsAt(paths []string) []root {
-	var roots []root
-	for _, path := range paths {
-		info, _ := os.Stat(path)
-		roots = append(roots, root{path, info})
-	}
-	return roots
-}
-
-func (r root) wasReplaced() bool {
-	now, err := os.Stat(r.path)
-	return err == nil && !os.SameFile(r.info, now)
-}
-
-// awaitSave returns false when the context has ended.
-// A file that is written all the time, such as a log, cannot hold it up forever.
-func awaitSave(ctx context.Context, notifier *fsnotify.Watcher, roots []root) bool {
-	var still, latest <-chan time.Time
-	look := time.Tick(time.Second)
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-still:
-			return true
-		case <-latest:
-			return true
-		case <-look:
-			if !slices.ContainsFunc(roots, root.wasReplaced) {
-				continue
-			}
-		case <-notifier.Events:
-		case <-notifier.Errors: // events were lost, so something has happened
-		}
-		still = time.After(quiet)
-		if latest == nil {
-			latest = time.After(time.Second)
-		}
-	}
-}
-
-// editorTempFiles are the files that editors keep beside those that are open.
-var editorTempFiles = []string{
-	"*~", ".*.sw[a-p]", ".*.swx", "4913", ".#*", `\#*#`, "*___jb_tmp___",
-	"*___jb_old___", ".goutputstream-*", "*.crswap", "*.kate-swp",
 }

@@ -37,6 +37,8 @@ type File struct {
 
 	steps  []*parser.Node
 	stages []stage
+	target int
+	escape rune
 }
 
 type stage struct {
@@ -57,7 +59,7 @@ func Parse(text string, options Options) (File, error) {
 	} else if err != nil {
 		return f, fault.Invalid.Errorf("%s: %w", f.Name, err)
 	}
-	f.steps = parsed.AST.Children
+	f.steps, f.escape = parsed.AST.Children, parsed.EscapeToken
 	if err := f.readStages(shell.NewLex(parsed.EscapeToken)); err != nil {
 		return f, err
 	}
@@ -75,6 +77,7 @@ func Parse(text string, options Options) (File, error) {
 		}
 		return f, fault.Invalid.Errorf("%s has no stage %q; %s", f.Name, f.Target, names.Suggest(f.Target, known))
 	}
+	f.target = target
 	return f, f.markNeeded(target)
 }
 

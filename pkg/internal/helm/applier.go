@@ -3,6 +3,8 @@ package helm
 import (
 	"context"
 	"io"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,6 +34,14 @@ type applier struct {
 	holdRoutes bool
 	// spare, if set, names objects that an uninstall leaves.
 	spare func(*unstructured.Unstructured) bool
+	// written, if set, is called when an update has written its objects.
+	written func()
+
+	// Helm reads each object up to three times, one after another. We read all at once for it.
+	reads *kube.ReadAhead
+	// readsEarly has that done while the revision is stored. It is not for a chart whose hooks run in between.
+	readsEarly bool
+	reading    sync.WaitGroup
 }
 
 func object(info *resource.Info) *unstructured.Unstructured {
@@ -43,7 +53,28 @@ func (a *applier) IsReachable() error { return nil }
 
 // Build never validates. The API server does that, so Helm need not download every schema to do it first.
 func (a *applier) Build(manifest io.Reader, _ bool) (helmkube.ResourceList, error) {
-	return a.Client.Build(manifest, false)
+	infos, err := a.Client.Build(manifest, false)
+	if a.readsEarly {
+		early := objects(infos)
+		for i, object := range early {
+			early[i] = object.DeepCopy() // Helm goes on to edit them
+		}
+		a.reading.Go(func() { a.readAhead(early) })
+	}
+	return infos, err
+}
+
+// readAhead leaves errors to the reads that count.
+func (a *applier) readAhead(all []*unstructured.Unstructured) {
+	var group errgroup.Group
+	group.SetLimit(kube.MostAtOnce)
+	for _, object := range all {
+		group.Go(func() error {
+			_, err := a.reads.Early.Live(context.Background(), object)
+			return err
+		})
+	}
+	_ = group.Wait()
 }
 
 func objects(infos helmkube.ResourceList) []*unstructured.Unstructured {
@@ -69,6 +100,9 @@ func (a *applier) Update(previous, next helmkube.ResourceList, force bool) (*hel
 		notHeld := func(info *resource.Info) bool { return kubeobj.Find(held, object(info)) == nil }
 		previous, next = previous.Filter(notHeld), next.Filter(notHeld)
 	}
+	a.readAhead(objects(slices.Concat(previous, next)))
+	a.reading.Wait()
+	defer a.reads.Forget()
 	staying := previous.Intersect(next)
 	for _, info := range staying {
 		if err := a.prepareMerge(info, object(next.Get(info))); err != nil {
@@ -80,9 +114,13 @@ func (a *applier) Update(previous, next helmkube.ResourceList, force bool) (*hel
 		return result, err
 	}
 	// Helm would delete volumes, would not ask whose an object is, and would not say if it failed.
-	return result, a.deleteOwn(previous.Difference(next).Filter(func(info *resource.Info) bool {
+	err = a.deleteOwn(previous.Difference(next).Filter(func(info *resource.Info) bool {
 		return !kubeobj.IsClaim(object(info))
 	}))
+	if err == nil && a.written != nil {
+		a.written()
+	}
+	return result, err
 }
 
 // prepareMerge edits the picture of one object of the previous revision.
@@ -128,6 +166,7 @@ func (a *applier) makeWayForSize(previous *resource.Info, target *unstructured.U
 			return err
 		}
 	}
+	a.reads.Forget()
 	return wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, 2*time.Minute, true,
 		func(context.Context) (bool, error) {
 			found, err := live(previous)

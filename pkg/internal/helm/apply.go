@@ -6,14 +6,17 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
@@ -34,6 +37,8 @@ type Change struct {
 	// Adopt takes over objects that exist already, whoever made them.
 	Adopt  bool
 	Adjust Adjuster
+	// Written, if set, is called once the objects are in the cluster. That is two round trips before Apply returns.
+	Written func([]*unstructured.Unstructured, error)
 }
 
 func toMap(values any) (map[string]any, error) {
@@ -68,7 +73,15 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	}
 	client := config.KubeClient.(*applier)
 	client.overwrite, client.holdRoutes = change.Overwrite, change.HoldRoutes
-	config.Releases.Driver = hookAdjuster{config.Releases.Driver, change.Adjust}
+	client.readsEarly = change.Chart.archive == nil
+	defer client.reading.Wait()
+	storage := &hookAdjuster{Driver: config.Releases.Driver, adjust: change.Adjust}
+	config.Releases.Driver = storage
+	client.written = sync.OnceFunc(func() {
+		if change.Written != nil {
+			change.Written(kubeobj.Parse(storage.manifest))
+		}
+	})
 
 	var release *helmrelease.Release
 	if after.NeedsInstall(change.Chart) {
@@ -86,6 +99,7 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	if err != nil {
 		return Revision{}, err
 	}
+	client.written() // an installation has not said so yet
 	return fromHelm(release), nil
 }
 
@@ -161,9 +175,12 @@ func supersede(config *action.Configuration, revision Revision) error {
 type hookAdjuster struct {
 	driver.Driver
 	adjust Adjuster
+	// manifest is that of the revision which was stored.
+	manifest string
 }
 
-func (d hookAdjuster) Create(key string, release *helmrelease.Release) error {
+func (d *hookAdjuster) Create(key string, release *helmrelease.Release) error {
+	d.manifest = release.Manifest
 	for _, hook := range release.Hooks {
 		adjusted, err := d.adjust.Run(bytes.NewBufferString(hook.Manifest))
 		if err != nil {

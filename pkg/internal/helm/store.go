@@ -38,10 +38,14 @@ func (s Store) configuration(ctx context.Context) (*action.Configuration, error)
 	if err != nil {
 		return nil, err
 	}
-	client := helmkube.New(cluster)
+	reads, err := cluster.ReadAhead()
+	if err != nil {
+		return nil, err
+	}
+	client := helmkube.New(reads.Later)
 	client.Namespace = cluster.Namespace
 	return &action.Configuration{
-		RESTClientGetter: cluster, KubeClient: &applier{Client: client, store: s},
+		RESTClientGetter: cluster, KubeClient: &applier{Client: client, store: s, reads: reads},
 		Releases: storage.Init(driver.NewSecrets(cluster.CoreV1().Secrets(cluster.Namespace))),
 		Log:      func(string, ...any) {},
 	}, nil

@@ -9,7 +9,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -28,6 +27,8 @@ type Spec struct {
 	// Expected, if set, picks out container errors that the caller wants to see, and that are therefore no failure.
 	Expected func(corev1.ContainerStatus) bool
 	Report   progress.Reporter
+	// KeepsWatching has the watches begin with the Job and serve all its waits, until StopWatching.
+	KeepsWatching bool
 }
 
 // A Job is one that has been started.
@@ -37,17 +38,32 @@ type Job struct {
 	spec    Spec
 	began   time.Time
 	cluster *kube.Cluster
+	// watch is nil unless one is kept.
+	watch *watch
 }
 
 // Start creates a Job that may outlive the command. For one that must not, use Run.
 func Start(ctx context.Context, cluster *kube.Cluster, spec Spec) (*Job, error) {
-	created, err := cluster.BatchV1().Jobs(cluster.Namespace).Create(ctx, spec.Job, metav1.CreateOptions{})
+	job := Adopt(ctx, cluster, spec, 0)
+	var err error
+	job.Job, err = cluster.BatchV1().Jobs(cluster.Namespace).Create(ctx, spec.Job, metav1.CreateOptions{})
+	if err == nil {
+		return job, nil
+	}
+	job.StopWatching()
 	if readiness.IsRefusal(err) {
 		return nil, readiness.Refused(fault.Explain(err).Kind, spec.What, err.Error())
-	} else if err != nil {
-		return nil, err
 	}
-	return &Job{Job: created, spec: spec, began: time.Now(), cluster: cluster}, nil
+	return nil, err
+}
+
+// Adopt is Start for a Job that has existed for some time.
+func Adopt(ctx context.Context, cluster *kube.Cluster, spec Spec, age time.Duration) *Job {
+	job := &Job{Job: spec.Job, spec: spec, began: time.Now().Add(-age), cluster: cluster}
+	if spec.KeepsWatching {
+		job.watch = job.newWatch(ctx, true)
+	}
+	return job
 }
 
 // Run starts a Job, lets follow wait for it and read its result, and deletes it however that ends.
@@ -66,73 +82,6 @@ func (j *Job) Age() time.Duration { return time.Since(j.began) }
 // Pods selects a Job's pods.
 func Pods(job string) metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + job}
-}
-
-// Await returns the Job's pod once it is as wanted, and fails as soon as it never will be.
-func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1.Pod, error) {
-	observer := kube.NewObserver(ctx)
-	defer observer.Close()
-	return j.await(ctx, observer, wanted)
-}
-
-// AwaitExec returns the pod once commands can run in it. The kubelet's events tell that up to a second before the pod's
-// status, without which there is no log yet. Events may be lost, so the status counts too.
-func (j *Job) AwaitExec(ctx context.Context) (*corev1.Pod, error) {
-	observer := kube.NewObserver(ctx)
-	defer observer.Close()
-	starts := kube.Observe[*corev1.Event](observer, j.cluster.CoreV1().Events(j.Namespace),
-		metav1.ListOptions{FieldSelector: "reason=Started"})
-	return j.await(ctx, observer, func(pod *corev1.Pod) bool {
-		isUnannounced := func(container corev1.Container) bool {
-			return !slices.ContainsFunc(starts(), func(e *corev1.Event) bool {
-				return e.InvolvedObject.UID == pod.UID && e.InvolvedObject.FieldPath == "spec.containers{"+container.Name+"}"
-			})
-		}
-		return j.Started(pod) || !slices.ContainsFunc(j.Spec.Template.Spec.Containers, isUnannounced)
-	})
-}
-
-func (j *Job) await(ctx context.Context, observer *kube.Observer, wanted func(*corev1.Pod) bool) (*corev1.Pod, error) {
-	pods := kube.Observe[*corev1.Pod](observer, j.cluster.CoreV1().Pods(j.Namespace), Pods(j.Name))
-	events := kube.Observe[*corev1.Event](observer, j.cluster.CoreV1().Events(j.Namespace),
-		metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(j.UID)})
-
-	var pod *corev1.Pod
-	var quota readiness.QuotaWait
-	var volume readiness.VolumeWait
-	hints := readiness.NewHinter(j.spec.Report, func(ctx context.Context) string {
-		if pod == nil {
-			return "the Job " + j.Name + " has no pod yet"
-		}
-		return readiness.PendingReason(ctx, j.cluster, pod)
-	})
-	err := observer.Until(func() (bool, error) {
-		hints.Tick(ctx)
-		found := pods()
-		if len(found) == 0 {
-			refusal := readiness.FindRefusal(events(), []types.UID{j.UID}, j.spec.Failure)
-			if pod == nil && quota.IsFinal(ctx, j.cluster, refusal) {
-				return false, refusal
-			}
-			gaveUp := slices.ContainsFunc(events(), func(e *corev1.Event) bool { return e.Reason == "BackoffLimitExceeded" })
-			if pod != nil || gaveUp {
-				return false, j.Deleted()
-			}
-			return false, nil
-		}
-		pod = found[0]
-		if wanted(pod) {
-			return true, nil
-		}
-		if err := readiness.StartFailure(pod, j.spec.Failure, j.spec.Expected); err != nil {
-			return false, err
-		}
-		if pod.DeletionTimestamp != nil || podstatus.Finished(pod) {
-			return false, j.Deleted()
-		}
-		return false, volume.Failure(ctx, j.cluster, j.spec.Failure, pod)
-	})
-	return pod, hints.ExplainTimeout(ctx, err, j.spec.What)
 }
 
 // Deleted is the error for a pod that someone or something else has ended.
@@ -155,6 +104,7 @@ func (j *Job) Ended(pod *corev1.Pod) bool {
 
 // Delete removes the Job and its pod, even after an interrupt. If that fails, the Job's deadline and TTL do it.
 func (j *Job) Delete(ctx context.Context) {
+	j.StopWatching()
 	ctx, cancel := kube.CleanupContext(ctx)
 	defer cancel()
 	err := j.cluster.BatchV1().Jobs(j.Namespace).Delete(ctx, j.Name, kube.Cascade())

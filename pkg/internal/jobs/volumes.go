@@ -15,16 +15,21 @@ import (
 // FollowVolumes sends a Job to the node of a pod that has one of its claims. Most volumes can be attached to only one
 // node at a time.
 func FollowVolumes(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job) error {
-	own := &job.Spec.Template.Spec
-	claims := ClaimsOf(*own)
-	if len(claims) == 0 {
+	if len(ClaimsOf(job.Spec.Template.Spec)) == 0 {
 		return nil
 	}
 	pods, err := cluster.CoreV1().Pods(cluster.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
+	if err == nil {
+		JoinVolumes(job, pods.Items)
 	}
-	for _, pod := range pods.Items {
+	return err
+}
+
+// JoinVolumes is FollowVolumes for pods that have been listed.
+func JoinVolumes(job *batchv1.Job, pods []corev1.Pod) {
+	own := &job.Spec.Template.Spec
+	claims := ClaimsOf(*own)
+	for _, pod := range pods {
 		shares := slices.ContainsFunc(ClaimsOf(pod.Spec), func(claim string) bool { return slices.Contains(claims, claim) })
 		if !shares || pod.Spec.NodeName == "" || podstatus.Finished(&pod) {
 			continue
@@ -36,9 +41,8 @@ func FollowVolumes(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job)
 				}}}},
 			},
 		}}
-		break
+		return
 	}
-	return nil
 }
 
 // ClaimsOf names the claims that a pod mounts.

@@ -59,7 +59,10 @@ func Observe[T metav1.Object, L runtime.Object](
 
 // Until calls done after every change, and every second so that it can act on time passing, until it says true or
 // fails.
-func (o *Observer) Until(done func() (bool, error)) error {
+func (o *Observer) Until(done func() (bool, error)) error { return o.UntilWithin(o.ctx, done) }
+
+// UntilWithin is Until for a wait that may end before the Observer does.
+func (o *Observer) UntilWithin(ctx context.Context, done func() (bool, error)) error {
 	clock := time.NewTicker(time.Second)
 	defer clock.Stop()
 	for {
@@ -74,6 +77,8 @@ func (o *Observer) Until(done func() (bool, error)) error {
 		select {
 		case <-o.changed:
 		case <-clock.C:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		case <-o.ctx.Done():
 			return context.Cause(o.ctx)
 		}

@@ -33,6 +33,7 @@ type Manifest struct {
 	Services      map[string]Service `yaml:"services,omitempty"`
 	Staging       appspec.Staging    `yaml:"staging,omitempty"`
 	Origin        Origin             `yaml:"origin,omitempty"`
+	Dev           appspec.Dev        `yaml:"dev,omitempty"`
 
 	// With Apps, the keys above are what all of them start from.
 	Apps         map[string]App         `yaml:"apps,omitempty"`

@@ -18,7 +18,7 @@ type layer struct {
 func mergedApp(layers []layer, key string) (App, error) {
 	var merged *yaml.Node
 	for _, l := range layers {
-		merged = l.overlay(merged, withKeys(l.node, "origin", "staging", "configuration"), "")
+		merged = l.overlay(merged, withKeys(l.node, "origin", "staging", "configuration", "dev"), "")
 		merged = l.overlay(merged, valueAt(l.node, "apps", key), "")
 	}
 	var app App

@@ -23,6 +23,7 @@ type App struct {
 	Staging       appspec.Staging    `yaml:"staging,omitempty"`
 	Configuration Configuration      `yaml:"configuration,omitempty"`
 	Services      map[string]Service `yaml:"services,omitempty"`
+	Dev           appspec.Dev        `yaml:"dev,omitempty"`
 	// Needs are the keys of apps that are deployed before it.
 	Needs []string `yaml:"needs,omitempty"`
 }
@@ -130,7 +131,7 @@ func (m Manifest) Members(environment string) ([]Member, error) {
 		}
 		own := Manifest{
 			Name: cmp.Or(app.Name, key, m.Name), Path: m.Path, Services: map[string]Service{},
-			Origin: app.Origin, Staging: app.Staging, Configuration: app.Configuration,
+			Origin: app.Origin, Staging: app.Staging, Configuration: app.Configuration, Dev: app.Dev,
 		}
 		if environment == "" {
 			own.Namespace = m.Namespace

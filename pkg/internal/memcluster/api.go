@@ -149,7 +149,7 @@ func (c *Client) answerWrite(r apiRequest) (io.ReadCloser, error) {
 	}
 	var answer runtime.Object = statusObject(metav1.Status{Status: metav1.StatusSuccess})
 	err := c.write(w, func(done *Write) error {
-		if r.verb == "update" {
+		if r.verb == "update" || r.verb == "patch" {
 			done.Replaced = c.cluster.current(r)
 		}
 		written, err := c.cluster.change(r)
@@ -235,6 +235,7 @@ func selectableFields(object Object) fields.Set {
 		set["status.phase"] = string(object.Status.Phase)
 	case *corev1.Event:
 		set["type"], set["involvedObject.uid"] = object.Type, string(object.InvolvedObject.UID)
+		set["involvedObject.name"] = object.InvolvedObject.Name
 		set["reason"] = object.Reason
 	}
 	return set

@@ -41,7 +41,7 @@ type Client struct {
 type Write struct {
 	// Verb is create, update, patch, delete, deletecollection or exec.
 	Verb, Resource, Namespace, Name string
-	// Object is the one that was stored or deleted, and Replaced the one that an update found. Intercept gets neither.
+	// Object is the one that was stored or deleted, and Replaced the one that was changed. Intercept gets neither.
 	Object, Replaced Object
 }
 

@@ -77,8 +77,9 @@ func (c *Cluster) ensurePod(owner Object, name string, template corev1.PodTempla
 	if refusal := c.podRefusal(owner.GetNamespace(), template.Spec); refusal != "" {
 		if _, told := find[*corev1.Event](c, owner.GetNamespace(), name); !told {
 			c.store(&corev1.Event{
-				ObjectMeta: c.ownedBy(owner, name), InvolvedObject: corev1.ObjectReference{UID: owner.GetUID()},
-				Type: corev1.EventTypeWarning, Reason: "FailedCreate", Message: refusal, LastTimestamp: metav1.Now(),
+				ObjectMeta:     c.ownedBy(owner, name),
+				InvolvedObject: corev1.ObjectReference{Name: owner.GetName(), UID: owner.GetUID()},
+				Type:           corev1.EventTypeWarning, Reason: "FailedCreate", Message: refusal, LastTimestamp: metav1.Now(),
 			})
 		}
 		return refusal

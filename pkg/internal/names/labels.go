@@ -27,6 +27,9 @@ const (
 	// ChartOfLabel is on the Secrets with a release's chart archives, with the release's name.
 	ChartOfLabel = "epinio.io/chart-of"
 
+	// DevLabel is on the pod of "dev" and on what leads to it. Its value is a DevName.
+	DevLabel = "epinio.io/dev"
+
 	// PreviewLabel and SystemLabel are on the Job that owns a preview.
 	PreviewLabel = "epinio.io/preview"
 	SystemLabel  = "epinio.io/system"
@@ -50,6 +53,7 @@ const (
 	Staging     Component = "staging"
 	Probe       Component = "probe"
 	Command     Component = "command"
+	Dev         Component = "dev"
 	FailedLog   Component = "failed-log"
 )
 

@@ -121,6 +121,9 @@ func PreviewJob(system, preview string) string {
 // PreviewJobPrefix starts those names.
 const PreviewJobPrefix = "epinio-preview-"
 
+// DevName names what one person's "dev" makes for an app, in one folder.
+func DevName(app, who string) string { return hashed(40, Simplify(app+"-dev"), app+"/"+who) }
+
 // InPreview names a preview's copy of an app or a service.
 func InPreview(name, preview string) string { return name + "-" + preview }
 

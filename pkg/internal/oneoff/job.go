@@ -16,10 +16,31 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
 )
 
-// newJob borrows the pod of one of the app's processes, whichever chart rendered it.
+// BorrowPod returns the pod of one of an app's processes, whichever chart rendered it, for running something else once.
+// It has one container, with no probe and no port.
+func BorrowPod(objects []*unstructured.Unstructured, process string) (corev1.PodTemplateSpec, error) {
+	template, err := podTemplate(objects, process)
+	if err != nil {
+		return template, err
+	}
+	template.Spec.TopologySpreadConstraints = nil
+	// Karpenter would end a migration halfway to free its node.
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "karpenter.sh/do-not-disrupt", "true")
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	template.Spec.Containers = template.Spec.Containers[:1]
+	container := &template.Spec.Containers[0]
+	container.Args = nil
+	container.Ports = nil
+	container.Lifecycle = nil
+	container.ReadinessProbe = nil
+	container.LivenessProbe = nil
+	container.StartupProbe = nil
+	return template, nil
+}
+
 func (c Command) newJob(purpose string) (*batchv1.Job, error) {
 	name := c.App
-	template, err := podTemplate(c.Objects, c.Process)
+	template, err := BorrowPod(c.Objects, c.Process)
 	if err != nil {
 		return nil, err
 	}
@@ -27,19 +48,7 @@ func (c Command) newJob(purpose string) (*batchv1.Job, error) {
 	labels := names.Command.Labels(name)
 	labels[names.ProcessLabel] = purpose
 	template.Labels = kubelabels.Merge(c.Labels, labels)
-	template.Spec.TopologySpreadConstraints = nil
-	// Karpenter would end a migration halfway to free its node.
-	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "karpenter.sh/do-not-disrupt", "true")
-	template.Spec.RestartPolicy = corev1.RestartPolicyNever
-	template.Spec.Containers = template.Spec.Containers[:1]
-	container := &template.Spec.Containers[0]
-	container.Command = podpolicy.EscapeCommand(c.Words...)
-	container.Args = nil
-	container.Ports = nil
-	container.Lifecycle = nil
-	container.ReadinessProbe = nil
-	container.LivenessProbe = nil
-	container.StartupProbe = nil
+	template.Spec.Containers[0].Command = podpolicy.EscapeCommand(c.Words...)
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Name: names.Job(name, purpose, names.NewID()), Labels: labels},
 		Spec: batchv1.JobSpec{

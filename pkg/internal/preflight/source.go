@@ -44,6 +44,9 @@ type Source struct {
 	// HasWeb means that the Procfile has a web process, or that a buildpack will supply one that is meant to serve.
 	HasWeb bool
 
+	// Compiled means that what runs is not the source.
+	Compiled bool
+
 	// These are about a package.json.
 	needsPackages, hasBuildScript, hasLockfile bool
 	// hasScripts is true of a pyproject.toml with a script, which Paketo may start with Poetry.
@@ -51,6 +54,9 @@ type Source struct {
 	// reactive is true of Spring WebFlux, for which Paketo reckons with fewer threads.
 	reactive bool
 }
+
+// HasBuildScript is true of a package.json with a script that buildpacks run.
+func (s Source) HasBuildScript() bool { return s.hasBuildScript }
 
 func (s Source) isOnly(language Language) bool {
 	return slices.Equal(s.Languages, []Language{language})
@@ -99,6 +105,8 @@ func Inspect(paths iter.Seq[string], text func(string) string, procfile map[stri
 			s.Languages = append(s.Languages, language)
 		}
 	}
+	s.Compiled = slices.Contains(s.Languages, Java) ||
+		f.has("go.mod", "*.go", "*.??proj", "*.sln", "Cargo.toml", "mix.exs")
 	if len(s.Languages) == 0 && len(procfile) == 0 && !f.hasNodeServer() {
 		s.StaticRoot = f.staticRoot()
 	}

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
+	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podpolicy"
@@ -48,7 +48,7 @@ func (p Preview) Owner() *metav1.OwnerReference {
 	if !p.Exists() {
 		return nil
 	}
-	return &metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: p.job.Name, UID: p.job.UID}
+	return new(jobs.ReferenceTo(p.job))
 }
 
 // UID is empty if the preview does not exist.
@@ -58,9 +58,7 @@ func (p Preview) UID() types.UID { return ptr.Deref(p.Owner(), metav1.OwnerRefer
 func (p Preview) SeedsDue() []string { return strings.Fields(p.job.Annotations[seedsAnnotation]) }
 
 // completed is where the TTL counts from.
-func (p Preview) completed() time.Time {
-	return ptr.Deref(p.job.Status.CompletionTime, p.job.CreationTimestamp).UTC()
-}
+func (p Preview) completed() time.Time { return jobs.Completed(p.job) }
 
 // Expires is by the cluster's clock. It is zero if the preview does not exist.
 func (p Preview) Expires() time.Time {
@@ -72,13 +70,13 @@ func (p Preview) Expires() time.Time {
 
 // List returns the namespace's previews, apart from those that are being removed.
 func List(ctx context.Context, cluster *kube.Cluster) ([]Preview, error) {
-	jobs, err := cluster.BatchV1().Jobs(cluster.Namespace).
+	found, err := cluster.BatchV1().Jobs(cluster.Namespace).
 		List(ctx, metav1.ListOptions{LabelSelector: names.PreviewLabel + "," + names.SystemLabel})
 	if err != nil {
 		return nil, err
 	}
 	var all []Preview
-	for _, job := range jobs.Items {
+	for _, job := range found.Items {
 		if job.DeletionTimestamp == nil {
 			all = append(all, Preview{&job})
 		}
@@ -112,40 +110,26 @@ func (s Store) Find(ctx context.Context) (Preview, error) {
 	return Preview{job}, nil
 }
 
-// Create makes the Job, unless someone else just has. The pod that it never starts must still pass admission.
+// Create makes the Job, unless someone else just has.
 func (s Store) Create(
 	ctx context.Context, ttl time.Duration, seeds []string, platform settings.Settings, policy podpolicy.Policy,
 ) (Preview, error) {
-	job, err := kube.Ensure(ctx, s.cluster.BatchV1().Jobs(s.cluster.Namespace), &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        s.JobName(),
-			Labels:      map[string]string{names.PreviewLabel: s.name, names.SystemLabel: s.system},
-			Annotations: map[string]string{seedsAnnotation: strings.Join(seeds, " ")},
-		},
-		Spec: batchv1.JobSpec{
-			Completions: new(int32(0)), TTLSecondsAfterFinished: new(seconds(ttl)),
-			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-				RestartPolicy: corev1.RestartPolicyNever, SecurityContext: policy.RestrictedPod(podpolicy.Nobody),
-				AutomountServiceAccountToken: new(false),
-				Containers: []corev1.Container{{
-					Name: "never-started", Image: platform.Mirrored("docker.io/library/busybox:1"),
-					SecurityContext: podpolicy.RestrictedContainer(), Resources: podpolicy.HelperResources("128Mi"),
-				}},
-			}},
-		},
-	})
+	meta := metav1.ObjectMeta{
+		Name:        s.JobName(),
+		Labels:      map[string]string{names.PreviewLabel: s.name, names.SystemLabel: s.system},
+		Annotations: map[string]string{seedsAnnotation: strings.Join(seeds, " ")},
+	}
+	job, err := kube.Ensure(ctx, s.cluster.BatchV1().Jobs(s.cluster.Namespace), jobs.Owner(meta, ttl, platform, policy))
 	if err != nil {
 		return Preview{}, err
 	}
 	return Preview{job}, nil
 }
 
-func seconds(duration time.Duration) int32 { return int32(max(math.Ceil(duration.Seconds()), 0)) }
-
 // SetExpiry moves a preview's end, to a time by the cluster's clock.
 func (s Store) SetExpiry(ctx context.Context, p Preview, end time.Time) (Preview, error) {
 	var change jobPatch
-	change.Spec.TTLSecondsAfterFinished = new(seconds(end.Sub(p.completed())))
+	change.Spec.TTLSecondsAfterFinished = new(jobs.Seconds(end.Sub(p.completed())))
 	return s.patch(ctx, p, change)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/drift"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kubeobj"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 )
@@ -74,7 +75,7 @@ func (r Release) compare(ctx context.Context, revision helm.Revision, c Comparis
 	})
 	differences := make([]difference, len(pairs))
 	var group errgroup.Group
-	group.SetLimit(8)
+	group.SetLimit(kube.MostAtOnce)
 	for i, pair := range pairs {
 		group.Go(func() (err error) {
 			pair.Before, pair.After = asStored(pair.Before), asStored(pair.After)
@@ -117,7 +118,7 @@ func (r Release) CheckOwners(ctx context.Context, history helm.History, renderin
 		return err
 	}
 	var group errgroup.Group
-	group.SetLimit(8)
+	group.SetLimit(kube.MostAtOnce)
 	for _, object := range slices.Concat(rendering.Objects, rendering.Hooks) {
 		if kubeobj.Find(current, object) != nil && history.Head().Whole() {
 			continue

@@ -58,28 +58,31 @@ func (w *Writer) Deploy(ctx context.Context, r Rollout) error {
 		return err
 	}
 	r.HoldRoutes = w.History.Head().Outcome == revisions.Verified || r.PreviousRuns
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	var watcher *readiness.Watcher
+	var watchErr error
+	r.Written = func(objects []*unstructured.Unstructured, err error) {
+		wait := w.waitFor(objects, r.Secrets)
+		wait.JustApplied = true
+		watcher, watchErr = readiness.Watch(watching, w.Cluster(), wait)
+		watchErr = cmp.Or(err, watchErr)
+	}
 	if err := w.apply(ctx, r.Change); err != nil {
 		return w.undo(ctx, err, r)
 	}
 	r.applied = true
-	wait, err := w.wait(w.History.Head(), r.Secrets)
-	if err != nil {
-		return w.undo(ctx, err, r)
+	if watchErr != nil {
+		return w.undo(ctx, watchErr, r)
 	}
-	wait.JustApplied = true
-	watcher, err := readiness.Watch(ctx, w.Cluster(), wait)
-	if err != nil {
-		return w.undo(ctx, err, r)
-	}
-	defer watcher.Close()
 
 	var renewed []*unstructured.Unstructured
-	if !r.TakesAway || len(r.Drifted)+len(kubeobj.Renewed(previous, wait.Objects)) > 0 {
-		renewed = kubeobj.Renewed(w.proven(r, previous), wait.Objects)
+	if !r.TakesAway || len(r.Drifted)+len(kubeobj.Renewed(previous, watcher.Objects)) > 0 {
+		renewed = kubeobj.Renewed(w.proven(r, previous), watcher.Objects)
 		err = watcher.Await(ctx, w.Report)
 	}
 	if err == nil {
-		err = w.takeOver(ctx, &r, previous, wait.Objects)
+		err = w.takeOver(ctx, &r, previous, watcher.Objects)
 	}
 	if err == nil {
 		err = w.watchProbation(ctx, r, watcher, renewed)

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
@@ -74,8 +75,11 @@ func (r Release) HasLease(ctx context.Context) bool {
 
 func (r Release) wait(revision helm.Revision, secrets []string) (readiness.Wait, error) {
 	objects, err := revision.Objects()
-	what := r.String() + " to be ready"
-	return readiness.Wait{What: what, Objects: objects, Secrets: secrets, Restarts: r.Restarts}, err
+	return r.waitFor(objects, secrets), err
+}
+
+func (r Release) waitFor(objects []*unstructured.Unstructured, secrets []string) readiness.Wait {
+	return readiness.Wait{What: r.String() + " to be ready", Objects: objects, Secrets: secrets, Restarts: r.Restarts}
 }
 
 // Await returns when a revision's objects are ready and the named Secrets exist.

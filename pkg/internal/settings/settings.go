@@ -56,6 +56,7 @@ type Settings struct {
 	BuildResources      corev1.ResourceRequirements `key:"buildResources" default:"{requests: {cpu: 100m, memory: 512Mi}, limits: {cpu: 4, memory: 4Gi}}"` //nolint:lll // a tag cannot be split
 	BuildPlacement      Placement                   `key:"buildPlacement"`
 	BuildServiceAccount string                      `key:"buildServiceAccount"`
+	KeepWarm            time.Duration               `key:"keepWarm" default:"0s"`
 	HTTPProxy           string                      `key:"httpProxy"`
 	HTTPSProxy          string                      `key:"httpsProxy"`
 	NoProxy             string                      `key:"noProxy"`
@@ -66,6 +67,9 @@ type Settings struct {
 
 	BackupStorageClass string `key:"backupStorageClass"`
 	RcloneImage        string `key:"rcloneImage" default:"docker.io/rclone/rclone:1.73"`
+
+	BusyboxImage string `key:"busyboxImage" default:"docker.io/library/busybox:1.37-musl"`
+	SocatImage   string `key:"socatImage" default:"docker.io/alpine/socat:1.8.0.3"`
 
 	AppChart        string        `key:"appChart" default:"standard"`
 	AppPlacement    Placement     `key:"appPlacement"`
@@ -230,7 +234,7 @@ func check(key, value string) error {
 		return err
 	case "buildEngine":
 		return CheckBuildEngine(value)
-	case "builder", "runImage", "rcloneImage", "kanikoImage":
+	case "builder", "runImage", "rcloneImage", "kanikoImage", "busyboxImage", "socatImage":
 		_, err := name.ParseReference(value)
 		return err
 	}

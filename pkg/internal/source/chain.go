@@ -16,7 +16,7 @@ type Chain []Generation
 func (c Chain) Index() Index {
 	index := Index{}
 	for _, generation := range c {
-		index.apply(generation.Delta)
+		index.Apply(generation.Delta)
 	}
 	return index
 }

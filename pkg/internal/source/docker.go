@@ -34,11 +34,11 @@ func ReadDockerIgnore(root, dockerfile string) (*DockerIgnore, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	patterns, err := ignorefile.ReadAll(strings.NewReader(textfile.WithLF(string(textfile.ToUTF8(raw)))))
+	lines, err := ignorefile.ReadAll(strings.NewReader(textfile.WithLF(string(textfile.ToUTF8(raw)))))
 	var matcher *patternmatcher.PatternMatcher
 	if err == nil {
 		// The engines get only what is left, and must not apply any of these files again.
-		matcher, err = patternmatcher.New(append(patterns, ".dockerignore", ".containerignore"))
+		matcher, err = patternmatcher.New(append(lines, ".dockerignore", ".containerignore"))
 	}
 	if err == nil {
 		_, err = matcher.MatchesOrParentMatches("\x00") // which compiles the patterns

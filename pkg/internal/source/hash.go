@@ -10,80 +10,103 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
 
 func shorten(sum [sha256.Size]byte) [16]byte { return [16]byte(sum[:16]) }
 
-// hashFiles reads every file, every time: no cache of times and sizes can then decide wrongly.
+// A hashed file is what was found out about one.
+type hashed struct {
+	Entry
+	isPointer, isScript bool
+	// stamp is the zero value if the hash is not to be cached.
+	stamp     stamp
+	wasCached bool
+}
+
+// hashFiles reads every file that the cache cannot vouch for.
 func (s *scanner) hashFiles(ctx context.Context) error {
+	results := make([]hashed, len(s.files))
 	group, ctx := errgroup.WithContext(ctx)
-	var mu sync.Mutex
-	var total int64
-	workers := min(2*runtime.GOMAXPROCS(0), 16)
-	for worker := range workers {
-		group.Go(func() error {
+	var next, total atomic.Int64
+	for range min(2*runtime.GOMAXPROCS(0), 16) {
+		group.Go(func() (err error) {
 			buffer := make([]byte, 64<<10)
-			for i := worker; i < len(s.files) && ctx.Err() == nil; i += workers {
-				entry, isPointer, err := s.hash(s.files[i], buffer)
+			for i := next.Add(1) - 1; i < int64(len(results)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				results[i], err = s.hashOrRecall(s.files[i], buffer)
 				if err != nil {
 					return err
 				}
-				mu.Lock()
-				s.Index[s.files[i]] = entry
-				if isPointer {
-					s.pointers = append(s.pointers, s.files[i])
-				}
-				total += entry.Size
-				over := total > maxBytes
-				mu.Unlock()
-				if over {
+				if total.Add(results[i].Size) > maxBytes {
 					return tooLarge(s.Root)
 				}
 			}
 			return ctx.Err()
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, name := range s.files {
+		entry := results[i].Entry
+		if s.isBuildpackProgram(name) {
+			entry.Mode |= 0o555
+		}
+		s.Index[name] = entry
+		if results[i].isPointer {
+			s.pointers = append(s.pointers, name)
+		}
+	}
+	s.cache.save(results)
+	return nil
 }
 
-func (s *scanner) hash(name string, buffer []byte) (entry Entry, isPointer bool, err error) {
+func (s *scanner) hashOrRecall(name string, buffer []byte) (hashed, error) {
+	known, found := s.cache.recall(s.Root, name)
+	if found {
+		return known, nil
+	}
+	read, err := s.hash(name, buffer)
+	if !read.isPointer && !read.isScript { // those are read every time, for their warnings
+		read.stamp = known.stamp
+	}
+	return read, err
+}
+
+func (s *scanner) hash(name string, buffer []byte) (hashed, error) {
 	file, err := os.Open(s.local(name))
 	if err != nil {
-		return Entry{}, false, unreadable(err)
+		return hashed{}, unreadable(err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return Entry{}, false, unreadable(err)
+		return hashed{}, unreadable(err)
 	}
 	if info.Size() > maxBytes {
-		return Entry{}, false, tooLarge(s.Root)
+		return hashed{}, tooLarge(s.Root)
 	}
-	entry.Mode = sentMode(info.Mode(), false, runtime.GOOS)
+	found := hashed{Entry: Entry{Mode: sentMode(info.Mode(), false, runtime.GOOS)}}
 	hash := sha256.New()
-	for entry.Size < info.Size() {
+	for found.Size < info.Size() {
 		n, err := file.Read(buffer)
 		if err == io.EOF {
 			break
 		} else if err != nil {
-			return Entry{}, false, unreadable(err)
+			return hashed{}, unreadable(err)
 		}
-		if entry.Size == 0 && bytes.HasPrefix(buffer[:n], []byte("#!")) {
-			entry.Mode = sentMode(info.Mode(), true, runtime.GOOS)
-			s.checkScript(name, buffer[:n], entry.Mode)
+		if found.Size == 0 && bytes.HasPrefix(buffer[:n], []byte("#!")) {
+			found.Mode, found.isScript = sentMode(info.Mode(), true, runtime.GOOS), true
+			s.checkScript(name, buffer[:n], found.Mode)
 		}
-		isPointer = entry.Size == 0 && n < 1024 && bytes.HasPrefix(buffer[:n], []byte(lfsPointer))
+		found.isPointer = found.Size == 0 && n < 1024 && bytes.HasPrefix(buffer[:n], []byte(lfsPointer))
 		hash.Write(buffer[:n])
-		entry.Size += int64(n)
+		found.Size += int64(n)
 	}
-	entry.Sum = shorten([sha256.Size]byte(hash.Sum(nil)))
-	if s.isBuildpackProgram(name) {
-		entry.Mode |= 0o555
-	}
-	return entry, isPointer, nil
+	found.Sum = shorten([sha256.Size]byte(hash.Sum(nil)))
+	return found, nil
 }
 
 // sentMode opens a mode up for the run user, who often shares only the group with the user that builds. What anybody

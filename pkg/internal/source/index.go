@@ -53,6 +53,15 @@ func (i Index) Totals() (files int, bytes int64) {
 	return files, bytes
 }
 
+func (i Index) hasOnlyFolders() bool {
+	for _, entry := range i {
+		if !entry.Mode.IsDir() {
+			return false
+		}
+	}
+	return true
+}
+
 // A Share is the size of one top-level path.
 type Share struct {
 	Path  string `json:"path"`
@@ -105,7 +114,8 @@ func (i Index) To(next Index) Delta {
 	return delta
 }
 
-func (i Index) apply(delta Delta) {
+// Apply changes the index by a delta.
+func (i Index) Apply(delta Delta) {
 	for _, path := range delta.Removed {
 		delete(i, path)
 	}

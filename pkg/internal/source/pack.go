@@ -20,6 +20,11 @@ var ErrChanged = errors.New("changed while it was being pushed")
 
 // Pack writes some of the tree's entries as a gzipped tar. What it writes is exactly what the index says.
 func (t *Tree) Pack(ctx context.Context, w io.Writer, entries Index) error {
+	return t.PackAs(ctx, w, entries, func(name string) []string { return []string{name} })
+}
+
+// PackAs is Pack with each entry under other names, of which it may have none or several.
+func (t *Tree) PackAs(ctx context.Context, w io.Writer, entries Index, namesOf func(string) []string) error {
 	zipped, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	if err != nil {
 		return err
@@ -27,20 +32,22 @@ func (t *Tree) Pack(ctx context.Context, w io.Writer, entries Index) error {
 	archive := tar.NewWriter(zipped)
 	buffer := make([]byte, 64<<10)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if err := errors.Join(ctx.Err(), t.pack(archive, name, entries[name], buffer)); err != nil {
-			return err
+		for _, as := range namesOf(name) {
+			if err := errors.Join(ctx.Err(), t.pack(archive, name, as, entries[name], buffer)); err != nil {
+				return err
+			}
 		}
 	}
 	return errors.Join(archive.Close(), zipped.Close())
 }
 
-func (t *Tree) pack(archive *tar.Writer, name string, entry Entry, buffer []byte) error {
+func (t *Tree) pack(archive *tar.Writer, name, as string, entry Entry, buffer []byte) error {
 	// The GNU format takes names of any length and in any encoding.
-	header := &tar.Header{Format: tar.FormatGNU, Name: name, Mode: int64(entry.Mode.Perm()), Size: entry.Size}
+	header := &tar.Header{Format: tar.FormatGNU, Name: as, Mode: int64(entry.Mode.Perm()), Size: entry.Size}
 	changed := fmt.Errorf("%s %w", name, ErrChanged)
 	switch entry.Mode.Type() {
 	case fs.ModeDir:
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
+		header.Typeflag, header.Name = tar.TypeDir, as+"/"
 		return archive.WriteHeader(header)
 	case fs.ModeSymlink:
 		target, err := t.linkTarget(name)

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/epinio/kubectl-epinio/pkg/internal/patterns"
 )
 
 // This file keeps files that hold variables out of the upload, whichever ignore rules are in force.
@@ -22,8 +24,11 @@ var (
 // mayBePrivate goes by a file's path alone.
 func (s *scanner) mayBePrivate(name string) bool {
 	base := path.Base(name)
-	return !s.Rules.Everything &&
-		(envFileName.MatchString(base) || yamlName.MatchString(base) || slices.Contains(s.envFiles, name))
+	// Regular expressions alone would take half of the scan of a large tree.
+	lower := strings.ToLower(base)
+	isEnvFile := strings.Contains(lower, ".env") && envFileName.MatchString(base)
+	isYAML := strings.HasSuffix(lower, "ml") && yamlName.MatchString(base)
+	return !s.Rules.Everything && (isEnvFile || isYAML || slices.Contains(s.envFiles, name))
 }
 
 // leaveOutPrivate takes the private ones among the candidates out of the index, and says so.
@@ -98,12 +103,12 @@ func (s *scanner) gitIgnored(ctx context.Context, names []string) ([]string, err
 }
 
 // ignoredOnTheWay applies each .gitignore file from the root down to a file.
-func (s *scanner) ignoredOnTheWay(name string, ignore patterns) bool {
+func (s *scanner) ignoredOnTheWay(name string, ignore patterns.List) bool {
 	folder := ""
 	for part := range strings.SplitSeq(name, "/") {
 		lines, _, _ := readLines(s.local(folder + ".gitignore")) // one that cannot be read has no rules, as for git
-		ignore = slices.Concat(ignore, gitPatterns(lines, folder, ""))
-		if ignore.match(folder+part, folder+part != name) {
+		ignore = slices.Concat(ignore, patterns.Git(lines, folder, ""))
+		if ignore.Match(folder+part, folder+part != name) {
 			return true
 		}
 		folder += part + "/"

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/patterns"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/textfile"
@@ -40,6 +42,8 @@ type Rules struct {
 	Manifests []string
 	// EnvFiles are absolute paths to leave out for the same reason, unless an ignore rule asks for them by name.
 	EnvFiles []string
+	// CacheHashes keeps them on this machine for the next scan, and uses those of the last.
+	CacheHashes bool
 	// IsManifest, if set, reads a YAML file to tell whether it is another manifest. Named says that its name fits one.
 	IsManifest func(path string, named bool) bool
 }
@@ -65,8 +69,9 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	}
 	s := scanner{
 		Tree: Tree{Root: root, Rules: rules, Index: Index{}}, report: report,
-		include: gitPatterns(rules.Include, "", ""), exclude: gitPatterns(rules.Exclude, "", ""),
+		include: patterns.Git(rules.Include, "", ""), exclude: patterns.Git(rules.Exclude, "", ""),
 	}
+	s.cache = openHashCache(root, rules)
 	ignore, err := s.rootPatterns()
 	if err != nil {
 		return nil, err
@@ -83,7 +88,7 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	if err := s.hashFiles(ctx); err != nil {
 		return nil, err
 	}
-	if files, _ := s.Index.Totals(); files == 0 && rules.Docker == nil { // a Dockerfile may need none
+	if s.Index.hasOnlyFolders() && rules.Docker == nil { // a Dockerfile may need none
 		return nil, fault.Invalid.Errorf("there is no file to push in %s", root).
 			Advise("Check the folder (--path), and the rules in .epinioignore, .gitignore and project.toml.")
 	}
@@ -95,8 +100,9 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 type scanner struct {
 	Tree
 	report           progress.Reporter
+	cache            *hashCache
 	readsGitignore   bool
-	include, exclude patterns
+	include, exclude patterns.List
 	// ownRules are the lines of .epinioignore and of the manifest's list.
 	ownRules            []string
 	manifests, envFiles []string
@@ -107,7 +113,7 @@ type scanner struct {
 	pointers []string
 }
 
-func (s *scanner) rootPatterns() (patterns, error) {
+func (s *scanner) rootPatterns() (patterns.List, error) {
 	if s.Rules.Everything {
 		return nil, nil
 	}
@@ -115,7 +121,7 @@ func (s *scanner) rootPatterns() (patterns, error) {
 	lines, found, err := readLines(filepath.Join(s.Root, ".epinioignore"))
 	if err != nil || found || len(s.Rules.Ignore) > 0 || s.Rules.Tracked || s.Rules.Docker != nil {
 		s.ownRules = slices.Concat(s.Rules.Ignore, lines)
-		return epinioPatterns(s.ownRules), err
+		return patterns.Epinio(s.ownRules), err
 	}
 	s.readsGitignore = true
 	return inheritedGitPatterns(s.Root)
@@ -124,7 +130,7 @@ func (s *scanner) rootPatterns() (patterns, error) {
 func (t *Tree) local(name string) string { return filepath.Join(t.Root, filepath.FromSlash(name)) }
 
 // walk lists a folder, given as "" or "a/b/", and reports whether anything in it is part of the source.
-func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, included bool) (bool, error) {
+func (s *scanner) walk(ctx context.Context, folder string, ignore patterns.List, included bool) (bool, error) {
 	entries, err := os.ReadDir(s.local(folder))
 	if err != nil {
 		return false, unreadable(err)
@@ -136,7 +142,7 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 		if err != nil {
 			return false, err
 		}
-		ignore = slices.Concat(ignore, gitPatterns(lines, folder, ""))
+		ignore = slices.Concat(ignore, patterns.Git(lines, folder, ""))
 	}
 	before := len(s.Index)
 	for _, entry := range entries {
@@ -145,14 +151,14 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns, incl
 		if !alwaysLeftOut && !entry.IsDir() && s.mayBePrivate(name) {
 			s.candidates = append(s.candidates, name)
 		}
-		if alwaysLeftOut || ignore.match(name, entry.IsDir()) || s.exclude.match(name, entry.IsDir()) {
+		if alwaysLeftOut || ignore.Match(name, entry.IsDir()) || s.exclude.Match(name, entry.IsDir()) {
 			continue
 		}
 		leftOut, hasExceptions := s.Rules.Docker.leavesOut(name)
 		if leftOut && (!hasExceptions || !entry.IsDir()) {
 			continue
 		}
-		wanted, decided := s.include.verdict(name, entry.IsDir())
+		wanted, decided := s.include.Verdict(name, entry.IsDir())
 		wanted = wanted || included && !decided
 		if entry.IsDir() {
 			filled, err := s.walk(ctx, name+"/", ignore, wanted)

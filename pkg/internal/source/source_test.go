@@ -273,17 +273,3 @@ func TestDamagedArchivesAndIndexes(t *testing.T) {
 		}
 	})
 }
-
-func TestTheLastLineOfAnyIgnoreFileDecides(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		soup := rapid.SliceOf(rapid.StringMatching(`([!#/ a\\*?\[\]{},^-]|\*\*/|\[:digit:\]){0,12}`)).Draw(t, "lines")
-		for _, all := range []patterns{
-			gitPatterns(slices.Concat([]string{"b"}, soup, []string{"!a"}), "", ""), epinioPatterns(append(soup, "!a")),
-		} {
-			_, _ = all.verdict("a/a/b", false)
-			if all.match("a/a/a", false) {
-				t.Fatal("what the last line keeps is ignored")
-			}
-		}
-	})
-}

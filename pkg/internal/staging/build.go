@@ -2,6 +2,7 @@
 package staging
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -33,23 +34,32 @@ import (
 // A Build is what decides a Job. The source and the variables come later, so a Job can be started ahead of them.
 type Build struct {
 	App, Namespace string
-	Builder        appspec.Builder
-	Target         registry.Target
+	// ImagesOf, if set, is another app, whose repository the image goes to.
+	ImagesOf string
+	Builder  appspec.Builder
+	Target   registry.Target
 	// Kaniko is true of a Dockerfile's build. Then the builder is only a name and a reference.
 	Kaniko     bool
 	BaseImages []string
 	// Previous is the app's newest image, whose layers may be reused.
 	Previous appspec.Image
 	Bindings []string
-	Settings settings.Settings
-	Policy   podpolicy.Policy
+	// BoundValues changes with what those hold. A pod that runs already would get new values only after a minute.
+	BoundValues string
+	Settings    settings.Settings
+	Policy      podpolicy.Policy
 	// RegistryStarting tells the Job to wait for its registry.
 	RegistryStarting bool
 	// OnGKE stands for Autopilot, which a user with few rights cannot tell from other clusters of GKE.
 	OnGKE bool
 }
 
-func (b Build) repository() string { return b.Target.Push.Join(names.Repository(b.App, b.Namespace)) }
+// RepositoryName is below the registry's prefix.
+func (b Build) RepositoryName() string {
+	return names.Repository(cmp.Or(b.ImagesOf, b.App), b.Namespace)
+}
+
+func (b Build) repository() string { return b.Target.Push.Join(b.RepositoryName()) }
 
 // longestBuild ends a Job whose client is gone and whose buildpack hangs.
 const longestBuild = 6 * time.Hour
@@ -177,33 +187,50 @@ func (b Build) proxy() []corev1.EnvVar {
 
 // Start creates the Job, which then waits for Finish. The caller has called Clear.
 func (b Build) Start(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (*Run, error) {
-	return b.start(ctx, cluster, report, nil)
+	emptyVolume, err := b.ensureVolume(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	run := b.newRun(cluster, report)
+	run.emptyVolume = emptyVolume
+	return run, run.create(ctx, false)
 }
 
-func (b Build) start(
-	ctx context.Context, cluster *kube.Cluster, report progress.Reporter, annotations map[string]string,
-) (*Run, error) {
-	emptyVolume := true
-	if b.Settings.Storage {
-		meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
-		claim, err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize))
-		if readiness.IsRefusal(err) {
-			return nil, readiness.Refused(fault.Explain(err).Kind, "the build", err.Error())
-		} else if err != nil {
-			return nil, err
-		}
-		emptyVolume = claim.Spec.VolumeName == ""
+func (b Build) ensureVolume(ctx context.Context, cluster *kube.Cluster) (isEmpty bool, _ error) {
+	if !b.Settings.Storage {
+		return true, nil
 	}
-	id := names.NewID()
-	spec := b.spec(id)
-	wanted := b.job(spec)
-	wanted.Annotations = annotations
-	job, err := jobs.Start(ctx, cluster, jobs.Spec{
-		Job: wanted, What: "the build", Failure: fault.BuildFailed, Report: report,
-	})
+	meta := metav1.ObjectMeta{Name: names.Volume(b.App), Labels: names.Staging.Labels(b.App)}
+	claim, err := cluster.EnsureClaim(ctx, kube.NewClaim(meta, b.Settings.StorageClass, b.Settings.StorageSize))
+	if readiness.IsRefusal(err) {
+		return false, readiness.Refused(fault.Explain(err).Kind, "the build", err.Error())
+	}
+	return err == nil && claim.Spec.VolumeName == "", err
+}
+
+// newRun returns one that has no Job yet.
+func (b Build) newRun(cluster *kube.Cluster, report progress.Reporter) *Run {
 	return &Run{
-		Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report, emptyVolume: emptyVolume,
-	}, err
+		Build: b, id: names.NewID(), token: names.NewID(), cluster: cluster, report: report,
+		emptyVolume: !b.Settings.Storage,
+	}
+}
+
+func (r *Run) create(ctx context.Context, isStandby bool) (err error) {
+	spec := r.spec(r.id)
+	spec.Token = r.token
+	job := r.Build.job(spec)
+	if isStandby {
+		job.Annotations = map[string]string{names.StandbyAnnotation: "true"}
+	}
+	r.job, err = jobs.Start(ctx, r.cluster, r.jobSpec(job, !isStandby))
+	return err
+}
+
+func (r *Run) jobSpec(job *batchv1.Job, keepsWatching bool) jobs.Spec {
+	return jobs.Spec{
+		Job: job, What: "the build", Failure: fault.BuildFailed, Report: r.report, KeepsWatching: keepsWatching,
+	}
 }
 
 // Rebase puts the previous image on the newest run image.

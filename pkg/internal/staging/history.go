@@ -3,10 +3,7 @@ package staging
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +14,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
-	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
@@ -93,41 +89,6 @@ func Log(ctx context.Context, cluster *kube.Cluster, app string, options kube.Lo
 		}
 		return true
 	})
-}
-
-// cacheGrace is how long a build that has delivered its image may go on saving the cache.
-const cacheGrace = 2 * time.Minute
-
-// Clear removes an app's earlier Jobs, and returns when none of their pods uses the volume.
-// The caller holds the app's lock, so any that still runs is either saving its cache, or has lost its client.
-// The Job that is spared, if any, was started ahead of time for the coming build.
-func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, spared *Run) error {
-	earlier := names.Staging.Of(app)
-	if spared != nil {
-		earlier.LabelSelector += "," + names.StageLabel + "!=" + spared.id
-	}
-	pods := cluster.CoreV1().Pods(cluster.Namespace)
-	observer := kube.NewObserver(ctx)
-	defer observer.Close()
-	found := kube.Observe[*corev1.Pod](observer, pods, earlier)
-	busy := func(pod *corev1.Pod) bool { return podstatus.Busy(pod, stagingjob.PublishContainer) }
-
-	giveUp := time.Now().Add(cacheGrace)
-	savingCache := func(pod *corev1.Pod) bool { return busy(pod) && pod.Labels[names.StageLabel] == delivered }
-	err := observer.Until(func() (bool, error) {
-		return time.Now().After(giveUp) || !slices.ContainsFunc(found(), savingCache), nil
-	})
-	if err != nil {
-		return err
-	}
-	if err := cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier); err != nil {
-		return err
-	}
-	err = observer.Until(func() (bool, error) { return !slices.ContainsFunc(found(), busy), nil })
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("waiting for the previous build's pod to end: %w", err)
-	}
-	return err
 }
 
 // RemoveVolume deletes an app's stored source and its cache. The volume goes once no pod refers to it.

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
-	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
@@ -70,24 +69,18 @@ func (p *packer) spool(entries source.Index) (*io.SectionReader, error) {
 	if err := p.ctx.Err(); err != nil {
 		return nil, err
 	}
-	file, err := os.CreateTemp("", "epinio-upload-")
+	file, err := source.NewSpool()
 	if err != nil {
-		return nil, cannotSpool(err)
+		return nil, err
 	}
 	p.spools = append(p.spools, file)
-	_ = os.Remove(file.Name()) // where an open file can be removed, not even a kill leaves it behind
 	buffered := bufio.NewWriterSize(file, 1<<20)
 	packErr := p.tree.Pack(p.ctx, buffered, entries)
 	if err := buffered.Flush(); err != nil {
-		return nil, cannotSpool(err)
+		return nil, source.CannotSpool(err)
 	}
 	size, err := file.Seek(0, io.SeekCurrent)
 	return io.NewSectionReader(file, 0, size), errors.Join(packErr, err)
-}
-
-func cannotSpool(err error) error {
-	return fault.Failed.Errorf("cannot pack the source on this machine: %w", err).
-		Advise("Make room in %s, or name another folder in TMPDIR.", os.TempDir())
 }
 
 func (p *packer) close() {
@@ -95,7 +88,6 @@ func (p *packer) close() {
 	p.busy.Lock()
 	defer p.busy.Unlock()
 	for _, file := range p.spools {
-		file.Close()
-		_ = os.Remove(file.Name())
+		source.CloseSpool(file)
 	}
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/image"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
-	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/podstatus"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 	"github.com/epinio/kubectl-epinio/pkg/internal/registry"
@@ -92,6 +91,7 @@ func (r *Run) awaitPod(ctx context.Context) error {
 
 // awaitLog waits for the pod's status, which the upload did not need.
 func (r *Run) awaitLog(ctx context.Context) error {
+	defer r.job.StopWatching()
 	if r.hasLog {
 		return nil
 	}
@@ -169,7 +169,7 @@ func (r *Run) follow(ctx context.Context) (appspec.Image, error) {
 
 func (r *Run) image(outcome stagingjob.Outcome) (appspec.Image, error) {
 	built := appspec.Image{
-		Reference: r.Target.Pull.Join(names.Repository(r.App, r.Namespace)) + "@" + outcome.Digest,
+		Reference: r.Target.Pull.Join(r.RepositoryName()) + "@" + outcome.Digest,
 		Pushed:    r.repository() + "@" + outcome.Digest, PlainHTTP: r.Target.Push.PlainHTTP,
 		PullSecret: r.Target.Secret(), Architecture: image.Architecture(outcome.Machine), StageID: r.id,
 	}
@@ -228,6 +228,7 @@ const sidecarGrace = 10 * time.Minute
 
 // cleanUp leaves a failed Job as the record of its failure, and makes sure that no Job runs on.
 func (r *Run) cleanUp(ctx context.Context, err error) {
+	r.job.StopWatching()
 	if err != nil && !fault.Is(err, fault.BuildFailed) && !fault.Is(err, fault.TimedOut) {
 		r.Abandon(ctx)
 		return

@@ -3,14 +3,12 @@ package staging
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/jobs"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
@@ -21,8 +19,13 @@ import (
 // Standby starts a Job ahead of its source. It needs no lock, as the Job leaves the volume alone until Finish.
 // The Job is kept waiting until ctx ends, and soon after that ends by itself.
 func (b Build) Standby(ctx context.Context, cluster *kube.Cluster, report progress.Reporter) (*Run, error) {
-	run, err := b.start(ctx, cluster, report, map[string]string{names.StandbyAnnotation: "true"})
+	emptyVolume, err := b.ensureVolume(ctx, cluster)
 	if err != nil {
+		return nil, err
+	}
+	run := b.newRun(cluster, report)
+	run.emptyVolume = emptyVolume
+	if err := run.create(ctx, true); err != nil {
 		return nil, err
 	}
 	go run.keepAlive(ctx, cluster)
@@ -59,9 +62,7 @@ func (r *Run) waitingPod(ctx context.Context, cluster *kube.Cluster) *corev1.Pod
 // Claim turns a standby into the build b, and reports whether it could: it must be the same Job that b would start.
 // From then on it writes through the connection that holds the app's lock.
 func (r *Run) Claim(ctx context.Context, locked *kube.Cluster, b Build) bool {
-	have, want := r.spec(r.id), b.spec(r.id)
-	want.Token, want.Registry.Patience = have.Token, have.Registry.Patience
-	if !appspec.Same(have, want) || !slices.Equal(r.BaseImages, b.BaseImages) || r.waitingPod(ctx, locked) == nil {
+	if r.fingerprint() != b.fingerprint() || r.waitingPod(ctx, locked) == nil {
 		return false
 	}
 	r.Builder, r.Target = b.Builder, b.Target

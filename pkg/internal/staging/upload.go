@@ -100,7 +100,7 @@ func (u *upload) try(ctx context.Context) (*uploadArchive, error) {
 }
 
 func (u *upload) rescan(ctx context.Context) error {
-	tree, err := source.Scan(ctx, u.Tree.Root, u.Tree.Rules, nil)
+	tree, err := u.Tree.Rescan(ctx)
 	if err != nil {
 		return err
 	}

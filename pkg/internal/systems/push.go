@@ -22,6 +22,7 @@ type Push struct {
 	BuildOnly, ClearCache bool
 	Canary                *int32
 	Engine                appspec.Engine
+	KeepWarm              *time.Duration
 	// TTL is a preview's. Zero means the manifest's.
 	TTL time.Duration
 	// Parallel is how many images are built at once. Zero means DefaultParallel.
@@ -77,7 +78,7 @@ func (m Manager) Push(ctx context.Context, push Push) (Result, error) {
 	result, err := r.changeAll(ctx, func(_ context.Context, key string, target checkout.Target) (apps.Change, error) {
 		one := apps.Push{
 			BuildOnly: push.BuildOnly, ClearCache: push.ClearCache, Canary: push.Canary, Engine: push.Engine,
-			Standby: push.Standby, MustExist: slices.Contains(push.MustExist, target.Name),
+			Standby: push.Standby, KeepWarm: push.KeepWarm, MustExist: slices.Contains(push.MustExist, target.Name),
 		}
 		return one.ChangeFor(target, codes[slices.Index(p.Selected, key)]), nil
 	})

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -118,6 +119,7 @@ type pushFlags struct {
 	clearCache                       bool
 	mode, dockerfile, engine         string
 	buildArgs                        []string
+	keepWarm                         *time.Duration
 }
 
 func addPushFlags(cmd *cobra.Command) *pushFlags {
@@ -133,7 +135,12 @@ func addPushFlags(cmd *cobra.Command) *pushFlags {
 	flags.StringVar(&f.dockerfile, "dockerfile-path", "", "build this `file`, given from the top of the source")
 	flags.StringArrayVar(&f.buildArgs, "build-arg", nil,
 		"an argument for the Dockerfile, as `KEY=VALUE`, or KEY for the app's variable")
-	flags.StringVar(&f.engine, "build-engine", "", "what builds a Dockerfile: `auto`, kaniko, local, docker or podman")
+	addEngineFlag(cmd, &f.engine)
+	flags.Func("keep-warm", "leave the next build's pod waiting for this `time`, such as 15m", func(text string) error {
+		duration, err := epinio.ParseProbation(text)
+		f.keepWarm = &duration
+		return err
+	})
 	flags.String("git-config", "", "")
 	_ = flags.MarkDeprecated("git-config", "and does nothing: your own git and its credentials are used")
 	return f
@@ -152,7 +159,7 @@ func (f *pushFlags) resolve(args []string) (epinio.PushOptions, error) {
 		buildArgs[name] = value
 	}
 	return epinio.PushOptions{
-		BuildMode: f.mode, DockerfilePath: f.dockerfile, BuildArgs: buildArgs, BuildEngine: f.engine,
+		BuildMode: f.mode, DockerfilePath: f.dockerfile, BuildArgs: buildArgs, BuildEngine: f.engine, KeepWarm: f.keepWarm,
 		Dir: ".", Manifest: cmdutil.Arg(args, 0, f.manifest), Name: f.name,
 		Path: f.path, GitURL: gitURL, GitRevision: gitRevision, Image: f.image, ClearCache: f.clearCache,
 		Instances: app.Instances, Environment: app.Environment, ReplaceEnvironment: app.ReplaceEnvironment,
@@ -160,4 +167,8 @@ func (f *pushFlags) resolve(args []string) (epinio.PushOptions, error) {
 		Routes:   app.Routes, Configurations: app.Configurations, Chart: app.Chart, ChartValues: app.ChartValues,
 		Builder: app.Builder, Registry: app.Registry, RegistrySecret: app.RegistrySecret, ResetStaging: app.ResetStaging,
 	}, err
+}
+
+func addEngineFlag(cmd *cobra.Command, engine *string) {
+	cmd.Flags().StringVar(engine, "build-engine", "", "what builds a Dockerfile: `auto`, kaniko, local, docker or podman")
 }

@@ -64,6 +64,8 @@ and each is deployed after those that it needs.`,
 		switch whole, err := s.system(systemOptions); {
 		case *watch && (s.DryRun || !s.Output.ForPeople()):
 			return cmdutil.UsageError(cmd, errors.New("--watch goes with neither --dry-run nor --output"))
+		case *watch && options.KeepWarm != nil:
+			return cmdutil.UsageError(cmd, errors.New("--watch keeps the next build warm by itself; leave out --keep-warm"))
 		case err != nil:
 			return err
 		case whole != nil && *watch:
