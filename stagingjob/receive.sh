@@ -25,7 +25,13 @@ cd "$store"
 
 # drop_unchained removes what no chain names: old generations, and the remains of a cut upload.
 drop_unchained() {
-  for file in *.*; do grep -qsxF -e "${file%%.*}" chain || rm -f -- "$file"; done
+  chained=" "
+  [ ! -e chain ] || while read -r link; do chained="$chained$link "; done <chain
+  set --
+  for file in *.*; do
+    case $chained in *" ${file%%.*} "*) ;; *) set -- "$@" "$file" ;; esac
+  done
+  [ $# = 0 ] || rm -f -- "$@"
 }
 
 # Files get the present time (-m), since some compilers go by it to decide what their cache still covers.

@@ -23,9 +23,13 @@ import (
 
 var runs int
 
-// floor returns the seconds for all of it. The first use of a name provisions its volume.
-func (b bench) floor(name string, first bool) float64 {
-	return timed(func() { b.bareRollout(name, b.bareBuild(name, first), first) })
+// floor returns the seconds for all of it, and for the rollout alone. The first use of a name provisions its volume.
+func (b bench) floor(name string, first bool) (whole, rollout float64) {
+	whole = timed(func() {
+		image := b.bareBuild(name, first)
+		rollout = timed(func() { b.bareRollout(name, image, first) })
+	})
+	return whole, rollout
 }
 
 func restricted(uid int64, container corev1.Container) corev1.PodSpec {
@@ -131,9 +135,7 @@ func (b bench) bareRollout(name, image string, first bool) {
 					})},
 			}}, metav1.CreateOptions{})
 	} else {
-		runs++ // which makes it a rollout even with the same image
-		patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"labels":{"run":"%d"}},`+
-			`"spec":{"containers":[{"name":"main","image":%q}]}}}}`, runs, image)
+		patch := fmt.Appendf(nil, `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":%q}]}}}}`, image)
 		wanted, err = deployments.Patch(b.ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	}
 	must(err)

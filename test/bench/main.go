@@ -36,6 +36,7 @@ func main() {
 		{"list", bench.listing}, {"data", bench.data}, {"system", bench.system}, {"dockerfile", bench.dockerfile},
 	} {
 		if regexp.MustCompile(*rows).MatchString(group.name) {
+			log.Printf("measuring the group %s", group.name)
 			run(cluster, group.run)
 		}
 	}

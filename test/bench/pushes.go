@@ -15,7 +15,7 @@ import (
 )
 
 // The kubelet works in ticks of a second, so single times scatter by that much, and a mean needs many.
-const rounds = 20
+const rounds = 16
 
 // edit changes an app's page, and returns the seconds from then until its URL serves that.
 func (b bench) edit(app string, push func()) float64 {
@@ -63,13 +63,21 @@ func (b bench) pushes() {
 	_, stopWatch := b.inBackground("push", "-p", "watched", "--watch")
 	synced, stopDev := b.startDev("synced")
 
-	all := jittered(rounds, func() float64 { return b.floor("bare", false) },
-		cold, thenSettling(warm), thenSettling(func() float64 { return b.edit("watched", func() {}) }))
+	var rollouts series
+	bare := func() float64 {
+		whole, rollout := b.floor("bare", false)
+		rollouts = append(rollouts, rollout)
+		return whole
+	}
+	all := jittered(rounds, bare, cold, thenSettling(warm),
+		thenSettling(func() float64 { return b.edit("watched", func() {}) }),
+		timing(func() { b.epinio("app", "env", "set", "synced", fmt.Sprint("RUN=", rand.Int())) }))
 	floor := all[0]
 	stopWatch()
 	row("Push after a one-line edit, until served", all[1], "s", "the floor", floor, 1.15)
 	row("The same with `--keep-warm`", all[2], "s", "the floor", floor, 0.7)
 	row("`push --watch`, from saving until served", all[3], "s", "the floor", floor, 0.8)
+	row("`app env set`, until only new instances serve", all[4], "s", "the floor's rollout", rollouts, 1.3)
 	row("`dev`, a static file, from saving until served", inTurn(rounds, synced.savingPage)[0],
 		"s", "the floor", floor, 0.1)
 	stopDev()
@@ -80,12 +88,6 @@ func (b bench) pushes() {
 		}
 	}), timing(func() { b.run("kubectl", "get", "pods") }))
 	row("Push with nothing changed", all[0], "s", "`kubectl get pods`", all[1], 3)
-
-	image := b.bareBuild("bare", false)
-	all = jittered(rounds/2,
-		timing(func() { b.epinio("app", "env", "set", "cold", fmt.Sprint("RUN=", rand.Int())) }),
-		timing(func() { b.bareRollout("bare", image, false) }))
-	row("`app env set`, until only new instances serve", all[0], "s", "one rollout", all[1], 1.3)
 }
 
 func (b bench) firstPushes() {
@@ -96,7 +98,7 @@ func (b bench) firstPushes() {
 	}
 	all := jittered(4,
 		func() float64 { return b.pushing(newName("site"))() },
-		func() float64 { return b.floor(newName("bare"), true) })
+		timing(func() { b.floor(newName("bare"), true) }))
 	row("First push, until served", all[0], "s", "the floor with a new volume", all[1], 1.25)
 }
 

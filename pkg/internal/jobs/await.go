@@ -59,18 +59,15 @@ func (j *Job) Await(ctx context.Context, wanted func(*corev1.Pod) bool) (*corev1
 	return j.await(ctx, w, wanted)
 }
 
-// AwaitExec returns the pod once commands can run in it. The kubelet's events tell that up to a second before the pod's
-// status, without which there is no log yet. Events may be lost, so the status counts too.
-func (j *Job) AwaitExec(ctx context.Context) (*corev1.Pod, error) {
+// AwaitExec returns the pod once commands can run in one of its containers. The kubelet's events tell that up to a
+// second before the pod's status, without which there is no log yet. Events may be lost, so the status counts too.
+func (j *Job) AwaitExec(ctx context.Context, container string) (*corev1.Pod, error) {
 	w, done := j.watchForOneWait(ctx, true)
 	defer done()
 	return j.await(ctx, w, func(pod *corev1.Pod) bool {
-		isUnannounced := func(container corev1.Container) bool {
-			return !slices.ContainsFunc(w.starts(), func(e *corev1.Event) bool {
-				return e.InvolvedObject.UID == pod.UID && e.InvolvedObject.FieldPath == "spec.containers{"+container.Name+"}"
-			})
-		}
-		return j.Started(pod) || !slices.ContainsFunc(j.Spec.Template.Spec.Containers, isUnannounced)
+		return j.Started(pod) || slices.ContainsFunc(w.starts(), func(e *corev1.Event) bool {
+			return e.InvolvedObject.UID == pod.UID && e.InvolvedObject.FieldPath == "spec.containers{"+container+"}"
+		})
 	})
 }
 

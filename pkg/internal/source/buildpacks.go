@@ -24,7 +24,7 @@ func (s *scanner) addBuildpacks(ctx context.Context) error {
 			complete = false
 			s.Index[name] = entry
 			if entry.Mode.IsRegular() {
-				s.files = append(s.files, name)
+				s.addFile(name)
 			}
 		}
 		if complete {

@@ -78,14 +78,14 @@ func (c *hashCache) load() map[stamp][16]byte {
 	return sums
 }
 
-// recall returns a file as it was hashed before. If it was not, the result has only the stamp to keep its hash under.
-func (c *hashCache) recall(root, name string) (_ hashed, found bool) {
+// recall completes a file if it was hashed before. If not, it gives it the stamp to keep its hash under.
+func (c *hashCache) recall(root string, f *file) {
 	if c == nil {
-		return hashed{}, false
+		return
 	}
-	status, isKnown := statusOf(root + "/" + name)
+	status, isKnown := statusOf(root + "/" + f.name)
 	if !isKnown || max(status.modified, status.changed) > c.settled {
-		return hashed{}, false
+		return
 	}
 	identity := make([]byte, 0, 256)
 	for _, number := range []uint64{
@@ -93,22 +93,20 @@ func (c *hashCache) recall(root, name string) (_ hashed, found bool) {
 	} {
 		identity = binary.LittleEndian.AppendUint64(identity, number)
 	}
-	known := hashed{stamp: shorten(sha256.Sum256(append(identity, name...)))}
-	known.Mode, known.Size = sentMode(status.permissions, false, runtime.GOOS), status.size
-	known.Sum, found = c.sums()[known.stamp]
-	known.wasCached = found
-	return known, found
+	f.stamp = shorten(sha256.Sum256(append(identity, f.name...)))
+	f.Mode, f.Size = sentMode(status.permissions, false, runtime.GOOS), status.size
+	f.Sum, f.wasCached = c.sums()[f.stamp]
 }
 
 // save writes the cache if it has anything new.
-func (c *hashCache) save(files []hashed) {
-	if !slices.ContainsFunc(files, func(file hashed) bool { return !file.wasCached && file.stamp != stamp{} }) {
+func (c *hashCache) save(files []*file) {
+	if !slices.ContainsFunc(files, func(f *file) bool { return !f.wasCached && f.stamp != stamp{} }) {
 		return
 	}
 	content := make([]byte, 0, len(files)*recordSize+crc32.Size)
-	for _, file := range files {
-		if file.stamp != (stamp{}) {
-			content = append(append(content, file.stamp[:]...), file.Sum[:]...)
+	for _, f := range files {
+		if f.stamp != (stamp{}) {
+			content = append(append(content, f.stamp[:]...), f.Sum[:]...)
 		}
 	}
 	content = binary.LittleEndian.AppendUint32(content, crc32.ChecksumIEEE(content))

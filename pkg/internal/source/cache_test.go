@@ -3,6 +3,7 @@
 package source
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -25,9 +26,13 @@ func settledFolder(t *testing.T, files map[string]string) (root, caches string) 
 }
 
 func TestTheCacheOfHashesMissesNoChange(t *testing.T) {
-	root, caches := settledFolder(t, map[string]string{
+	files := map[string]string{
 		"edited": "one", "swapped": "two", "other": "six", "chmod": "ten", "same": "old", "script": "#!/bin/sh\r\n",
-	})
+	}
+	for i := range recallBatch {
+		files[fmt.Sprint("more", i)] = fmt.Sprint(i)
+	}
+	root, caches := settledFolder(t, files)
 	scan := func(rules Rules) *Tree {
 		tree, err := Scan(t.Context(), root, rules, nil)
 		must(t, err)
@@ -37,19 +42,20 @@ func TestTheCacheOfHashesMissesNoChange(t *testing.T) {
 	check := func(when string) {
 		t.Helper()
 		if got, want := scan(cached).Index, scan(Rules{}).Index; !maps.Equal(got, want) {
-			t.Fatalf("%s: got %v, want %v", when, got, want)
+			t.Fatalf("%s: it misses %v", when, got.To(want))
 		}
 	}
 	check("at first")
 	cache := openHashCache(scan(cached).Root, cached)
-	if len(cache.sums()) != 5 {
+	if len(cache.sums()) != len(files)-1 {
 		t.Fatalf("%d files are cached, and not all but the script", len(cache.sums()))
 	}
 
 	// A cache that lies shows that it is used, and that a rescan gets past it.
-	same, _ := cache.recall(root, "same")
+	same := &file{name: "same"}
+	cache.recall(root, same)
 	same.Sum, same.wasCached = [16]byte{1}, false
-	cache.save([]hashed{same})
+	cache.save([]*file{same})
 	misled := scan(cached)
 	if misled.Index["same"].Sum != same.Sum {
 		t.Fatal("the cache is not used")

@@ -1,7 +1,7 @@
 package source
 
 // longestChain bounds the archives that each build has to unpack.
-const longestChain = 16
+const longestChain = 6
 
 // A Generation is one upload, as the volume keeps it.
 type Generation struct {

@@ -17,29 +17,53 @@ import (
 
 func shorten(sum [sha256.Size]byte) [16]byte { return [16]byte(sum[:16]) }
 
-// A hashed file is what was found out about one.
-type hashed struct {
-	Entry
-	isPointer, isScript bool
+// A file is one of the source, with what has been found out about it.
+type file struct {
+	name string
+	hashed
 	// stamp is the zero value if the hash is not to be cached.
 	stamp     stamp
 	wasCached bool
 }
 
+type hashed struct {
+	Entry
+	isPointer, isScript bool
+}
+
+// readers is how many files are read at once.
+var readers = min(2*runtime.GOMAXPROCS(0), 16)
+
+// recallBatch is how many files one goroutine asks the cache about.
+const recallBatch = 512
+
+func (s *scanner) addFile(name string) {
+	s.files = append(s.files, &file{name: name})
+	if s.cache == nil || len(s.files)%recallBatch != 0 {
+		return
+	}
+	batch := slices.Clone(s.files[len(s.files)-recallBatch:])
+	s.recalling.Go(func() error {
+		for _, f := range batch {
+			s.cache.recall(s.Root, f)
+		}
+		return nil
+	})
+}
+
 // hashFiles reads every file that the cache cannot vouch for.
 func (s *scanner) hashFiles(ctx context.Context) error {
-	results := make([]hashed, len(s.files))
+	_ = s.recalling.Wait() // it cannot fail
 	group, ctx := errgroup.WithContext(ctx)
 	var next, total atomic.Int64
-	for range min(2*runtime.GOMAXPROCS(0), 16) {
-		group.Go(func() (err error) {
+	for range readers {
+		group.Go(func() error {
 			buffer := make([]byte, 64<<10)
-			for i := next.Add(1) - 1; i < int64(len(results)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				results[i], err = s.hashOrRecall(s.files[i], buffer)
-				if err != nil {
+			for i := next.Add(1) - 1; i < int64(len(s.files)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				if err := s.complete(s.files[i], buffer); err != nil {
 					return err
 				}
-				if total.Add(results[i].Size) > maxBytes {
+				if total.Add(s.files[i].Size) > maxBytes {
 					return tooLarge(s.Root)
 				}
 			}
@@ -49,39 +73,40 @@ func (s *scanner) hashFiles(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for i, name := range s.files {
-		entry := results[i].Entry
-		if s.isBuildpackProgram(name) {
-			entry.Mode |= 0o555
+	for _, f := range s.files {
+		if s.isBuildpackProgram(f.name) {
+			f.Mode |= 0o555
 		}
-		s.Index[name] = entry
-		if results[i].isPointer {
-			s.pointers = append(s.pointers, name)
+		s.Index[f.name] = f.Entry
+		if f.isPointer {
+			s.pointers = append(s.pointers, f.name)
 		}
 	}
-	s.cache.save(results)
+	s.cache.save(s.files)
 	return nil
 }
 
-func (s *scanner) hashOrRecall(name string, buffer []byte) (hashed, error) {
-	known, found := s.cache.recall(s.Root, name)
-	if found {
-		return known, nil
+func (s *scanner) complete(f *file, buffer []byte) (err error) {
+	if f.stamp == (stamp{}) { // it was in no full batch
+		s.cache.recall(s.Root, f)
 	}
-	read, err := s.hash(name, buffer)
-	if !read.isPointer && !read.isScript { // those are read every time, for their warnings
-		read.stamp = known.stamp
+	if f.wasCached {
+		return nil
 	}
-	return read, err
+	f.hashed, err = s.hash(f.name, buffer)
+	if f.isPointer || f.isScript { // those are read every time, for their warnings
+		f.stamp = stamp{}
+	}
+	return err
 }
 
 func (s *scanner) hash(name string, buffer []byte) (hashed, error) {
-	file, err := os.Open(s.local(name))
+	opened, err := os.Open(s.local(name))
 	if err != nil {
 		return hashed{}, unreadable(err)
 	}
-	defer file.Close()
-	info, err := file.Stat()
+	defer opened.Close()
+	info, err := opened.Stat()
 	if err != nil {
 		return hashed{}, unreadable(err)
 	}
@@ -91,7 +116,7 @@ func (s *scanner) hash(name string, buffer []byte) (hashed, error) {
 	found := hashed{Entry: Entry{Mode: sentMode(info.Mode(), false, runtime.GOOS)}}
 	hash := sha256.New()
 	for found.Size < info.Size() {
-		n, err := file.Read(buffer)
+		n, err := opened.Read(buffer)
 		if err == io.EOF {
 			break
 		} else if err != nil {

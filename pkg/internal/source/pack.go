@@ -12,7 +12,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/pgzip"
 )
 
 // ErrChanged means that a file is no longer as it was scanned.
@@ -25,10 +25,11 @@ func (t *Tree) Pack(ctx context.Context, w io.Writer, entries Index) error {
 
 // PackAs is Pack with each entry under other names, of which it may have none or several.
 func (t *Tree) PackAs(ctx context.Context, w io.Writer, entries Index, namesOf func(string) []string) error {
-	zipped, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	zipped, err := pgzip.NewWriterLevel(w, pgzip.BestSpeed) // on all cores
 	if err != nil {
 		return err
 	}
+	defer zipped.Close() // which ends its goroutines
 	archive := tar.NewWriter(zipped)
 	buffer := make([]byte, 64<<10)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {

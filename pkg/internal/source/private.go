@@ -53,7 +53,7 @@ func (s *scanner) leaveOutPrivate(ctx context.Context) error {
 	if len(private) == 0 {
 		return nil
 	}
-	s.files = slices.DeleteFunc(s.files, func(name string) bool { return slices.Contains(private, name) })
+	s.files = slices.DeleteFunc(s.files, func(f *file) bool { return slices.Contains(private, f.name) })
 	sideEffect := ""
 	if s.readsGitignore {
 		sideEffect = ", which then takes the place of .gitignore"

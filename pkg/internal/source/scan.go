@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/patterns"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
@@ -71,7 +73,8 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 		Tree: Tree{Root: root, Rules: rules, Index: Index{}}, report: report,
 		include: patterns.Git(rules.Include, "", ""), exclude: patterns.Git(rules.Exclude, "", ""),
 	}
-	s.cache = openHashCache(root, rules)
+	s.cache, s.recalling = openHashCache(root, rules), &errgroup.Group{}
+	s.recalling.SetLimit(readers)
 	ignore, err := s.rootPatterns()
 	if err != nil {
 		return nil, err
@@ -108,7 +111,9 @@ type scanner struct {
 	manifests, envFiles []string
 	// candidates are the files that may be private, whether or not a rule ignores them.
 	candidates []string
-	files      []string
+	files      []*file
+	// recalling asks the cache about files while the walk goes on.
+	recalling *errgroup.Group
 	// pointers are the files that stand for others, which Git LFS has not fetched.
 	pointers []string
 }
@@ -183,7 +188,7 @@ func (s *scanner) add(name string, entry fs.DirEntry) error {
 	switch entry.Type() {
 	case 0:
 		s.Index[name] = Entry{}
-		s.files = append(s.files, name)
+		s.addFile(name)
 	case fs.ModeDir:
 		info, err := entry.Info()
 		if err != nil {

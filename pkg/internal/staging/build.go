@@ -254,7 +254,7 @@ func (b Build) Rebase(
 	}
 	run := &Run{Build: b, id: id, token: spec.Token, job: job, cluster: cluster, report: report}
 	defer func() { run.cleanUp(ctx, err) }()
-	if err := run.awaitPod(ctx); err != nil {
+	if err := run.awaitPod(ctx, stagingjob.PublishContainer); err != nil {
 		return appspec.Image{}, err
 	}
 	rebased, err := run.follow(ctx)

@@ -53,7 +53,7 @@ func (r *Run) Finish(ctx context.Context, input Input) (_ appspec.Image, err err
 	if r.emptyVolume && input.Tree != nil {
 		go u.packer.whole() //nolint:errcheck // the upload asks for the result
 	}
-	if err := r.awaitPod(ctx); err != nil {
+	if err := r.awaitPod(ctx, stagingjob.BuildContainer); err != nil {
 		return appspec.Image{}, err
 	}
 	if err := u.run(ctx); err != nil {
@@ -69,9 +69,10 @@ func (r *Run) Finish(ctx context.Context, input Input) (_ appspec.Image, err err
 	return built, nil
 }
 
-func (r *Run) awaitPod(ctx context.Context) error {
+// awaitPod returns when the container that is needed first runs. The others may still be starting.
+func (r *Run) awaitPod(ctx context.Context, first string) error {
 	step := r.report.Beginf("Starting the build pod")
-	pod, err := r.job.AwaitExec(ctx)
+	pod, err := r.job.AwaitExec(ctx, first)
 	if err != nil {
 		return err
 	}
@@ -264,7 +265,7 @@ func (r *Run) Abandon(ctx context.Context) { r.job.Delete(ctx) }
 
 // CheckRegistry waits only until the Job has tried its registry, which takes no source.
 func (r *Run) CheckRegistry(ctx context.Context) error {
-	if err := r.awaitPod(ctx); err != nil {
+	if err := r.awaitPod(ctx, stagingjob.PublishContainer); err != nil {
 		return err
 	}
 	if err := r.awaitLog(ctx); err != nil {

@@ -41,7 +41,7 @@ func (b Build) StoredIndex(ctx context.Context, cluster *kube.Cluster, digest, i
 	}
 	var chain source.Chain
 	err := jobs.Run(ctx, cluster, jobs.Spec{Job: job, What: "the probe", Failure: fault.Failed}, func(j *jobs.Job) error {
-		pod, err := j.AwaitExec(ctx)
+		pod, err := j.AwaitExec(ctx, "reader")
 		if err != nil {
 			return err
 		}
