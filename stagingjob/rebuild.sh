@@ -19,8 +19,13 @@ remove() {
   rm -rf "$@" 2>/dev/null || { find "$@" -type d -exec chmod u+rwx {} + 2>/dev/null || true; rm -rf "$@"; }
 }
 
-# has_type TYPE FILE reads a layer's descriptor.
-has_type() { grep -Eq "(^|[{,])[[:space:]]*$1[[:space:]]*=[[:space:]]*true" "$2"; }
+# These read a layer's descriptor. Its metadata may come first, and may have keys of the same names as the types.
+heading='^[[:space:]]*\['
+in_types="/${heading}types\]/,/$heading/"
+has_type() {
+  sed -n -e "${in_types}p" -e '/^types[ .=]/p' "$2" | grep -Eq "(^|[{,.])[[:space:]]*$1[[:space:]]*=[[:space:]]*true"
+}
+without_types() { sed -e "$in_types{/$heading/!d;}" -e "/${heading}types\]/d" -e '/^types[ .=]/d' "$1"; }
 
 # As the restorer does: a cached layer comes back whole, one that is only launched as its metadata, and none has a type.
 restore() {
@@ -33,8 +38,7 @@ restore() {
     elif has_type build "$file"; then
       continue
     fi
-    sed -e '/^[[:space:]]*\[types\]/d' -e '/^types[[:space:]]*=/d' \
-      -e '1,/^[[:space:]]*\[metadata/{/^[[:space:]]*\(launch\|build\|cache\)[[:space:]]*=/d;}' "$file" >"/layers/$layer.toml"
+    without_types "$file" >"/layers/$layer.toml"
   done
 }
 
@@ -43,6 +47,7 @@ keep() {
   mkdir "$next"
   for file in /layers/*/*.toml; do
     layer=${file#/layers/} && layer=${layer%.toml}
+    [ -e "$file" ] || continue
     [ "${layer#*/}" = store ] || has_type launch "$file" || has_type cache "$file" || continue
     mkdir -p "$next/${layer%/*}"
     [ -d "/layers/$layer" ] || ! has_type launch "$file" || cp -al "$kept/$layer" "/layers/$layer"

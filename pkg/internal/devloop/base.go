@@ -25,6 +25,7 @@ type base struct {
 
 	// The rest is for a Dockerfile.
 	dockerfile string
+	staging    appspec.Staging
 	layout     devplan.Layout
 	command    appspec.Command
 }
@@ -82,14 +83,15 @@ func (s *session) dockerfileBase(ctx context.Context, record appspec.Record, ind
 	}
 	configFile, err := content.ConfigFile()
 	if err != nil {
-		return base{}, err
+		return base{}, fault.Failed.Errorf("cannot read the image: %w", err)
 	}
 	config, files := configFile.Config, s.folder.code.Tree.Index
 	layout := devplan.NewLayout(file.Copies(config.Env, config.WorkingDir),
 		func(name string) bool { return files[name].Mode.IsDir() })
 	return base{
 		Image: devpod.Image{Image: record.Image, Folders: layout.Folders, Port: record.Port()}, index: index,
-		dockerfile: spec.Dockerfile, layout: layout, command: slices.Concat(config.Entrypoint, config.Cmd),
+		dockerfile: spec.Dockerfile, staging: spec.Staging, layout: layout,
+		command: slices.Concat(config.Entrypoint, config.Cmd),
 	}, nil
 }
 

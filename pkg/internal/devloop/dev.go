@@ -62,6 +62,7 @@ func (d Dev) Run(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 		case errors.Is(err, source.ErrChanged):
+			f.awaitStill(ctx, err)
 			touched = []string{anything}
 		case s.isFatal(err):
 			return err
@@ -73,6 +74,7 @@ func (d Dev) Run(ctx context.Context) error {
 			touched = append(f.awaitSave(ctx, nil), anything)
 		default:
 			outage.end(d.Report)
+			f.restless = 0
 			touched = f.awaitSave(ctx, s.lost())
 		}
 	}
@@ -82,7 +84,7 @@ func (d Dev) Run(ctx context.Context) error {
 // isFatal is true of what no save can mend. Before the pod has run, that is all but a build.
 func (s *session) isFatal(err error) bool {
 	switch {
-	case err == nil, fault.Is(err, fault.BuildFailed), errors.Is(err, devpod.ErrNotApplied):
+	case err == nil, fault.Is(err, fault.BuildFailed), errors.Is(err, devpod.ErrNotApplied), errors.Is(err, devpod.ErrEnded):
 		return false
 	case !s.hasRun:
 		return true

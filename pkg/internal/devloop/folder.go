@@ -10,6 +10,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/checkout"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
 )
 
@@ -25,6 +26,8 @@ type folder struct {
 	target    checkout.Target
 	// code has no tree until it is read, or if that has failed.
 	code checkout.Code
+	// restless counts the times in a row that a file has changed while it was being sent.
+	restless int
 }
 
 // openFolder reads only the manifest. Its notifier must be closed.
@@ -112,4 +115,14 @@ func (f *folder) read(ctx context.Context, stored appspec.Staging) error {
 
 func (f *folder) awaitSave(ctx context.Context, interrupt <-chan struct{}) []string {
 	return f.notifier.awaitSave(ctx, f.roots, interrupt)
+}
+
+// awaitStill is for when a file has changed while it was being sent. If that goes on, its cached hash may be wrong.
+func (f *folder) awaitStill(ctx context.Context, cause error) {
+	f.restless++
+	if f.restless == 3 {
+		f.report.Warnf("%v, again and again; if it is no part of the source, list it in .epinioignore", cause)
+		_, _ = f.code.Tree.Rescan(ctx) // the next read tells of an error
+	}
+	kube.Pause(ctx, min(time.Duration(f.restless)*50*time.Millisecond, time.Second))
 }

@@ -27,6 +27,11 @@ func newNotifier(quiet time.Duration) (notifier, error) {
 
 // watch reports whether a folder is new. A file may then have appeared in it before it was watched.
 func (n notifier) watch(folders []string) (hasNew bool, _ error) {
+	for _, watched := range n.WatchList() { // a folder that has moved would go on telling its old path
+		if _, err := os.Lstat(watched); err != nil {
+			_ = n.Remove(watched)
+		}
+	}
 	before := len(n.WatchList())
 	for _, folder := range folders {
 		if err := n.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {

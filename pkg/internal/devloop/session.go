@@ -79,8 +79,13 @@ func (s *session) dropWhatIsLost(ctx context.Context) error {
 	case s.pod == nil:
 		return nil
 	}
+	return s.dropPodIfEnded(ctx)
+}
+
+// dropPodIfEnded fails if the pod has ended by itself.
+func (s *session) dropPodIfEnded(ctx context.Context) error {
 	runs, err := s.pod.Runs(ctx)
-	if !runs && (err == nil || fault.Is(err, fault.Failed) && !kube.Transient(err)) {
+	if !runs && (err == nil || errors.Is(err, devpod.ErrEnded)) {
 		s.dropPod(ctx)
 	}
 	return err

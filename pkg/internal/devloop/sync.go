@@ -1,14 +1,18 @@
 package devloop
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/build"
 	"github.com/epinio/kubectl-epinio/pkg/internal/devplan"
 	"github.com/epinio/kubectl-epinio/pkg/internal/devpod"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/source"
 )
 
 // sync reads what was touched, has devplan decide, and carries that out.
@@ -68,6 +72,8 @@ func (s *session) decide() change {
 		return change{action: devplan.Build, reason: "the source of the app's image is not known"}
 	case code.Dockerfile != s.base.dockerfile:
 		return change{action: devplan.Build, reason: "the Dockerfile has changed"}
+	case !s.base.Builds() && !appspec.Same(s.folder.target.Staging(), s.base.staging):
+		return change{action: devplan.Build, reason: "the manifest's staging has changed"}
 	}
 	c := change{files: devpod.ChangedFiles(held, code.Tree.Index)}
 	c.action, c.reason = s.rules().Decide(c.files)
@@ -113,6 +119,8 @@ func (s *session) startPod(ctx context.Context) (*devpod.Pod, error) {
 	pod, err := devpod.Start(ctx, s.owner, s.app, s.base.Image, s.base.index, s.Report)
 	if err == nil {
 		starting.Endf("Started the pod")
+	} else if s.base.Reference != s.record().Image.Reference { // no revision keeps that image from being pruned
+		s.mustBuild, s.failed = true, ""
 	}
 	return pod, err
 }
@@ -169,21 +177,21 @@ func (s *session) build(ctx context.Context, reason string) error {
 	s.running = nil
 	building := s.Report.Beginf("Building in the pod, with %s", s.base.Builder.Name)
 	if err := s.pod.Build(ctx, s.folder.code.Tree, platform, s.Report); err != nil {
-		return err
+		return cmp.Or(s.dropPodIfEnded(ctx), err) // a build that runs out of memory may take its container along
 	}
 	building.Endf("Built in the pod")
 	s.mustBuild = false
 	return s.syncFiles(ctx, change{})
 }
 
-// replacePod has the old pod serve until a new image runs. If there is to be none, it stops.
+// replacePod has the old pod serve until a new image runs. If there is to be none, it goes.
 func (s *session) replacePod(ctx context.Context) error {
 	old := s.pod
 	next, err := s.buildImage(ctx)
 	if err != nil {
-		if old != nil {
-			s.running = nil
-			_ = old.Give(ctx, devpod.Stop) // the build's failure is the one to tell
+		willRetry := errors.Is(err, source.ErrChanged) || kube.Transient(err)
+		if old != nil && !willRetry {
+			s.dropPod(ctx)
 		}
 		return err
 	}

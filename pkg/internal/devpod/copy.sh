@@ -9,7 +9,8 @@ number=0
 for folder in "$@"; do
   mkdir -p "folders/$number"
   # What cannot be read is of no use to the app either.
-  [ ! -d "$folder" ] || { tar -cf - -C "$folder" . 2>/dev/null || true; } | (umask 000 && tar -xf - -C "folders/$number")
+  [ ! -d "$folder" ] || cp -a "$folder/." "folders/$number" 2>state/problems ||
+    if grep -v -e 'Permission denied' -e "can't preserve" state/problems; then exit 1; fi
   find "folders/$number" -type d ! -perm -200 -exec chmod u+w {} +
   number=$((number + 1))
 done

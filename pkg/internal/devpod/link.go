@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -108,7 +110,10 @@ func (l *Link) Connect(ctx context.Context, commands Commands) error {
 	}
 	go func() {
 		err := l.exec(s, command, kube.Streams{Stdin: stdin, Stdout: stdout, Stderr: io.Discard})
-		s.end(fmt.Errorf("the stream to the pod has ended: %v", cmp.Or(err, io.EOF))) //nolint:errorlint // any is a loss
+		if apierrors.IsForbidden(err) {
+			s.end(err)
+		}
+		s.end(fmt.Errorf("the stream to the pod has ended: %v", cmp.Or(err, io.EOF))) //nolint:errorlint // it is a loss
 	}()
 	l.stream, l.commands = s, commands
 	if _, err := s.ask(ctx, strings.NewReader(""), patience); err != nil || l.unconfirmed == nil {
@@ -128,11 +133,6 @@ func (l *Link) Send(ctx context.Context, to *Mirror, tree *source.Tree, order Or
 	}
 	to.Index, l.unconfirmed = tree.Index, next
 	return l.deliver(ctx)
-}
-
-// Give gives an order alone.
-func (l *Link) Give(ctx context.Context, order Order) error {
-	return l.Send(ctx, &Mirror{}, &source.Tree{}, order)
 }
 
 func (l *Link) deliver(ctx context.Context) error {

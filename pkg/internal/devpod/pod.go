@@ -2,6 +2,7 @@ package devpod
 
 import (
 	"context"
+	"errors"
 	"path"
 	"strconv"
 
@@ -50,7 +51,7 @@ func Start(
 		if started != nil && podstatus.Finished(started) {
 			err = fault.Failed.Errorf("the pod of dev could not copy the app's files").
 				Showing(cluster.LastLines(ctx, kube.Container{Pod: started.Name, Name: copyContainer}, false)...).
-				Advise("The image of the setting busyboxImage must be linked statically.")
+				Advise("If no shell was found: the image of the setting busyboxImage must be linked statically.")
 		}
 		job.Delete(ctx)
 		return nil, err
@@ -67,7 +68,10 @@ func Start(
 	return p, nil
 }
 
-// Runs is false if the pod is gone. It fails if the app's container has ended, as it would again.
+// ErrEnded means that the pod has stopped by itself, as it would again.
+var ErrEnded = errors.New("a container of dev has ended")
+
+// Runs is false if the pod is gone, and with ErrEnded.
 func (p *Pod) Runs(ctx context.Context) (bool, error) {
 	pod, err := p.cluster.CoreV1().Pods(p.cluster.Namespace).Get(ctx, p.App.Pod, metav1.GetOptions{})
 	if err != nil || pod.DeletionTimestamp != nil || pod.Status.Reason != "" {
@@ -75,8 +79,8 @@ func (p *Pod) Runs(ctx context.Context) (bool, error) {
 	}
 	for _, container := range p.job.Spec.Template.Spec.Containers {
 		if end := podstatus.Container(pod, container.Name).State.Terminated; end != nil {
-			return false, fault.Failed.Errorf("the container %s of dev has ended: %s", container.Name, end.Reason).
-				Advise("The next save starts a new pod. It has the app's limit of memory.")
+			return false, fault.Failed.Errorf("%w: %s (%s)", ErrEnded, container.Name, end.Reason).
+				Advise("The next save starts a new pod. Its limits are the app's, and for a build the setting buildResources.")
 		}
 	}
 	return true, nil

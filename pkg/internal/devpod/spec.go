@@ -168,18 +168,24 @@ func (a App) job(image Image) (*batchv1.Job, error) {
 
 func (a App) appContainer(app corev1.Container, image Image) corev1.Container {
 	app.Image, app.Lifecycle = image.Reference, linger()
-	app.Command = podpolicy.EscapeCommand(shell, "-c", superviseScript)
+	app.Command = podpolicy.EscapeCommand(shell, "-c", superviseScript, "supervise")
 	app.Env = slices.DeleteFunc(app.Env, func(variable corev1.EnvVar) bool { return variable.Name == "PORT" })
 	app.Env = append(app.Env,
 		corev1.EnvVar{Name: "PORT", Value: strconv.Itoa(int(image.Port))},
 		// Python takes a file for unchanged if it has the same size and was written in the same second.
 		corev1.EnvVar{Name: "PYTHONDONTWRITEBYTECODE", Value: "1"})
-	app.VolumeMounts = slices.DeleteFunc(app.VolumeMounts, func(mount corev1.VolumeMount) bool {
-		return !mount.ReadOnly && slices.ContainsFunc(image.Folders, func(folder string) bool {
+	own := app.VolumeMounts
+	app.VolumeMounts = mounts(image.Folders)
+	for _, mount := range own {
+		isInCopy := slices.ContainsFunc(image.Folders, func(folder string) bool {
 			return strings.HasPrefix(path.Clean(mount.MountPath)+"/", folder+"/")
 		})
-	})
-	app.VolumeMounts = append(mounts(image.Folders), app.VolumeMounts...)
+		if isInCopy && !mount.ReadOnly { // where a build would remove the mount point
+			app.Command = append(app.Command, podpolicy.EscapeCommand(mount.MountPath)...)
+		} else {
+			app.VolumeMounts = append(app.VolumeMounts, mount)
+		}
+	}
 	app.SecurityContext = cmp.Or(app.SecurityContext, &corev1.SecurityContext{})
 	if image.Builds() && !a.Policy.AssignsUIDs { // so that it can read whatever a build leaves
 		app.SecurityContext.RunAsUser, app.SecurityContext.RunAsGroup = &image.Builder.UID, &image.Builder.GID

@@ -29,6 +29,8 @@ func (t *Tree) Refresh(touched []string) *Tree {
 		switch {
 		case s.mayBePrivate(name), s.isBuildpackProgram(name), mayHoldRules(name):
 			return nil
+		case path.Dir(name) != "." && !t.Index[path.Dir(name)].Mode.IsDir(): // as when its folder was renamed
+			return nil
 		case !wasThere && (os.IsNotExist(err) || excluded.Match(name, false)): // an editor's temporary file
 		case !wasThere || err != nil || !old.Mode.IsRegular() || !info.Mode().IsRegular():
 			return nil

@@ -142,10 +142,15 @@ func Clear(ctx context.Context, cluster *kube.Cluster, app, delivered string, sp
 	if err != nil {
 		return err
 	}
+	// A warm Job may be made at any time, with no lock. One that comes after the deletion must not be waited for.
+	doomed := found()
+	isInTheWay := func(pod *corev1.Pod) bool {
+		return isBusy(pod) && slices.ContainsFunc(doomed, func(other *corev1.Pod) bool { return other.UID == pod.UID })
+	}
 	if err := cluster.BatchV1().Jobs(cluster.Namespace).DeleteCollection(ctx, kube.Cascade(), earlier); err != nil {
 		return err
 	}
-	err = observer.Until(func() (bool, error) { return !slices.ContainsFunc(found(), isBusy), nil })
+	err = observer.Until(func() (bool, error) { return !slices.ContainsFunc(found(), isInTheWay), nil })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("waiting for the previous build's pod to end: %w", err)
 	}
