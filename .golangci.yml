@@ -69,6 +69,7 @@ linters:
             - github.com/epinio/kubectl-epinio/pkg/internal/patterns$
             - github.com/epinio/kubectl-epinio/pkg/internal/podpolicy$
             - github.com/epinio/kubectl-epinio/pkg/internal/podstatus$
+            - github.com/epinio/kubectl-epinio/pkg/internal/preflight$
             - github.com/epinio/kubectl-epinio/pkg/internal/progress$
             - github.com/epinio/kubectl-epinio/pkg/internal/quantity$
             - github.com/epinio/kubectl-epinio/pkg/internal/revisions$

@@ -84,7 +84,9 @@ func (d Dev) Run(ctx context.Context) error {
 // isFatal is true of what no save can mend. Before the pod has run, that is all but a build.
 func (s *session) isFatal(err error) bool {
 	switch {
-	case err == nil, fault.Is(err, fault.BuildFailed), errors.Is(err, devpod.ErrNotApplied), errors.Is(err, devpod.ErrEnded):
+	case err == nil, fault.Is(err, fault.BuildFailed):
+		return false
+	case errors.Is(err, devpod.ErrNotApplied), errors.Is(err, devpod.ErrEnded):
 		return false
 	case !s.hasRun:
 		return true

@@ -168,7 +168,7 @@ func (s *session) checkRoutes(ctx context.Context) error {
 			func(own *unstructured.Unstructured) bool { return claim.Object == own.GetKind()+" "+own.GetName() })
 	})
 	if rival, isTaken := appspec.Rival(claims, s.Cluster.Namespace, s.app.DevName, s.network.Routes); isTaken {
-		return fault.InUse.Errorf("%v", rival.Refusal()) //nolint:errorlint // its advice is for a push
+		return fault.InUse.Errorf("%v", rival.Refusal()) // without its advice, which is for a push
 	}
 	return err
 }
