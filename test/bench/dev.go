@@ -37,12 +37,7 @@ func (d devRun) save(file, format string) float64 {
 	page := fmt.Sprint(rand.Int())
 	return timed(func() {
 		must(d.Write(d.folder+"/"+file, fmt.Sprintf(format, page)))
-		must(testbed.Retry(time.Minute, 3*time.Millisecond, func() error {
-			if _, body, _ := testbed.Get(d.host); body != page {
-				return fmt.Errorf("%s answers %q", d.host, body)
-			}
-			return nil
-		}))
+		must(testbed.AwaitPage(d.host, page, 5*time.Millisecond))
 	})
 }
 

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/epinio/kubectl-epinio/test/internal/testbed"
 )
 
 // The kubelet works in ticks of a second, so single times scatter by that much, and a mean needs many.
@@ -25,7 +27,7 @@ func (b bench) edit(app string, push func()) float64 {
 	return timed(func() {
 		must(b.Write(app+"/index.html", page))
 		pushing.Go(push)
-		must(b.Serves(app, 2*time.Minute, page))
+		must(testbed.AwaitPage(app+"-"+b.Namespace+".localhost", page, 50*time.Millisecond))
 	})
 }
 

@@ -96,10 +96,27 @@ func (c *Cluster) WriteKubeconfig(path, user, namespace string, edits ...func(*c
 	return clientcmd.WriteToFile(*config, path)
 }
 
-var ingress = http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+var (
+	newConnections = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	keptConnection = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{}}
+)
 
 // Get asks the ingress controller for HOST/PATH, on a new connection.
-func Get(route string) (status int, body string, err error) {
+func Get(route string) (status int, body string, err error) { return get(newConnections, route) }
+
+// AwaitPage asks for HOST/PATH until it has this text. It keeps its connection, since on a small machine new ones in a
+// quick loop take a good part of the processor from whatever is being timed.
+func AwaitPage(route, page string, pause time.Duration) error {
+	return Retry(HangLimit, pause, func() error {
+		status, body, err := get(keptConnection, route)
+		if err == nil && body != page {
+			err = fmt.Errorf("%s answers %d %q, and not %q", route, status, body, page)
+		}
+		return err
+	})
+}
+
+func get(ingress *http.Client, route string) (status int, body string, err error) {
 	host, path, _ := strings.Cut(route, "/")
 	request, err := http.NewRequest(http.MethodGet, "http://"+os.Getenv("INGRESS")+"/"+path, nil)
 	if err != nil {
