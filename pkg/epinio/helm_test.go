@@ -15,8 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/epinio/kubectl-epinio/pkg/epinio"
+	"github.com/epinio/kubectl-epinio/pkg/internal/appstore"
 	"github.com/epinio/kubectl-epinio/pkg/internal/chartrepo"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
+	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/memcluster"
 )
 
@@ -98,6 +100,38 @@ kind: PersistentVolumeClaim
 metadata: {name: disk}
 {{- end }}
 `
+
+func TestAPushComesAfterARevisionThatHelmAddsDuringItsBuild(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.push("one")
+		before := w.serving("shop").Image
+		connection, err := kube.Connect(w.cluster.Client(memcluster.Developer), nil)
+		w.check(err)
+		app, err := appstore.Load(w.ctx, connection, "shop")
+		w.check(err)
+		unlocked, err := appstore.Release(connection, "shop", nil)
+		w.check(err)
+
+		process := w.cluster.Client(memcluster.Developer)
+		process.Intercept = func(write memcluster.Write, send func()) (err error) {
+			send()
+			if write.Verb == "create" && write.Resource == "jobs" {
+				_, err = unlocked.Store.Save(w.ctx, app.History.Head(), app.Values, "by hand")
+			}
+			return err
+		}
+		w.ok(w.connect(process).Apps().Push(w.ctx, shop(w, "two")))
+		w.cluster.Settle()
+		w.equal(w.serving("shop").Image != before, "true")
+		history, err := unlocked.Store.History(w.ctx)
+		w.check(err)
+		var statuses []string
+		for _, revision := range history {
+			statuses = append(statuses, string(revision.Status))
+		}
+		w.equal(statuses, "[superseded superseded superseded deployed]")
+	})
+}
 
 func TestNoUpdateDeletesAVolume(t *testing.T) {
 	inMemory(t, func(w *world) {

@@ -23,13 +23,11 @@ import (
 
 var runs int
 
-// floor returns the seconds for all of it, and for the rollout alone. The first use of a name provisions its volume.
-func (b bench) floor(name string, first bool) (whole, rollout float64) {
-	whole = timed(func() {
-		image := b.bareBuild(name, first)
-		rollout = timed(func() { b.bareRollout(name, image, first) })
-	})
-	return whole, rollout
+// floor returns the image that it has rolled out. The first use of a name provisions its volume.
+func (b bench) floor(name string, first bool) string {
+	image := b.bareBuild(name, first)
+	b.bareRollout(name, image, first)
+	return image
 }
 
 func restricted(uid int64, container corev1.Container) corev1.PodSpec {
@@ -135,7 +133,9 @@ func (b bench) bareRollout(name, image string, first bool) {
 					})},
 			}}, metav1.CreateOptions{})
 	} else {
-		patch := fmt.Appendf(nil, `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":%q}]}}}}`, image)
+		runs++
+		patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"run":"%d"}},`+
+			`"spec":{"containers":[{"name":"main","image":%q}]}}}}`, runs, image)
 		wanted, err = deployments.Patch(b.ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	}
 	must(err)

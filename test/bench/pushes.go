@@ -60,26 +60,22 @@ func (b bench) pushes() {
 	for _, first := range []func() float64{cold, warm, b.pushing("watched"), b.pushing("synced")} {
 		setUp.Go(func() { first() })
 	}
-	b.floor("bare", true)
+	image := b.floor("bare", true)
 	setUp.Wait()
 	_, stopWatch := b.inBackground("push", "-p", "watched", "--watch")
 	synced, stopDev := b.startDev("synced")
 
-	var rollouts series
-	bare := func() float64 {
-		whole, rollout := b.floor("bare", false)
-		rollouts = append(rollouts, rollout)
-		return whole
-	}
+	bare := timing(func() { image = b.floor("bare", false) })
 	all := jittered(rounds, bare, cold, thenSettling(warm),
 		thenSettling(func() float64 { return b.edit("watched", func() {}) }),
-		timing(func() { b.epinio("app", "env", "set", "synced", fmt.Sprint("RUN=", rand.Int())) }))
+		timing(func() { b.epinio("app", "env", "set", "synced", fmt.Sprint("RUN=", rand.Int())) }),
+		timing(func() { b.bareRollout("bare", image, false) }))
 	floor := all[0]
 	stopWatch()
 	row("Push after a one-line edit, until served", all[1], "s", "the floor", floor, 1.15)
 	row("The same with `--keep-warm`", all[2], "s", "the floor", floor, 0.7)
 	row("`push --watch`, from saving until served", all[3], "s", "the floor", floor, 0.8)
-	row("`app env set`, until only new instances serve", all[4], "s", "the floor's rollout", rollouts, 1.3)
+	row("`app env set`, until only new instances serve", all[4], "s", "a bare rollout", all[5], 1.3)
 	row("`dev`, a static file, from saving until served", inTurn(rounds, synced.savingPage)[0],
 		"s", "the floor", floor, 0.1)
 	stopDev()

@@ -1,11 +1,10 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
+	"errors"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/action"
@@ -52,6 +51,19 @@ func toMap(values any) (map[string]any, error) {
 
 // Apply renders a change and writes its objects. It does not wait for them. Render has checked the values.
 func (s Store) Apply(ctx context.Context, after History, change Change) (Revision, error) {
+	revision, err := s.apply(ctx, after, change)
+	if !errors.Is(err, driver.ErrReleaseExists) {
+		return revision, err
+	}
+	// The program helm, which does not know our lock, has added a revision since the history was read.
+	after, err = s.History(ctx)
+	if err != nil {
+		return Revision{}, err
+	}
+	return s.apply(ctx, after, change)
+}
+
+func (s Store) apply(ctx context.Context, after History, change Change) (Revision, error) {
 	config, err := s.configuration(ctx)
 	if err != nil {
 		return Revision{}, err
@@ -87,6 +99,7 @@ func (s Store) Apply(ctx context.Context, after History, change Change) (Revisio
 	if after.NeedsInstall(change.Chart) {
 		release, err = s.install(config, after, change, loaded, values)
 	} else {
+		config.Releases.Driver = knownHead{config.Releases.Driver, after.Head()}
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace = s.Cluster.Namespace
 		upgrade.Labels = s.labelsFor(change)
@@ -168,44 +181,4 @@ func supersede(config *action.Configuration, revision Revision) error {
 	}
 	release.Info.Status = helmrelease.StatusSuperseded
 	return config.Releases.Update(release)
-}
-
-// A hookAdjuster is Helm's storage for a change whose hooks are adjusted. Helm passes none to a post-renderer, but it
-// stores a revision before it runs any. So those of a later deletion or rollback are adjusted too.
-type hookAdjuster struct {
-	driver.Driver
-	adjust Adjuster
-	// manifest is that of the revision which was stored.
-	manifest string
-}
-
-func (d *hookAdjuster) Create(key string, release *helmrelease.Release) error {
-	d.manifest = release.Manifest
-	for _, hook := range release.Hooks {
-		adjusted, err := d.adjust.Run(bytes.NewBufferString(hook.Manifest))
-		if err != nil {
-			return err
-		}
-		hook.Manifest = adjusted.String()
-	}
-	release.Hooks = slices.DeleteFunc(release.Hooks, func(hook *helmrelease.Hook) bool { return hook.Manifest == "" })
-	return d.Driver.Create(key, release)
-}
-
-// A reinstaller is Helm's storage for an installation into a history that exists. Helm allows that only after a failed
-// revision, so the newest is shown as one.
-type reinstaller struct {
-	driver.Driver
-	head *helmrelease.Release
-}
-
-func (d reinstaller) Query(map[string]string) ([]*helmrelease.Release, error) {
-	shown := *d.head
-	shown.Info = &helmrelease.Info{Status: helmrelease.StatusFailed}
-	return []*helmrelease.Release{&shown}, nil
-}
-
-func (d reinstaller) Create(key string, release *helmrelease.Release) error {
-	release.Info.FirstDeployed = d.head.Info.FirstDeployed
-	return d.Driver.Create(key, release)
 }

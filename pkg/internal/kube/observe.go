@@ -19,6 +19,8 @@ type Observer struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	changed chan struct{}
+	// listsOnce leaves the watches out.
+	listsOnce bool
 
 	mu       sync.Mutex
 	unlisted int
@@ -28,6 +30,13 @@ type Observer struct {
 func NewObserver(ctx context.Context) *Observer {
 	ctx, stop := context.WithCancelCause(ctx)
 	return &Observer{ctx: ctx, stop: stop, changed: make(chan struct{}, 1)}
+}
+
+// NewSnapshot returns an Observer for a single look: its copies stay as they were first read.
+func NewSnapshot(ctx context.Context) *Observer {
+	o := NewObserver(ctx)
+	o.listsOnce = true
+	return o
 }
 
 // Close ends the watches.
@@ -113,6 +122,9 @@ func (m *mirror[T, L]) run() {
 	var backoff Backoff
 	for ctx.Err() == nil {
 		version, err := m.list(ctx)
+		if err == nil && m.observer.listsOnce {
+			return
+		}
 		if err == nil {
 			err = m.watch(ctx, version)
 		}

@@ -134,7 +134,7 @@ func (w *Watcher) Listed() error {
 
 // Check looks once. It returns what is not ready, or nothing if all is.
 func Check(ctx context.Context, cluster *kube.Cluster, wait Wait) (string, error) {
-	w, err := Watch(ctx, cluster, wait)
+	w, err := newWatcher(kube.NewSnapshot(ctx), cluster, wait)
 	if err != nil {
 		return "", err
 	}
@@ -170,8 +170,12 @@ type Watcher struct {
 
 // Watch returns a Watcher that must be closed.
 func Watch(ctx context.Context, cluster *kube.Cluster, wait Wait) (*Watcher, error) {
+	return newWatcher(kube.NewObserver(ctx), cluster, wait)
+}
+
+func newWatcher(observer *kube.Observer, cluster *kube.Cluster, wait Wait) (*Watcher, error) {
 	w := &Watcher{
-		Wait: wait, cluster: cluster, observer: kube.NewObserver(ctx),
+		Wait: wait, cluster: cluster, observer: observer,
 		endpoints: map[string]func() []*discoveryv1.EndpointSlice{},
 	}
 	w.events = kube.Observe[*corev1.Event](w.observer, cluster.CoreV1().Events(cluster.Namespace), warningEvents())

@@ -78,15 +78,21 @@ func (c *hashCache) load() map[stamp][16]byte {
 	return sums
 }
 
-// recall completes a file if it was hashed before. If not, it gives it the stamp to keep its hash under.
-func (c *hashCache) recall(root string, f *file) {
+// recall completes the files that were hashed before. It gives the others the stamp to keep their hash under.
+func (c *hashCache) recall(root string, files ...*file) {
 	if c == nil {
 		return
 	}
-	status, isKnown := statusOf(root + "/" + f.name)
-	if !isKnown || max(status.modified, status.changed) > c.settled {
-		return
+	statuses := statusReader{root: root}
+	defer statuses.close()
+	for _, f := range files {
+		if status, isKnown := statuses.read(f.name); isKnown && max(status.modified, status.changed) <= c.settled {
+			c.recallOne(f, status)
+		}
 	}
+}
+
+func (c *hashCache) recallOne(f *file, status fileStatus) {
 	identity := make([]byte, 0, 256)
 	for _, number := range []uint64{
 		status.device, status.inode, uint64(status.size), uint64(status.modified), uint64(status.changed),

@@ -29,7 +29,7 @@ func TestTheCacheOfHashesMissesNoChange(t *testing.T) {
 	files := map[string]string{
 		"edited": "one", "swapped": "two", "other": "six", "chmod": "ten", "same": "old", "script": "#!/bin/sh\r\n",
 	}
-	for i := range recallBatch {
+	for i := range batchSize {
 		files[fmt.Sprint("more", i)] = fmt.Sprint(i)
 	}
 	root, caches := settledFolder(t, files)

@@ -17,15 +17,6 @@ import (
 
 func shorten(sum [sha256.Size]byte) [16]byte { return [16]byte(sum[:16]) }
 
-// A file is one of the source, with what has been found out about it.
-type file struct {
-	name string
-	hashed
-	// stamp is the zero value if the hash is not to be cached.
-	stamp     stamp
-	wasCached bool
-}
-
 type hashed struct {
 	Entry
 	isPointer, isScript bool
@@ -34,36 +25,39 @@ type hashed struct {
 // readers is how many files are read at once.
 var readers = min(2*runtime.GOMAXPROCS(0), 16)
 
-// recallBatch is how many files one goroutine asks the cache about.
-const recallBatch = 512
+// batchSize is how many files one goroutine asks the cache about.
+const batchSize = 512
 
 func (s *scanner) addFile(name string) {
-	s.files = append(s.files, &file{name: name})
-	if s.cache == nil || len(s.files)%recallBatch != 0 {
-		return
+	s.batch = append(s.batch, s.found.add(name, Entry{}))
+	if s.cache != nil && len(s.batch) == batchSize {
+		s.recallBatch()
 	}
-	batch := slices.Clone(s.files[len(s.files)-recallBatch:])
+}
+
+func (s *scanner) recallBatch() {
+	batch := s.batch
+	s.batch = nil
 	s.recalling.Go(func() error {
-		for _, f := range batch {
-			s.cache.recall(s.Root, f)
-		}
+		s.cache.recall(s.Root, batch...)
 		return nil
 	})
 }
 
 // hashFiles reads every file that the cache cannot vouch for.
 func (s *scanner) hashFiles(ctx context.Context) error {
+	s.recallBatch()
 	_ = s.recalling.Wait() // it cannot fail
 	group, ctx := errgroup.WithContext(ctx)
 	var next, total atomic.Int64
 	for range readers {
 		group.Go(func() error {
 			buffer := make([]byte, 64<<10)
-			for i := next.Add(1) - 1; i < int64(len(s.files)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				if err := s.complete(s.files[i], buffer); err != nil {
+			for i := next.Add(1) - 1; i < int64(len(s.found)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				if err := s.complete(s.found[i], buffer); err != nil {
 					return err
 				}
-				if total.Add(s.files[i].Size) > maxBytes {
+				if total.Add(s.found[i].Size) > maxBytes {
 					return tooLarge(s.Root)
 				}
 			}
@@ -73,24 +67,20 @@ func (s *scanner) hashFiles(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for _, f := range s.files {
-		if s.isBuildpackProgram(f.name) {
+	for _, f := range s.found {
+		if f.Mode.IsRegular() && s.isBuildpackProgram(f.name) {
 			f.Mode |= 0o555
 		}
-		s.Index[f.name] = f.Entry
 		if f.isPointer {
 			s.pointers = append(s.pointers, f.name)
 		}
 	}
-	s.cache.save(s.files)
+	s.cache.save(s.found)
 	return nil
 }
 
 func (s *scanner) complete(f *file, buffer []byte) (err error) {
-	if f.stamp == (stamp{}) { // it was in no full batch
-		s.cache.recall(s.Root, f)
-	}
-	if f.wasCached {
+	if f.wasCached || !f.Mode.IsRegular() {
 		return nil
 	}
 	f.hashed, err = s.hash(f.name, buffer)

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"maps"
@@ -33,14 +34,27 @@ type Index map[string]Entry
 
 // Digest identifies the whole source.
 func (i Index) Digest() string {
-	hash := sha256.New()
-	var record []byte
+	d := newDigester()
 	for _, path := range slices.Sorted(maps.Keys(i)) {
-		record = i[path].appendRecord(record[:0], path)
-		hash.Write(record)
+		d.add(path, i[path])
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return d.sum()
 }
+
+// A digester takes entries in the order of their paths.
+type digester struct {
+	hash   hash.Hash
+	record []byte
+}
+
+func newDigester() *digester { return &digester{hash: sha256.New()} }
+
+func (d *digester) add(path string, entry Entry) {
+	d.record = entry.appendRecord(d.record[:0], path)
+	d.hash.Write(d.record)
+}
+
+func (d *digester) sum() string { return hex.EncodeToString(d.hash.Sum(nil)) }
 
 // Totals counts files and links, and their bytes.
 func (i Index) Totals() (files int, bytes int64) {

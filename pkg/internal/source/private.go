@@ -41,19 +41,18 @@ func (s *scanner) leaveOutPrivate(ctx context.Context) error {
 	}
 	var private []string
 	for _, name := range s.candidates {
-		_, wouldBeSent := s.Index[name]
+		wouldBeSent := s.found.has(name)
 		holdsVariables := slices.Contains(s.envFiles, name) || slices.Contains(ignored, name) ||
 			wouldBeSent && s.isManifest(name)
 		// Whoever has named a file in ignore rules of ours needs no telling.
 		if holdsVariables && !s.sentOnPurpose(name) && (wouldBeSent || s.readsGitignore) {
 			private = append(private, name)
-			delete(s.Index, name)
 		}
 	}
 	if len(private) == 0 {
 		return nil
 	}
-	s.files = slices.DeleteFunc(s.files, func(f *file) bool { return slices.Contains(private, f.name) })
+	s.found = slices.DeleteFunc(s.found, func(f *file) bool { return slices.Contains(private, f.name) })
 	sideEffect := ""
 	if s.readsGitignore {
 		sideEffect = ", which then takes the place of .gitignore"

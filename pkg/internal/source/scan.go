@@ -70,7 +70,7 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 		return nil, unreadable(err)
 	}
 	s := scanner{
-		Tree: Tree{Root: root, Rules: rules, Index: Index{}}, report: report,
+		Tree: Tree{Root: root, Rules: rules}, report: report,
 		include: patterns.Git(rules.Include, "", ""), exclude: patterns.Git(rules.Exclude, "", ""),
 	}
 	s.cache, s.recalling = openHashCache(root, rules), &errgroup.Group{}
@@ -82,6 +82,7 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	if _, err := s.walk(ctx, "", ignore, len(s.include) == 0); err != nil {
 		return nil, err
 	}
+	s.found.sort()
 	if err := s.addBuildpacks(ctx); err != nil {
 		return nil, err
 	}
@@ -91,13 +92,15 @@ func Scan(ctx context.Context, root string, rules Rules, report progress.Reporte
 	if err := s.hashFiles(ctx); err != nil {
 		return nil, err
 	}
+	s.Digest = sync.OnceValue(s.found.digest)
+	go s.Digest()
+	s.Index = s.found.index()
 	if s.Index.hasOnlyFolders() && rules.Docker == nil { // a Dockerfile may need none
 		return nil, fault.Invalid.Errorf("there is no file to push in %s", root).
 			Advise("Check the folder (--path), and the rules in .epinioignore, .gitignore and project.toml.")
 	}
 	s.warnAboutContent()
-	s.Digest = sync.OnceValue(s.Index.Digest)
-	return &s.Tree, nil
+	return new(s.Tree), nil // a copy, so that the scanner's lists can be freed
 }
 
 type scanner struct {
@@ -111,9 +114,10 @@ type scanner struct {
 	manifests, envFiles []string
 	// candidates are the files that may be private, whether or not a rule ignores them.
 	candidates []string
-	files      []*file
-	// recalling asks the cache about files while the walk goes on.
+	found      listing
+	// recalling asks the cache about each full batch of files, while the walk goes on.
 	recalling *errgroup.Group
+	batch     []*file
 	// pointers are the files that stand for others, which Git LFS has not fetched.
 	pointers []string
 }
@@ -149,7 +153,7 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns.List,
 		}
 		ignore = slices.Concat(ignore, patterns.Git(lines, folder, ""))
 	}
-	before := len(s.Index)
+	before := len(s.found)
 	for _, entry := range entries {
 		name := folder + entry.Name()
 		alwaysLeftOut := !s.Rules.Everything && slices.Contains(neverSent, entry.Name()) || slices.Contains(s.manifests, name)
@@ -178,23 +182,22 @@ func (s *scanner) walk(ctx context.Context, folder string, ignore patterns.List,
 			}
 		}
 	}
-	return len(s.Index) > before, ctx.Err()
+	return len(s.found) > before, ctx.Err()
 }
 
 func (s *scanner) add(name string, entry fs.DirEntry) error {
-	if len(s.Index) >= maxEntries {
+	if len(s.found) >= maxEntries {
 		return tooLarge(s.Root)
 	}
 	switch entry.Type() {
 	case 0:
-		s.Index[name] = Entry{}
 		s.addFile(name)
 	case fs.ModeDir:
 		info, err := entry.Info()
 		if err != nil {
 			return unreadable(err)
 		}
-		s.Index[name] = Entry{Mode: sentMode(info.Mode(), false, runtime.GOOS)}
+		s.found.add(name, Entry{Mode: sentMode(info.Mode(), false, runtime.GOOS)})
 	case fs.ModeSymlink:
 		target, err := s.linkTarget(name)
 		if err != nil {
@@ -204,7 +207,7 @@ func (s *scanner) add(name string, entry fs.DirEntry) error {
 			s.report.Warnf("the link %s points outside the source, to %s; it is sent as a link, and will probably dangle",
 				name, target)
 		}
-		s.Index[name] = Entry{Mode: fs.ModeSymlink | 0o777, Sum: shorten(sha256.Sum256([]byte(target)))}
+		s.found.add(name, Entry{Mode: fs.ModeSymlink | 0o777, Sum: shorten(sha256.Sum256([]byte(target)))})
 	default:
 		s.report.Warnf("%s is left out: it is a socket, a pipe or a device", name)
 	}

@@ -273,3 +273,15 @@ func TestDamagedArchivesAndIndexes(t *testing.T) {
 		}
 	})
 }
+
+// A walk comes to "a/b" before "a.txt", and to "a" after both. Released versions have hashed them in the order of bytes.
+func TestTheDigestOfAScanIsThatOfItsIndex(t *testing.T) {
+	root := fill(t, t.TempDir(), map[string]string{
+		"a/b": "1", "a.txt": "2", "a-b/c/d": "3", "a0": "4", "Z": "5", "é": "6", ".env": "A=b", ".gitignore": ".env",
+	})
+	tree, err := Scan(t.Context(), root, Rules{}, nil)
+	must(t, err)
+	if tree.Digest() != tree.Index.Digest() {
+		t.Errorf("they differ for %v", filesOf(tree))
+	}
+}

@@ -2,5 +2,9 @@
 
 package source
 
-// statusOf knows nothing on Windows, which tells a file's change time only to those who open it.
-func statusOf(string) (_ fileStatus, isKnown bool) { return fileStatus{}, false }
+// A statusReader knows nothing on Windows, which tells a file's change time only to those who open it.
+type statusReader struct{ root string }
+
+func (*statusReader) read(string) (_ fileStatus, isKnown bool) { return fileStatus{}, false }
+
+func (*statusReader) close() {}

@@ -46,5 +46,8 @@ func TestABuildpackIsSentWholeWhateverTheRules(t *testing.T) {
 			tree.HasFile("tools/other") == (exclude == "tools") || (len(tree.SetAside) == 0) != (exclude == "nothing") {
 			t.Errorf("without %s: got %v, with %v set aside", exclude, filesOf(tree), tree.SetAside)
 		}
+		if tree.Digest() != tree.Index.Digest() {
+			t.Errorf("without %s: the digest is not that of the index", exclude)
+		}
 	}
 }
