@@ -73,14 +73,15 @@ func (b bench) dev() {
 	settle()
 
 	restart := func() float64 { return runs["node"].save("server.js", nodeServer) }
-	all := inTurn(rounds, runs["large"].savingPage, runs["small"].savingPage, restart, func() float64 {
+	all := inTurn(4*rounds, runs["large"].savingPage, runs["small"].savingPage)
+	row("`dev`, one file edited among 20,000", all[0], "s", "in a tree of one file", all[1], 1.5)
+	all = inTurn(rounds, restart, func() float64 {
 		output := b.epinio("app", "exec", "node", "--", "node", "-e", nodeStart)
 		seconds, err := strconv.ParseFloat(strings.TrimSpace(output), 64)
 		must(err)
 		return seconds
 	})
-	row("`dev`, one file edited among 20,000", all[0], "s", "in a tree of one file", all[1], 1.5)
-	row("`dev`, a Node file with a restart", all[2], "s", "Node's own start, and 0.15 s", all[3].plus(0.15), 1)
+	row("`dev`, a Node file with a restart", all[0], "s", "Node's own start, and 0.15 s", all[1].plus(0.15), 1)
 
 	var sent, failed float64
 	var calling sync.WaitGroup

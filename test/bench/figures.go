@@ -54,12 +54,24 @@ func row(work string, measured series, unit, against string, reference series, t
 	log.Printf("%s\n  %.3g\n  %.3g", work, measured, reference)
 	ratio := measured.mean() / reference.mean()
 	margin := math.Hypot(measured.margin(), ratio*reference.margin()) / reference.mean()
-	verdict := " | "
+	judgment := " | "
 	if target > 0 {
-		verdict = fmt.Sprintf("%g | %s", target, map[bool]string{true: "yes", false: "**no**"}[ratio <= target])
+		judgment = fmt.Sprintf("%g | %s", target, verdict(ratio, margin, target))
 	}
 	fmt.Printf("| %s | %s %s | %s: %s %s | %.3g ± %.2g | %s |\n", work, figure(measured.mean()),
-		unit, against, figure(reference.mean()), unit, ratio, margin, verdict)
+		unit, against, figure(reference.mean()), unit, ratio, margin, judgment)
+}
+
+// verdict takes no side where the target lies within the interval, since the next run might take the other.
+func verdict(ratio, margin, target float64) string {
+	switch {
+	case ratio+margin <= target:
+		return "yes"
+	case ratio-margin > target:
+		return "**no**"
+	default:
+		return "too close"
+	}
 }
 
 func figure(value float64) string {
