@@ -274,7 +274,7 @@ func TestDamagedArchivesAndIndexes(t *testing.T) {
 	})
 }
 
-// A walk comes to "a/b" before "a.txt", and to "a" after both. Released versions have hashed them in the order of bytes.
+// A walk comes to "a/b" before "a.txt", and to "a" after both. The digest takes them in the order of their bytes.
 func TestTheDigestOfAScanIsThatOfItsIndex(t *testing.T) {
 	root := fill(t, t.TempDir(), map[string]string{
 		"a/b": "1", "a.txt": "2", "a-b/c/d": "3", "a0": "4", "Z": "5", "é": "6", ".env": "A=b", ".gitignore": ".env",
