@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,10 +108,14 @@ func Get(route string) (status int, body string, err error) { return get(newConn
 // AwaitPage asks for HOST/PATH until it has this text. It keeps its connection, since on a small machine new ones in a
 // quick loop take a good part of the processor from whatever is being timed.
 func AwaitPage(route, page string, pause time.Duration) error {
-	return Retry(HangLimit, pause, func() error {
-		status, body, err := get(keptConnection, route)
-		if err == nil && body != page {
-			err = fmt.Errorf("%s answers %d %q, and not %q", route, status, body, page)
+	return awaitAnswer(keptConnection, route, HangLimit, pause, page)
+}
+
+func awaitAnswer(ingress *http.Client, route string, limit, pause time.Duration, texts ...string) error {
+	return Retry(limit, pause, func() error {
+		status, body, err := get(ingress, route)
+		if err == nil && !slices.Contains(texts, body) {
+			err = fmt.Errorf("%s answers %d %q, and not one of %q", route, status, body, texts)
 		}
 		return err
 	})

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 )
@@ -69,11 +68,5 @@ func (u *User) Write(name, text string) error {
 
 // Serves waits until an app's default route answers with one of the texts.
 func (u *User) Serves(app string, limit time.Duration, texts ...string) error {
-	return Retry(limit, 10*time.Millisecond, func() error {
-		status, body, err := Get(app + "-" + u.Namespace + ".localhost")
-		if err == nil && !slices.Contains(texts, body) {
-			err = fmt.Errorf("%s answers %d %q, and not one of %q", app, status, body, texts)
-		}
-		return err
-	})
+	return awaitAnswer(newConnections, app+"-"+u.Namespace+".localhost", limit, 10*time.Millisecond, texts...)
 }
