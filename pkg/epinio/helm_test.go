@@ -133,6 +133,34 @@ func TestAPushComesAfterARevisionThatHelmAddsDuringItsBuild(t *testing.T) {
 	})
 }
 
+func TestAPushDoesNotPutBackWhatHelmUninstallsDuringItsBuild(t *testing.T) {
+	inMemory(t, func(w *world) {
+		w.push("one")
+		connection, err := kube.Connect(w.cluster.Client(memcluster.Developer), nil)
+		w.check(err)
+		unlocked, err := appstore.Release(connection, "shop", nil)
+		w.check(err)
+
+		process := w.cluster.Client(memcluster.Developer)
+		process.Intercept = func(write memcluster.Write, send func()) error {
+			send()
+			if write.Verb == "create" && write.Resource == "jobs" {
+				return unlocked.Store.Uninstall(w.ctx, nil, helm.Removal{})
+			}
+			return nil
+		}
+		_, err = w.connect(process).Apps().Push(w.ctx, shop(w, "two"))
+		w.fails(3, "the release app-shop has been uninstalled meanwhile", err)
+		w.cluster.Settle()
+		history, err := unlocked.Store.History(w.ctx)
+		w.check(err)
+		w.equal(len(history)+len(w.cluster.Serving(connection.Namespace, "shop")), "0")
+
+		w.push("three")
+		w.serving("shop")
+	})
+}
+
 func TestNoUpdateDeletesAVolume(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.useOtherChart()

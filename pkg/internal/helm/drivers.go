@@ -2,11 +2,15 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
 )
 
@@ -57,8 +61,12 @@ type knownHead struct {
 	head Revision
 }
 
+func (d knownHead) isDeployed() bool {
+	return d.head.secret != nil && d.head.Status == revisions.StatusDeployed
+}
+
 func (d knownHead) Query(labels map[string]string) ([]*helmrelease.Release, error) {
-	if d.head.secret == nil || d.head.Status != revisions.StatusDeployed {
+	if !d.isDeployed() {
 		return d.Driver.Query(labels)
 	}
 	head, err := d.head.decode()
@@ -68,4 +76,30 @@ func (d knownHead) Query(labels map[string]string) ([]*helmrelease.Release, erro
 	shown := *head
 	shown.Info = new(*head.Info) // Helm goes on to edit it
 	return []*helmrelease.Release{&shown}, nil
+}
+
+// Create takes the new revision back if the head has been uninstalled, by the program helm, which does not know our
+// lock. It looks while it writes, so that the usual case takes no longer.
+func (d knownHead) Create(key string, release *helmrelease.Release) error {
+	if !d.isDeployed() {
+		return d.Driver.Create(key, release)
+	}
+	var looking errgroup.Group
+	looking.Go(d.checkInstalled)
+	createErr := d.Driver.Create(key, release)
+	headErr := looking.Wait()
+	if createErr != nil || headErr == nil {
+		return createErr
+	}
+	_, deleteErr := d.Delete(key)
+	return cmp.Or(deleteErr, headErr)
+}
+
+func (d knownHead) checkInstalled() error {
+	head, err := d.Get(d.head.secret.Name)
+	if errors.Is(err, driver.ErrReleaseNotFound) || err == nil && head.Info.Status != helmrelease.StatusDeployed {
+		return fault.NotFound.Errorf("the release %s has been uninstalled meanwhile", d.head.Release).
+			Advise("It was not put back. If it should be, push it or create it again.")
+	}
+	return err
 }

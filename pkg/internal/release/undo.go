@@ -75,6 +75,9 @@ func (u *undoing) attempt(ctx context.Context) error {
 		return err
 	}
 	head := u.History.Head()
+	if head.Uninstalled() { // by hand, so that is not ours to undo
+		return nil
+	}
 	if head.Number == u.failed && head.Outcome == revisions.Verified { // it has failed its probation
 		if err := u.reject(ctx, u.reason); err != nil {
 			return err

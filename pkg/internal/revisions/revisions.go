@@ -58,10 +58,13 @@ func (i Info) Settled() bool { return i.Applied() && i.Outcome != Unverified && 
 // HalfUpgraded reports whether Helm was stopped while it wrote the revision's objects, and nobody has judged it since.
 func (i Info) HalfUpgraded() bool { return i.Status == StatusUpgrading && i.Outcome == Unverified }
 
-// HalfDeleted reports whether Helm was stopped while it deleted a revision that had been seen to run.
-func (i Info) HalfDeleted() bool {
-	return (i.Status == StatusUninstalling || i.Status == StatusUninstalled) && i.Outcome == Verified
+// Uninstalled reports whether Helm has at least begun to delete the revision's objects.
+func (i Info) Uninstalled() bool {
+	return i.Status == StatusUninstalling || i.Status == StatusUninstalled
 }
+
+// HalfDeleted reports whether Helm was stopped while it deleted a revision that had been seen to run.
+func (i Info) HalfDeleted() bool { return i.Uninstalled() && i.Outcome == Verified }
 
 // Whole reports whether all of the revision's objects were written, and all of its hooks have run.
 func (i Info) Whole() bool { return i.Applied() && !i.Partial }
