@@ -62,19 +62,25 @@ while read -r name; do
 done <chain
 echo end
 
-read -r size checksum names
-find "$workspace" -mindepth 1 -maxdepth 1 -exec rm -rf {} +
+# The first generation is nearly all of the source, and nearly always stays. So it is unpacked while the client compares.
+empty_workspace() { find "$workspace" -mindepth 1 -maxdepth 1 -exec rm -rf {} +; }
+empty_workspace
+read -r held <chain || true
+[ -z "$held" ] || unpack "$held" &
+unpacking=$!
+read -r size checksum names || { wait; exit 1; }
 
-# The first generation is nearly all of the source, so it is unpacked meanwhile: from the volume, or else as it arrives.
+# A new one is unpacked as it arrives.
 first=${names%% *}
 mkfifo "$handover/to-sum.$$" "$handover/to-unpack.$$"
-if [ -e "$first.tar.gz" ]; then
+if [ "$first" = "$held" ]; then
   cat "$handover/to-unpack.$$" >/dev/null &
-  unpack "$first" &
 else
+  wait
+  empty_workspace
   { tar -xOf - "volume/source/$first.tar.gz" || true; cat >/dev/null; } <"$handover/to-unpack.$$" | untar -zf - &
+  unpacking=$!
 fi
-unpacking=$!
 sha256sum <"$handover/to-sum.$$" >"$handover/sum.$$" &
 summing=$!
 

@@ -173,14 +173,9 @@ func (l Login) Transport() http.RoundTripper {
 	if l.inProcess != nil {
 		return l.inProcess
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	roots.AppendCertsFromPEM([]byte(l.CA))
 	dialer := net.Dialer{Timeout: 5 * time.Second}
 	return &http.Transport{
-		TLSClientConfig:     &tls.Config{RootCAs: roots},
+		TLSClientConfig:     &tls.Config{RootCAs: l.roots()},
 		TLSHandshakeTimeout: 10 * time.Second, ResponseHeaderTimeout: time.Minute,
 		ForceAttemptHTTP2: true,
 		Proxy: func(request *http.Request) (*url.URL, error) {
@@ -201,6 +196,19 @@ func (l Login) Transport() http.RoundTripper {
 			return dialer.DialContext(ctx, network, address)
 		},
 	}
+}
+
+// roots is nil without a CA. The system's certificates are slow to read, and are then read only if a server shows one.
+func (l Login) roots() *x509.CertPool {
+	if l.CA == "" {
+		return nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	roots.AppendCertsFromPEM([]byte(l.CA))
+	return roots
 }
 
 // Loopback reports whether a host name means the machine that uses it.

@@ -22,8 +22,8 @@ type hashed struct {
 	isPointer, isScript bool
 }
 
-// readers is how many files are read at once.
-var readers = min(2*runtime.GOMAXPROCS(0), 16)
+// readers is how many files are read at once. It is more than the cores, since small files mostly wait for the disk.
+const readers = 16
 
 // batchSize is how many files one goroutine asks the cache about.
 const batchSize = 512

@@ -182,6 +182,18 @@ func TestTheChainStaysShortAndHealsItself(t *testing.T) {
 	}
 }
 
+func TestASourceThatReplacesTheStoredOneGetsNoneOfItsFiles(t *testing.T) {
+	large, small, pod := t.TempDir(), t.TempDir(), volume{root: t.TempDir()}
+	must(t, os.WriteFile(filepath.Join(large, "large"), make([]byte, 2<<20), 0o644),
+		os.WriteFile(filepath.Join(small, "small"), []byte("small"), 0o644))
+	for _, tree := range []*source.Tree{scan(t, large), scan(t, small)} {
+		got, sent, err := pod.upload(t, tree)
+		if err != nil || len(sent.chain) != 1 || !maps.Equal(got, tree.Index) {
+			t.Fatalf("sent %+v, and the workspace differs by %+v: %v", sent, got.To(tree.Index), err)
+		}
+	}
+}
+
 // noise returns a folder that is too large for one read, however it is packed.
 func noise(t *testing.T, seed byte) *source.Tree {
 	folder, random := t.TempDir(), rand.NewChaCha8([32]byte{seed})
