@@ -35,7 +35,7 @@ func (b bench) data() {
 		sql("copy", "CHECKPOINT")
 	}
 	var bareDump, toFile, kept, bareRestore, restore series
-	for range 3 {
+	for range 5 {
 		bareDump = append(bareDump, shell("kubectl exec svc-db-0 -- pg_dump "+local+" -Fc >bare.dump"))
 		toFile = append(toFile, plugin("backup", "db", "--file", "db.dump"))
 		kept = append(kept, plugin("backup", "db"))

@@ -45,6 +45,6 @@ func (b bench) dockerfile() {
 
 	bare(true)
 	b.edit("site", push)
-	all := jittered(rounds/2, func() float64 { return b.edit("site", push) }, timing(func() { bare(false) }))
+	all := jittered(rounds, func() float64 { return b.edit("site", push) }, timing(func() { bare(false) }))
 	row("Push of a Dockerfile after an edit, until served", all[0], "s", "a bare Kaniko pod and one rollout", all[1], 1.3)
 }

@@ -53,7 +53,7 @@ func (b bench) farAway() {
 			}
 		})
 	}
-	all := jittered(3, set("fifty"), set("one"), undo("fifty"), undo("one"))
+	all := jittered(5, set("fifty"), set("one"), undo("fifty"), undo("one"))
 	row("`app env set` with 50 routes, the same way", all[0], "round trips", "with one route", all[1], 1.25)
 	row("The same with a value that crashes, and its undo", all[2], "round trips", "with one route", all[3], 1.25)
 }

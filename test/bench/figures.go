@@ -42,6 +42,26 @@ func (s series) margin() float64 {
 	return factor * math.Sqrt(squares/(n-1)/n)
 }
 
+// A ratio is that of two means, with half the width of its 95% interval.
+type ratio struct{ value, margin float64 }
+
+// ratioOf takes series of one length for pairs from the same rounds, so that a slow minute of the machine cancels out.
+func ratioOf(measured, reference series) ratio {
+	value := measured.mean() / reference.mean()
+	if len(measured) != len(reference) {
+		return ratio{value, math.Hypot(measured.margin(), value*reference.margin()) / reference.mean()}
+	}
+	var residuals series
+	for i := range measured {
+		residuals = append(residuals, measured[i]-value*reference[i])
+	}
+	return ratio{value, residuals.margin() / reference.mean()}
+}
+
+// misses reports whether the whole interval is over a target. A verdict by the mean alone would be a coin toss for
+// work that is level with its target.
+func (r ratio) misses(target float64) bool { return r.value-r.margin > target }
+
 func (s series) plus(amount float64) (result series) {
 	for _, sample := range s {
 		result = append(result, sample+amount)
@@ -52,26 +72,16 @@ func (s series) plus(amount float64) (result series) {
 // row prints a figure whose ratio to its reference should be at most target. Zero means that there is no target.
 func row(work string, measured series, unit, against string, reference series, target float64) {
 	log.Printf("%s\n  %.3g\n  %.3g", work, measured, reference)
-	ratio := measured.mean() / reference.mean()
-	margin := math.Hypot(measured.margin(), ratio*reference.margin()) / reference.mean()
-	judgment := " | "
-	if target > 0 {
-		judgment = fmt.Sprintf("%g | %s", target, verdict(ratio, margin, target))
+	r := ratioOf(measured, reference)
+	verdict := " | "
+	switch {
+	case target > 0 && r.misses(target):
+		verdict = fmt.Sprintf("%g | **yes**", target)
+	case target > 0:
+		verdict = fmt.Sprintf("%g | no", target)
 	}
 	fmt.Printf("| %s | %s %s | %s: %s %s | %.3g ± %.2g | %s |\n", work, figure(measured.mean()),
-		unit, against, figure(reference.mean()), unit, ratio, margin, judgment)
-}
-
-// verdict takes no side where the target lies within the interval, since the next run might take the other.
-func verdict(ratio, margin, target float64) string {
-	switch {
-	case ratio+margin <= target:
-		return "yes"
-	case ratio-margin > target:
-		return "**no**"
-	default:
-		return "too close"
-	}
+		unit, against, figure(reference.mean()), unit, r.value, r.margin, verdict)
 }
 
 func figure(value float64) string {

@@ -139,9 +139,14 @@ func (b bench) bareRollout(name, image string, first bool) {
 		wanted, err = deployments.Patch(b.ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	}
 	must(err)
-	watcher, err := deployments.Watch(b.ctx, named(name))
+	b.awaitRollout(name, wanted.Generation)
+}
+
+// awaitRollout returns when a Deployment has one instance, which is of this generation and ready.
+func (b bench) awaitRollout(name string, generation int64) {
+	watcher, err := b.AppsV1().Deployments(b.Namespace).Watch(b.ctx, named(name))
 	until(watcher, err, func(d *appsv1.Deployment) bool {
-		return d.Status.ObservedGeneration >= wanted.Generation && d.Status.Replicas == 1 &&
+		return d.Status.ObservedGeneration >= generation && d.Status.Replicas == 1 &&
 			d.Status.UpdatedReplicas == 1 && d.Status.AvailableReplicas == 1
 	})
 }

@@ -26,7 +26,7 @@ func main() {
 	flag.Parse()
 	cluster, err := testbed.Connect()
 	must(err)
-	fmt.Printf("| Work | Measured | Reference | Ratio | Target | Holds |\n|---|---|---|---|---|---|\n")
+	fmt.Printf("| Work | Measured | Reference | Ratio | Target | Missed |\n|---|---|---|---|---|---|\n")
 	for _, group := range []struct {
 		name string
 		run  func(bench)
@@ -43,7 +43,7 @@ func main() {
 }
 
 func run(cluster *testbed.Cluster, group func(bench)) {
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Minute)
 	defer cancel()
 	user, err := cluster.NewUser(ctx, "bench")
 	must(err)

@@ -13,11 +13,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/epinio/kubectl-epinio/test/internal/testbed"
 )
 
-// The kubelet works in ticks of a second, so single times scatter by that much, and a mean needs many.
 const rounds = 16
+
+// The kubelet works in ticks of a second, so single times scatter by that much, and a mean needs many.
+const kubeletRounds = 32
 
 // edit changes an app's page, and returns the seconds from then until its URL serves that.
 func (b bench) edit(app string, push func()) float64 {
@@ -36,6 +40,18 @@ func (b bench) pushing(app string, flags ...string) func() float64 {
 	return func() float64 {
 		return b.edit(app, func() { b.epinio(append([]string{"push", "-p", app}, flags...)...) })
 	}
+}
+
+// setVariable returns the seconds until the app's rollout ends, by the same sign as a bare one.
+func (b bench) setVariable(app string) float64 {
+	before, err := b.AppsV1().Deployments(b.Namespace).Get(b.ctx, app, metav1.GetOptions{})
+	must(err)
+	var setting sync.WaitGroup
+	defer setting.Wait()
+	return timed(func() {
+		setting.Go(func() { b.epinio("app", "env", "set", app, fmt.Sprint("RUN=", rand.Int())) })
+		b.awaitRollout(app, before.Generation+1)
+	})
 }
 
 // inBackground starts a command of the plugin, and returns how to interrupt it.
@@ -66,9 +82,9 @@ func (b bench) pushes() {
 	synced, stopDev := b.startDev("synced")
 
 	bare := timing(func() { image = b.floor("bare", false) })
-	all := jittered(rounds, bare, cold, thenSettling(warm),
+	all := jittered(kubeletRounds, bare, cold, thenSettling(warm),
 		thenSettling(func() float64 { return b.edit("watched", func() {}) }),
-		timing(func() { b.epinio("app", "env", "set", "synced", fmt.Sprint("RUN=", rand.Int())) }),
+		func() float64 { return b.setVariable("synced") },
 		timing(func() { b.bareRollout("bare", image, false) }))
 	floor := all[0]
 	stopWatch()
@@ -94,7 +110,7 @@ func (b bench) firstPushes() {
 		count++
 		return fmt.Sprint(prefix, count)
 	}
-	all := jittered(4,
+	all := jittered(12,
 		func() float64 { return b.pushing(newName("site"))() },
 		timing(func() { b.floor(newName("bare"), true) }))
 	row("First push, until served", all[0], "s", "the floor with a new volume", all[1], 1.25)

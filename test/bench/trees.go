@@ -36,7 +36,6 @@ var uploaded = regexp.MustCompile(`^Uploaded .*, (\S+) (\w)B`)
 
 // upload times a push by when its lines arrive.
 func (b bench) upload(app, folder string) upload {
-	settle()
 	command := b.Command(b.ctx, "kubectl", "epinio", "push", "-p", folder, "--name", app)
 	output, err := command.StderrPipe()
 	last := time.Now()
@@ -74,15 +73,23 @@ func settle() {
 	time.Sleep(3 * time.Second)
 }
 
+// settleWith also reads a folder. A VM may drop files from memory that were idle for a minute, and so would have the
+// slower work wait for the disk too.
+func (b bench) settleWith(folder string) {
+	b.run("sh", "-c", `find "$0" -type f -print0 | xargs -0 -P 8 cat >/dev/null`, folder)
+	settle()
+}
+
 func (b bench) bareUpload(claim string) float64 {
 	pod := b.startPod(claim, true, "sleep 30")
-	settle()
+	b.settleWith("tree")
 	return timed(func() { b.run("sh", "-c", "tar -c tree | kubectl exec -i "+pod+" -- tar -x -C /volume") })
 }
 
 // firstUpload has no hashes from an earlier one.
 func (b bench) firstUpload(app, folder string) upload {
 	must(os.RemoveAll(filepath.Join(b.Folder, ".cache", "kubectl-epinio")))
+	b.settleWith(folder)
 	return b.upload(app, folder)
 }
 
@@ -97,15 +104,18 @@ func (all uploads) each(field func(upload) float64) (values series) {
 
 func (b bench) trees() {
 	b.plant("tree", 20_000)
-	must(b.Write("tree/index.html", "tree"))
 	var firsts, edits uploads
 	var tars series
-	for i := range 3 {
+	for i := range 8 { // no buildpack knows it yet, so its push ends right after the upload
 		tars = append(tars, b.bareUpload(fmt.Sprint("tar", i)))
-		app := fmt.Sprint("tree", i)
-		firsts = append(firsts, b.firstUpload(app, "tree"))
-		must(b.Write("tree/0/0.txt", app))
-		edits = append(edits, b.upload(app, "tree"))
+		firsts = append(firsts, b.firstUpload(fmt.Sprint("tree", i), "tree"))
+	}
+	must(b.Write("tree/index.html", "tree"))
+	b.epinio("push", "-p", "tree")
+	for i := range 8 {
+		must(b.Write("tree/0/0.txt", fmt.Sprint(i)))
+		settle()
+		edits = append(edits, b.upload("tree", "tree"))
 	}
 	sending, sent := func(u upload) float64 { return u.sending }, func(u upload) float64 { return u.kilobytes }
 	row("One file edited among 20,000 (100 MB): bytes sent",
@@ -118,8 +128,9 @@ func (b bench) trees() {
 	proxy := b.proxy()
 	defer proxy.Close()
 	proxy.Uplink.SetLimit(100e6 / 8)
+	must(os.Remove(filepath.Join(b.Folder, "tree", "index.html")))
 	var ours, bare series
-	for i := range 2 {
+	for i := range 3 {
 		ours = append(ours, b.firstUpload(fmt.Sprint("distant", i), "tree").sending)
 		bare = append(bare, b.bareUpload(fmt.Sprint("tar-distant", i)))
 	}
@@ -135,7 +146,7 @@ func (b bench) forest(small uploads) {
 	b.plant("forest/data", 200_000)
 	must(b.Write("forest/server.js", fmt.Sprintf(nodeServer, "forest")))
 	var large uploads
-	for i := range 2 { // no buildpack knows it yet, so its push ends right after the upload
+	for i := range 2 {
 		large = append(large, b.firstUpload(fmt.Sprint("forest", i), "forest"))
 	}
 	must(b.Write("forest/package.json", `{"scripts": {"build": "rm -r data"}}`))
