@@ -274,6 +274,7 @@ var accidents = []accident{
 		setSetting(c, "domain", fmt.Sprint("d", time.Now().Unix(), ".test"))
 	}},
 	{"Ops allow root", func(c *memcluster.Cluster) { c.AllowRoot(memcluster.Namespace) }},
+	{"a dev is killed beside the app", killedDev},
 	runImagePatched,
 }
 

@@ -44,6 +44,7 @@ func (t transition) check() error {
 		t.secretsStayHome(),
 		t.theDataIsOldOrNew(),
 		t.noPasswordIsLost(),
+		t.devStaysApart(),
 		t.aRouteHasOneOwner())
 }
 

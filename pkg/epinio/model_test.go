@@ -142,6 +142,9 @@ func (m model) extend(s *sequence, reached tally) {
 	actual := attempt(s.cluster, next, false, fails, at)
 	s.story = append(s.story, fmt.Sprintf("%s%s: exit code %d", next.name, actual.struck, epinio.ExitCode(actual.err)))
 	reached.count(actual)
+	if before.hasDev() {
+		reached[besideDev]++
+	}
 
 	t := transition{command: next, dry: dry, outcome: actual, before: before, after: look(s.cluster), memory: s.memory}
 	s.memory.learn(t)
@@ -217,6 +220,8 @@ func attempt(cluster *memcluster.Cluster, c command, dryRun bool, fails *failure
 // A tally counts how often each kind of step was taken, and how often a command failed or died in it.
 type tally map[string]int
 
+const besideDev = "ran beside a dev"
+
 func (t tally) count(o outcome) {
 	for i, s := range o.result.Steps {
 		if o.struck != "" && o.err != nil && i == len(o.result.Steps)-1 {
@@ -237,6 +242,12 @@ func checkReach(t *testing.T, parts []tally) {
 		}
 	}
 	t.Logf("%d sequences: %v", *sequences, total)
+	if t.Failed() || slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {
+		return
+	}
+	if total[besideDev] == 0 {
+		t.Errorf("no command %s", besideDev)
+	}
 	for _, kind := range []step.Kind{
 		step.MarkVerified, step.Restore, step.MarkFailed, step.Deploy, step.Apply, step.Save, step.Amend, step.Uninstall,
 		step.CreateApp, step.BuildImage, step.RebaseImage, step.CopyImage, step.RunRelease, step.DeleteSource,
@@ -245,8 +256,7 @@ func checkReach(t *testing.T, parts []tally) {
 		step.LimitTaskRuns, step.PruneImages,
 		step.TakeBackup, step.RestoreData, step.ChangePassword,
 	} {
-		if total["took "+string(kind)] == 0 && !t.Failed() &&
-			!slices.ContainsFunc(parts, func(p tally) bool { return p == nil }) {
+		if total["took "+string(kind)] == 0 {
 			t.Errorf("no sequence took the step %s", kind)
 		}
 	}

@@ -89,11 +89,15 @@ func (c *Cluster) AllowRoot(name string) {
 func (c *Cluster) Clone() *Cluster {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return &Cluster{Registry: c.Registry, changed: make(chan struct{}), awaited: map[time.Time]bool{}, state: state{
+	copied := &Cluster{Registry: c.Registry, changed: make(chan struct{}), awaited: map[time.Time]bool{}, state: state{
 		version: c.version, resources: slices.Clone(c.resources), objects: maps.Clone(c.objects),
 		logs: maps.Clone(c.logs), sources: maps.Clone(c.sources), built: maps.Clone(c.built),
 		started: maps.Clone(c.started), files: maps.Clone(c.files),
 	}}
+	copied.mu.Lock()
+	defer copied.mu.Unlock()
+	copied.reconcile() // which sets its own timers
+	return copied
 }
 
 // Settle waits until every pod has got as far as it will.

@@ -31,7 +31,9 @@ func (c *Cluster) reconcile() {
 			c.syncStatefulSet(set)
 		}
 		for _, job := range all[*batchv1.Job](c, "") {
-			c.syncJob(job)
+			if c.objects[c.keyOf(job)] != nil { // it may just have gone with its owner
+				c.syncJob(job)
+			}
 		}
 		for _, claim := range all[*corev1.PersistentVolumeClaim](c, "") {
 			c.bind(claim)

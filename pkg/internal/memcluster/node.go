@@ -69,7 +69,8 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 	case isTools(pod):
 		setRunning(pod, true)
 		c.reconcileAfter(toolsIdleTime)
-	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever && slices.Contains(container.Command, HangingCommand):
+	case pod.Labels[names.DevLabel] != "",
+		pod.Spec.RestartPolicy == corev1.RestartPolicyNever && slices.Contains(container.Command, HangingCommand):
 		setRunning(pod, true)
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 		c.print(pod, strings.Join(container.Command, " "))
