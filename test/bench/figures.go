@@ -73,15 +73,18 @@ func (s series) plus(amount float64) (result series) {
 func row(work string, measured series, unit, against string, reference series, target float64) {
 	log.Printf("%s\n  %.3g\n  %.3g", work, measured, reference)
 	r := ratioOf(measured, reference)
-	verdict := " | "
+	shown, verdict := fmt.Sprintf("%.3g ± %.2g", r.value, r.margin), " | "
+	if target > 0 && r.value > target {
+		shown = "**" + shown + "**"
+	}
 	switch {
 	case target > 0 && r.misses(target):
 		verdict = fmt.Sprintf("%g | **yes**", target)
 	case target > 0:
 		verdict = fmt.Sprintf("%g | no", target)
 	}
-	fmt.Printf("| %s | %s %s | %s: %s %s | %.3g ± %.2g | %s |\n", work, figure(measured.mean()),
-		unit, against, figure(reference.mean()), unit, r.value, r.margin, verdict)
+	fmt.Printf("| %s | %s %s | %s: %s %s | %s | %s |\n", work, figure(measured.mean()),
+		unit, against, figure(reference.mean()), unit, shown, verdict)
 }
 
 func figure(value float64) string {
