@@ -101,6 +101,19 @@ metadata: {name: disk}
 {{- end }}
 `
 
+// pushWhile pushes a second version, and has something else happen once its build has begun.
+func (w *world) pushWhile(meanwhile func() error) (epinio.Result, error) {
+	process := w.cluster.Client(memcluster.Developer)
+	process.Intercept = func(write memcluster.Write, send func()) error {
+		send()
+		if write.Verb == "create" && write.Resource == "jobs" {
+			return meanwhile()
+		}
+		return nil
+	}
+	return w.connect(process).Apps().Push(w.ctx, shop(w, "two"))
+}
+
 func TestAPushComesAfterARevisionThatHelmAddsDuringItsBuild(t *testing.T) {
 	inMemory(t, func(w *world) {
 		w.push("one")
@@ -112,15 +125,10 @@ func TestAPushComesAfterARevisionThatHelmAddsDuringItsBuild(t *testing.T) {
 		unlocked, err := appstore.Release(connection, "shop", nil)
 		w.check(err)
 
-		process := w.cluster.Client(memcluster.Developer)
-		process.Intercept = func(write memcluster.Write, send func()) (err error) {
-			send()
-			if write.Verb == "create" && write.Resource == "jobs" {
-				_, err = unlocked.Store.Save(w.ctx, app.History.Head(), app.Values, "by hand")
-			}
+		w.ok(w.pushWhile(func() error {
+			_, err := unlocked.Store.Save(w.ctx, app.History.Head(), app.Values, "by hand")
 			return err
-		}
-		w.ok(w.connect(process).Apps().Push(w.ctx, shop(w, "two")))
+		}))
 		w.cluster.Settle()
 		w.equal(w.serving("shop").Image != before, "true")
 		history, err := unlocked.Store.History(w.ctx)
@@ -141,15 +149,7 @@ func TestAPushDoesNotPutBackWhatHelmUninstallsDuringItsBuild(t *testing.T) {
 		unlocked, err := appstore.Release(connection, "shop", nil)
 		w.check(err)
 
-		process := w.cluster.Client(memcluster.Developer)
-		process.Intercept = func(write memcluster.Write, send func()) error {
-			send()
-			if write.Verb == "create" && write.Resource == "jobs" {
-				return unlocked.Store.Uninstall(w.ctx, nil, helm.Removal{})
-			}
-			return nil
-		}
-		_, err = w.connect(process).Apps().Push(w.ctx, shop(w, "two"))
+		_, err = w.pushWhile(func() error { return unlocked.Store.Uninstall(w.ctx, nil, helm.Removal{}) })
 		w.fails(3, "the release app-shop has been uninstalled meanwhile", err)
 		w.cluster.Settle()
 		history, err := unlocked.Store.History(w.ctx)

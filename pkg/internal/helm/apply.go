@@ -99,7 +99,7 @@ func (s Store) apply(ctx context.Context, after History, change Change) (Revisio
 	if after.NeedsInstall(change.Chart) {
 		release, err = s.install(config, after, change, loaded, values)
 	} else {
-		config.Releases.Driver = knownHead{config.Releases.Driver, after.Head()}
+		config.Releases.Driver = withKnownHead(config.Releases.Driver, after.Head())
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace = s.Cluster.Namespace
 		upgrade.Labels = s.labelsFor(change)

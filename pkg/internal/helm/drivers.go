@@ -61,14 +61,15 @@ type knownHead struct {
 	head Revision
 }
 
-func (d knownHead) isDeployed() bool {
-	return d.head.secret != nil && d.head.Status == revisions.StatusDeployed
+// withKnownHead leaves the storage as it is unless the head is deployed, and was read from it.
+func withKnownHead(storage driver.Driver, head Revision) driver.Driver {
+	if head.secret == nil || head.Status != revisions.StatusDeployed {
+		return storage
+	}
+	return knownHead{storage, head}
 }
 
-func (d knownHead) Query(labels map[string]string) ([]*helmrelease.Release, error) {
-	if !d.isDeployed() {
-		return d.Driver.Query(labels)
-	}
+func (d knownHead) Query(map[string]string) ([]*helmrelease.Release, error) {
 	head, err := d.head.decode()
 	if err != nil {
 		return nil, err
@@ -81,9 +82,6 @@ func (d knownHead) Query(labels map[string]string) ([]*helmrelease.Release, erro
 // Create takes the new revision back if the head has been uninstalled, by the program helm, which does not know our
 // lock. It looks while it writes, so that the usual case takes no longer.
 func (d knownHead) Create(key string, release *helmrelease.Release) error {
-	if !d.isDeployed() {
-		return d.Driver.Create(key, release)
-	}
 	var looking errgroup.Group
 	looking.Go(d.checkInstalled)
 	createErr := d.Driver.Create(key, release)
