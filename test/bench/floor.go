@@ -142,14 +142,12 @@ func (b bench) bareRollout(name, image string, first bool) {
 		wanted, err = deployments.Patch(b.ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	}
 	must(err)
-	b.awaitRollout(name, wanted.Generation)
+	watcher, err := deployments.Watch(b.ctx, named(name))
+	until(watcher, err, func(d *appsv1.Deployment) bool { return rolledOut(d, wanted.Generation) })
 }
 
-// awaitRollout returns when a Deployment has one instance, which is of this generation and ready.
-func (b bench) awaitRollout(name string, generation int64) {
-	watcher, err := b.AppsV1().Deployments(b.Namespace).Watch(b.ctx, named(name))
-	until(watcher, err, func(d *appsv1.Deployment) bool {
-		return d.Status.ObservedGeneration >= generation && d.Status.Replicas == 1 &&
-			d.Status.UpdatedReplicas == 1 && d.Status.AvailableReplicas == 1
-	})
+// rolledOut reports whether a Deployment has one instance, which is of this generation and ready.
+func rolledOut(d *appsv1.Deployment, generation int64) bool {
+	return d.Status.ObservedGeneration >= generation && d.Status.Replicas == 1 &&
+		d.Status.UpdatedReplicas == 1 && d.Status.AvailableReplicas == 1
 }

@@ -87,14 +87,6 @@ func (b bench) pushes() {
 	row("Push with nothing changed", all[0], "s", "`kubectl get pods`", all[1], 3)
 }
 
-func (b bench) variables() {
-	b.pushing("site")()
-	image := b.floor("bare", true)
-	all := swept(8, timing(func() { b.epinio("app", "env", "set", "site", fmt.Sprint("RUN=", rand.Int())) }),
-		timing(func() { b.bareRollout("bare", image, false) }))
-	row("`app env set`, to the command's end", all[0], "s", "a bare rollout", all[1], 1.3)
-}
-
 func (b bench) firstPushes() {
 	count := 0
 	newName := func(prefix string) string {

@@ -52,10 +52,11 @@ func (b bench) trees() {
 	b.plant("tree", 20_000)
 	var firsts, edits uploads
 	var tars series
-	for i := range 12 { // no buildpack knows it yet, so its push ends right after the upload
+	for i := range 21 { // no buildpack knows it yet, so its push ends right after the upload
 		tars = append(tars, b.bareUpload(fmt.Sprint("tar", i)))
 		firsts = append(firsts, b.firstUpload(fmt.Sprint("tree", i), "tree"))
 	}
+	tars, firsts = tars[1:], firsts[1:] // the first round only warms up
 	must(b.Write("tree/index.html", "tree"))
 	b.epinio("push", "-p", "tree")
 	for i := range 8 {
