@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// variables gives the verdict on our share alone. One rollout in ten loses a second in the kubelet, and that hides a
-// tenth of a second in the whole command.
+// variables gives the verdict on our share alone. Some rollouts lose a second in the kubelet, and that hides a tenth
+// of a second in the whole command.
 func (b bench) variables() {
 	b.pushing("site")()
 	image := b.floor("bare", true)
