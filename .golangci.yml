@@ -4,7 +4,8 @@ run:
 linters:
   default: standard
   enable:
-    [bodyclose, copyloopvar, depguard, errorlint, lll, nilerr, nilnil, nolintlint, revive, unconvert, unparam, usestdlibvars]
+    [bodyclose, copyloopvar, depguard, errorlint, forbidigo, lll, nilerr, nilnil, nolintlint, revive, unconvert, unparam,
+     usestdlibvars]
   settings:
     # These rules hold the layers of docs/architecture.md: imports point only downwards.
     depguard:
@@ -96,6 +97,10 @@ linters:
     errcheck:
       # These write to memory, or to a bufio.Writer whose Flush is checked.
       exclude-functions: ["(*bufio.Writer).Write", "(*text/tabwriter.Writer).Flush"]
+    forbidigo:
+      forbid:
+        - pattern: \.(Kinds?For|Resources?For)$
+          msg: it fills kubectl's discovery cache outside the mapper's lock, so use Cluster.Serves or Cluster.Mapping
     lll:
       line-length: 120
       tab-width: 1

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -187,9 +188,10 @@ func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 // ToRESTConfig implements RESTClientGetter.
 func (c Cluster) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(c.config), nil }
 
-// ToDiscoveryClient implements RESTClientGetter.
+// ToDiscoveryClient implements RESTClientGetter. It leaves kubectl's cache on disk to the mapper, which has a lock for
+// it: two goroutines must not fill that cache at once. It may also be hours old, and lack the kinds of a new operator.
 func (c Cluster) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
-	return c.source.ToDiscoveryClient()
+	return memory.NewMemCacheClient(c.Discovery()), nil
 }
 
 // ToRESTMapper implements RESTClientGetter.

@@ -20,10 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/version"
 )
-
-var serverVersion = version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0", Platform: "linux/amd64"}
 
 // An apiRequest is an HTTP request in the API's terms.
 type apiRequest struct {
@@ -91,8 +88,9 @@ func (c *Client) serve(request *http.Request) (*http.Response, error) {
 		},
 	}
 	var err error
-	if request.URL.Path == "/version" {
-		encoded, _ := json.Marshal(serverVersion)
+	if document := c.cluster.discover(request.URL.Path); document != nil {
+		encoded, _ := json.Marshal(document)
+		response.Header.Set("Content-Type", runtime.ContentTypeJSON)
 		response.Body = io.NopCloser(bytes.NewReader(encoded))
 	} else {
 		response.Body, err = c.answer(request.Context(), r)

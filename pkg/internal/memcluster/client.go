@@ -11,12 +11,9 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/discovery/fake"
 	"k8s.io/client-go/rest"
-	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/remotecommand"
@@ -115,10 +112,11 @@ func (c *Client) ToRESTMapper() (meta.RESTMapper, error) { return c.mapper, nil 
 
 // ToDiscoveryClient implements RESTClientGetter.
 func (c *Client) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
-	core := &metav1.APIResourceList{GroupVersion: "v1", APIResources: []metav1.APIResource{{Name: "pods", Kind: "Pod"}}}
-	return memory.NewMemCacheClient(&fake.FakeDiscovery{
-		Fake: &clienttesting.Fake{Resources: []*metav1.APIResourceList{core}}, FakedServerVersion: &serverVersion,
-	}), nil
+	config, err := c.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	return memory.NewMemCacheClient(discovery.NewDiscoveryClientForConfigOrDie(config)), nil
 }
 
 // ToRawKubeConfigLoader implements RESTClientGetter.

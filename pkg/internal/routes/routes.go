@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -85,12 +84,10 @@ func Claims(ctx context.Context, cluster *kube.Cluster) (claims []appspec.RouteC
 	return slices.Concat(ingresses, gateways), whole, err
 }
 
+// hasGatewayAPI says yes if the cluster does not tell.
 func hasGatewayAPI(cluster *kube.Cluster) bool {
-	mapper, err := cluster.ToRESTMapper()
-	if err == nil {
-		_, err = mapper.KindFor(httpRoutes)
-	}
-	return !meta.IsNoMatchError(err)
+	served, err := cluster.Serves(schema.GroupKind{Group: httpRoutes.Group, Kind: "HTTPRoute"})
+	return served || err != nil
 }
 
 func claim(object metav1.Object, kind, host, path string) appspec.RouteClaim {
