@@ -294,5 +294,10 @@ func (c *Cluster) syncEndpoints(service *corev1.Service) {
 			slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{TargetRef: target})
 		}
 	}
+	stored, found := find[*discoveryv1.EndpointSlice](c, slice.Namespace, slice.Name)
+	if found && reflect.DeepEqual(stored.Endpoints, slice.Endpoints) {
+		return
+	}
+	slice.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kube-controller-manager", Time: new(metav1.Now())}}
 	c.store(slice)
 }

@@ -148,7 +148,7 @@ func (t toolCall) login() (file, error) {
 	}
 	server, runs := find[*corev1.Pod](t.Cluster, t.pod.Namespace, release+"-0")
 	secret, exists := find[*corev1.Secret](t.Cluster, t.pod.Namespace, release)
-	if !runs || !exists || !podstatus.Ready(server) {
+	if !runs || !exists || !podstatus.Ready(server) || isTools(t.pod) && t.refuses(t.pod.Namespace, release) {
 		return file{}, errors.New("connection refused")
 	}
 	volume := t.volume(server, "data")

@@ -5,9 +5,21 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"time"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 )
+
+// proxyLag is how far the node's rules are behind a Service's endpoints. It is longer than a pod takes to start.
+const proxyLag = 2 * time.Second
+
+// refuses reports whether an address is that of a Service whose endpoints the node does not know yet.
+func (c *Cluster) refuses(namespace, address string) bool {
+	service, _, _ := strings.Cut(strings.TrimPrefix(address, "http://"), ".")
+	slice, found := find[*discoveryv1.EndpointSlice](c, namespace, service)
+	return found && len(slice.Endpoints) > 0 && time.Since(slice.ManagedFields[0].Time.Time) < proxyLag
+}
 
 func respond(status int, body string) *http.Response {
 	recorder := httptest.NewRecorder()

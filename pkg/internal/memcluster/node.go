@@ -72,6 +72,9 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 	case pod.Labels[names.DevLabel] != "",
 		pod.Spec.RestartPolicy == corev1.RestartPolicyNever && slices.Contains(container.Command, HangingCommand):
 		setRunning(pod, true)
+	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever && c.refusesAny(pod.Namespace, variables):
+		c.print(pod, "connection refused")
+		setExited(pod, 1)
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 		c.print(pod, strings.Join(container.Command, " "))
 		setExited(pod, exitCodeOf(container.Command))
@@ -92,6 +95,16 @@ func (c *Cluster) syncPod(stored *corev1.Pod) {
 		c.started[pod.UID] = variables
 		c.setUpServer(pod, variables)
 	}
+}
+
+// refusesAny takes a command to connect to every Service that one of its variables names.
+func (c *Cluster) refusesAny(namespace string, variables map[string]string) bool {
+	for _, value := range variables {
+		if c.refuses(namespace, value) {
+			return true
+		}
+	}
+	return false
 }
 
 func exitCodeOf(command []string) int32 {

@@ -13,12 +13,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
@@ -203,8 +201,7 @@ func (w *Watcher) watchEndpoints(service *unstructured.Unstructured) {
 	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
 	if len(selector) > 0 {
 		w.endpoints[labels.Set(selector).String()] = kube.Observe[*discoveryv1.EndpointSlice](w.observer,
-			w.cluster.DiscoveryV1().EndpointSlices(w.cluster.Namespace),
-			metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + service.GetName()})
+			w.cluster.DiscoveryV1().EndpointSlices(w.cluster.Namespace), slicesOf(service.GetName()))
 	}
 }
 
@@ -286,7 +283,7 @@ func (w *Watcher) routed() bool {
 		}
 		for _, slice := range found() {
 			for _, endpoint := range slice.Endpoints {
-				if endpoint.TargetRef != nil && ptr.Deref(endpoint.Conditions.Ready, true) {
+				if endpoint.TargetRef != nil && takesTraffic(endpoint) {
 					serving = append(serving, endpoint.TargetRef.UID)
 				}
 			}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/helm"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/revisions"
@@ -71,6 +72,14 @@ func (p plan) deploy(ctx context.Context, w *release.Writer) error {
 	starting := w.Report.Beginf("Starting %s", p.record.Name)
 	if err := w.Deploy(ctx, release.Rollout{Change: p.change, Secrets: secrets}); err != nil {
 		return err
+	}
+	deployed, err := newInstance(w.Release, w.History)
+	if err == nil {
+		err = deployed.awaitRouting(ctx)
+	}
+	if err != nil {
+		return fault.Explain(err).Advise("The change stays. To wait for it: kubectl epinio service update %s --wait",
+			p.record.Name)
 	}
 	starting.Endf("%s is ready", p.record.Name)
 	return nil

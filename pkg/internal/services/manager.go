@@ -14,6 +14,7 @@ import (
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
 	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/release"
 	"github.com/epinio/kubectl-epinio/pkg/internal/serviceplan"
 )
@@ -104,7 +105,7 @@ func (m Manager) Find(ctx context.Context, name string) (record serviceplan.Reco
 	return i.record(), i.finished(), err
 }
 
-// Await returns when an instance is ready and has its connection details.
+// Await returns when an instance is ready, has its connection details, and can be connected to.
 func (m Manager) Await(ctx context.Context, name string) error {
 	i, err := m.load(ctx, name)
 	if err != nil {
@@ -126,6 +127,18 @@ func (i instance) await(ctx context.Context) error {
 	if err := i.release.Await(ctx, i.history.Head(), secrets...); err != nil {
 		return fmt.Errorf("service %s: %w", i.name, err)
 	}
+	if err := i.awaitRouting(ctx); err != nil {
+		return err
+	}
 	waiting.Endf("%s is ready", i.name)
 	return nil
+}
+
+// awaitRouting returns when pods can connect to an instance that is ready, at the address that apps are given.
+func (i instance) awaitRouting(ctx context.Context) error {
+	services, err := i.endpoints(ctx)
+	if err != nil || len(services) == 0 {
+		return err
+	}
+	return readiness.AwaitRouting(ctx, i.cluster(), services[0].Name)
 }

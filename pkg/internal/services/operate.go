@@ -75,8 +75,12 @@ func awaitRestores(ctx context.Context, w *release.Writer) error {
 
 // awaitUnlessReady has nothing to say about a service that is ready.
 func (i instance) awaitUnlessReady(ctx context.Context) error {
-	if reason, err := i.release.NotReady(ctx, i.history.Head()); reason == "" {
+	reason, err := i.release.NotReady(ctx, i.history.Head())
+	if err != nil {
 		return err
+	}
+	if reason == "" {
+		return i.awaitRouting(ctx)
 	}
 	if err := i.refuseWhileRotating(ctx); err != nil {
 		return err

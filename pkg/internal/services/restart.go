@@ -78,7 +78,7 @@ func (r restart) Do(ctx context.Context, w *release.Writer, _ step.Step) error {
 			return err
 		}
 	}
-	return nil
+	return i.awaitRouting(ctx)
 }
 
 // replace deletes some pods, and waits until as many are ready as there were in all.

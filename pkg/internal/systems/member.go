@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"sync"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/build"
 	"github.com/epinio/kubectl-epinio/pkg/internal/fault"
 	"github.com/epinio/kubectl-epinio/pkg/internal/kube"
+	"github.com/epinio/kubectl-epinio/pkg/internal/names"
 	"github.com/epinio/kubectl-epinio/pkg/internal/progress"
+	"github.com/epinio/kubectl-epinio/pkg/internal/readiness"
 	"github.com/epinio/kubectl-epinio/pkg/internal/services"
 )
 
@@ -147,7 +151,18 @@ func (m *member) AwaitTurn(ctx context.Context) error {
 		if needed.err != nil {
 			return needed.holdUp()
 		}
+		if err := needed.awaitRouting(ctx); err != nil {
+			return err
+		}
 		waiting.Endf("%s is done", needed.key)
 	}
 	return m.run.preview.seedServices(ctx, m.run.targets[m.key], m.report)
+}
+
+// awaitRouting returns when other apps can connect to one that is done. Its probation is usually long enough for that.
+func (m *member) awaitRouting(ctx context.Context) error {
+	if ptr.Deref(m.run.apps.Probation, m.pending.Plan().Probation()) >= readiness.RoutingDelay {
+		return nil
+	}
+	return readiness.AwaitRouting(ctx, m.run.apps.Cluster, names.Workload(m.run.targets[m.key].Name))
 }
