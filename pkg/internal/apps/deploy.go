@@ -33,7 +33,7 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 	values := e.plan.Values()
 	var log console.FailedLog
 	rollout := release.Rollout{
-		Change: e.renderer.change(values), Probation: ptr.Deref(e.app.probation, e.plan.Probation()),
+		Change: e.renderer.change(values), Probation: e.probation(),
 		PreviousRuns: e.facts.Healthy, Repeats: e.plan.Repeats(), Drifted: e.facts.Drifted,
 		TakesAway: e.plan.OnlyRemovesCanary() && !e.facts.Healthy,
 		Confirm: func(ctx context.Context) error {
@@ -68,6 +68,8 @@ func (e *execution) deploy(ctx context.Context, w *release.Writer) error {
 		return keepLog(ctx, w, log, e.explainFailure(ctx, err))
 	}
 }
+
+func (e *execution) probation() time.Duration { return ptr.Deref(e.app.probation, e.plan.Probation()) }
 
 func (e *execution) sayWhatChanges() {
 	if !e.plan.Before().Deployed() {

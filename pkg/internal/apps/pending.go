@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -75,6 +76,9 @@ func (s surveyed) prepare(ctx context.Context, change Change) (Pending, error) {
 
 // Plan is the one that the change will follow, unless someone else changes the app first.
 func (p Pending) Plan() appplan.Plan { return p.planned.First.Plan.plan }
+
+// Probation is how long a new version will be watched.
+func (p Pending) Probation() time.Duration { return p.planned.First.Plan.probation() }
 
 // BuildInputs is the digest of all that decides the app's build. It is empty for an app that is not built.
 func (p Pending) BuildInputs() string { return p.planned.First.Plan.image.Inputs }

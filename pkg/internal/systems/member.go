@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/epinio/kubectl-epinio/pkg/internal/apps"
 	"github.com/epinio/kubectl-epinio/pkg/internal/appspec"
 	"github.com/epinio/kubectl-epinio/pkg/internal/build"
@@ -161,7 +159,7 @@ func (m *member) AwaitTurn(ctx context.Context) error {
 
 // awaitRouting returns when other apps can connect to one that is done. Its probation is usually long enough for that.
 func (m *member) awaitRouting(ctx context.Context) error {
-	if ptr.Deref(m.run.apps.Probation, m.pending.Plan().Probation()) >= readiness.RoutingDelay {
+	if m.pending.Probation() >= readiness.RoutingDelay {
 		return nil
 	}
 	return readiness.AwaitRouting(ctx, m.run.apps.Cluster, names.Workload(m.run.targets[m.key].Name))
