@@ -10,6 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 
+	_ "github.com/epinio/kubectl-epinio/cmd/kubectl-epinio/internal/lategc" // saves each command about 10 ms
 	"github.com/epinio/kubectl-epinio/pkg/cli"
 )
 
