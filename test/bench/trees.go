@@ -59,7 +59,9 @@ func (b bench) trees() {
 	tars, firsts = tars[1:], firsts[1:] // the first round only warms up
 	must(b.Write("tree/index.html", "tree"))
 	b.epinio("push", "-p", "tree")
-	for i := range 8 {
+	var tarsBesideEdits series
+	for i := range 12 {
+		tarsBesideEdits = append(tarsBesideEdits, b.bareUpload(fmt.Sprint("tar-beside-edit", i)))
 		must(b.Write("tree/0/0.txt", fmt.Sprint(i)))
 		settle()
 		edits = append(edits, b.upload("tree", "tree", whenPodRuns))
@@ -68,7 +70,7 @@ func (b bench) trees() {
 	row("One file edited among 20,000 (100 MB): bytes sent",
 		edits.each(sent), "kB", "the first upload", firsts.each(sent), 0.01)
 	const tar = "tar into `kubectl exec`"
-	row("The same: our share", edits.each(upload.own), "s", tar, tars, 0.5)
+	row("The same: our share", edits.each(upload.own), "s", tar, tarsBesideEdits, 0.5)
 	row("First upload of that tree", firsts.each(sending), "s", tar, tars, 1)
 
 	b.forest(firsts)
