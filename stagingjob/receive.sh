@@ -4,6 +4,7 @@
 # The volume keeps the source as a chain of generations, each NAME.tar.gz (what changed), NAME.removed (what went)
 # and NAME.index (both, for the client). Archives keep modes safe from fsGroup, and the one rename of "chain"
 # switches from one complete source to the next. NAME.tar and NAME.md5 are an optional copy: see build.sh.
+# NAME.middle is optional too, and has the offset of the tar's second half.
 #
 #   prints   "NAME SIZE" and the index for each generation, then "end"; or "started" if the build has its source
 #   reads    "SIZE SHA256 NAME...", then a tar of that size with new generations and the platform folder
@@ -37,13 +38,24 @@ drop_unchained() {
 # Files get the present time (-m), since some compilers go by it to decide what their cache still covers.
 untar() { tar -xopm -C "$workspace" "$@"; }
 
+# untar_copy NAME gives each half to a tar of its own, since creating the files keeps a core busy.
+# dd only seeks, and the zeros end the first half as they end any tar.
+untar_copy() {
+  [ -e "$1.middle" ] || { untar -f "$1.tar"; return; }
+  middle=$(cat "$1.middle")
+  { dd bs=1 skip="$middle" count=0 2>/dev/null && untar -f -; } <"$1.tar" &
+  { head -c "$middle" "$1.tar" && head -c 1024 /dev/zero; } | untar -f - && wait $!
+}
+
 # unpack NAME applies a stored generation. What is damaged is dropped, so that the next attempt does without it.
 unpack() {
   [ ! -s "$1.removed" ] || (cd "$workspace" && xargs -0 rm -rf --) <"$1.removed"
   if [ -e "$1.tar" ]; then
     md5sum <"$1.tar" | grep -qxF -e "$(cat "$1.md5")" &
-    untar -f "$1.tar" && wait $! && return
-    rm "$1.tar"
+    checking=$!
+    untar_copy "$1" && wait $checking && return
+    wait
+    rm -f "$1.tar" "$1.middle"
     echo "the plain copy of generation $1 is damaged" >&2
   else
     untar -zf "$1.tar.gz" && return
@@ -70,25 +82,32 @@ read -r held <chain || true
 unpacking=$!
 read -r size checksum names || { wait; exit 1; }
 
-# A new one is unpacked as it arrives.
+arriving() { [ -e "$handover/arriving.$$" ]; }
+
+# follow FILE prints a file as it grows, until the upload has ended.
+follow() {
+  while arriving && [ ! -e "$1" ]; do sleep 0.01; done
+  { while arriving; do cat && sleep 0.02 || return; done; cat; } <"$1"
+}
+
+# A new first generation is unpacked as it arrives. A pipe would hold up the upload, its check and the sync behind gunzip.
 first=${names%% *}
-mkfifo "$handover/to-sum.$$" "$handover/to-unpack.$$"
-if [ "$first" = "$held" ]; then
-  cat "$handover/to-unpack.$$" >/dev/null &
-else
+: >"$handover/arriving.$$"
+if [ "$first" != "$held" ]; then
   wait
   empty_workspace
-  { tar -xOf - "volume/source/$first.tar.gz" || true; cat >/dev/null; } <"$handover/to-unpack.$$" | untar -zf - &
+  follow "$first.tar.gz" | untar -zf - &
   unpacking=$!
 fi
+mkfifo "$handover/to-sum.$$"
 sha256sum <"$handover/to-sum.$$" >"$handover/sum.$$" &
 summing=$!
 
 # The size ends the stream: not every connection can tell us that its input is closed.
-if ! head -c "$size" | tee "$handover/to-sum.$$" "$handover/to-unpack.$$" | { tar -xomf - -C "$root/" && cat >/dev/null; }; then
-  wait
-  exit 1
-fi
+status=0
+head -c "$size" | tee "$handover/to-sum.$$" | { tar -xomf - -C "$root/" && cat >/dev/null; } || status=$?
+rm "$handover/arriving.$$"
+[ $status = 0 ] || { wait; exit 1; }
 wait $summing
 read -r received _ <"$handover/sum.$$"
 [ "$received" = "$checksum" ] || { wait; echo "the upload was cut short or damaged" >&2; exit 1; }

@@ -161,6 +161,7 @@ func signal(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // line FILE writes a kubeconfig that leads through a proxy. "line-down" cuts that off, until "line-up".
+// After "line-without-spdy" it refuses that protocol, as some gateways do.
 func line(ts *testscript.TestScript, _ bool, args []string) {
 	proxy, err := cluster.NewProxy()
 	ts.Check(err)
@@ -171,6 +172,7 @@ func line(ts *testscript.TestScript, _ bool, args []string) {
 		proxy.Cut()
 	})
 	ts.SetCmd("line-up", func(*testscript.TestScript, bool, []string) { proxy.Status.Store(0) })
+	ts.SetCmd("line-without-spdy", func(*testscript.TestScript, bool, []string) { proxy.NoSPDY.Store(true) })
 }
 
 // settings KEY=VALUE... edits the namespace's settings. A KEY alone is removed.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
@@ -30,10 +30,20 @@ type Streams = remotecommand.StreamOptions
 
 // Exec runs a command in a container. A command that fails gives a fault.Exit.
 func (c *Cluster) Exec(ctx context.Context, in Container, command []string, streams Streams) error {
-	return c.stream(ctx, in.Pod, "exec", streams, &corev1.PodExecOptions{
+	return c.stream(ctx, c.execURL(in, command, streams), streams, c.webSocketOrSPDY)
+}
+
+// ExecOverSPDY is Exec for many megabytes of input. An API server passes SPDY on as it is, but translates a WebSocket,
+// which doubles the work of a transfer. Some gateways refuse SPDY, so the caller must be ready to use Exec.
+func (c *Cluster) ExecOverSPDY(ctx context.Context, in Container, command []string, streams Streams) error {
+	return c.stream(ctx, c.execURL(in, command, streams), streams, c.onlySPDY)
+}
+
+func (c *Cluster) execURL(in Container, command []string, streams Streams) *url.URL {
+	return c.podRequest(in.Pod, "exec").VersionedParams(&corev1.PodExecOptions{
 		Container: in.Name, Command: command,
 		Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
-	})
+	}, scheme.ParameterCodec).URL()
 }
 
 // Output runs a command in a container and returns what it printed.
@@ -48,26 +58,37 @@ func (c *Cluster) Output(ctx context.Context, in Container, command ...string) (
 
 // Attach connects to a container's main process.
 func (c *Cluster) Attach(ctx context.Context, to Container, streams Streams) error {
-	return c.stream(ctx, to.Pod, "attach", streams, &corev1.PodAttachOptions{
+	address := c.podRequest(to.Pod, "attach").VersionedParams(&corev1.PodAttachOptions{
 		Container: to.Name,
 		Stdin:     streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
-	})
+	}, scheme.ParameterCodec).URL()
+	return c.stream(ctx, address, streams, c.webSocketOrSPDY)
 }
 
-func (c *Cluster) stream(ctx context.Context, pod, subresource string, streams Streams, options runtime.Object) error {
-	url := c.podRequest(pod, subresource).VersionedParams(options, scheme.ParameterCodec).URL()
+// A protocol is a way to carry streams to a pod.
+type protocol func(*url.URL) (remotecommand.Executor, error)
+
+func (c *Cluster) onlySPDY(address *url.URL) (remotecommand.Executor, error) {
+	return remotecommand.NewSPDYExecutor(c.config, http.MethodPost, address)
+}
+
+func (c *Cluster) webSocketOrSPDY(address *url.URL) (remotecommand.Executor, error) {
+	modern, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, address.String())
+	if err != nil {
+		return nil, err
+	}
+	legacy, err := c.onlySPDY(address)
+	if err != nil {
+		return nil, err
+	}
+	return remotecommand.NewFallbackExecutor(modern, legacy, webSocketRefused)
+}
+
+func (c *Cluster) stream(ctx context.Context, address *url.URL, streams Streams, over protocol) error {
 	if inProcess, ok := c.source.(InProcess); ok {
-		return inProcess.Stream(ctx, url, streams)
+		return inProcess.Stream(ctx, address, streams)
 	}
-	modern, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
-	if err != nil {
-		return err
-	}
-	legacy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
-	if err != nil {
-		return err
-	}
-	executor, err := remotecommand.NewFallbackExecutor(modern, legacy, webSocketRefused)
+	executor, err := over(address)
 	if err != nil {
 		return err
 	}

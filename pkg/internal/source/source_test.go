@@ -102,7 +102,7 @@ func TestUntidySources(t *testing.T) {
 		}
 	}
 	fill(t, root, map[string]string{"grows": "2"})
-	if err := tree.Pack(t.Context(), io.Discard, tree.Index); !errors.Is(err, ErrChanged) {
+	if _, err := tree.Pack(t.Context(), io.Discard, tree.Index); !errors.Is(err, ErrChanged) {
 		t.Errorf("a file that changed after the scan gives: %v", err)
 	}
 	must(t, os.Truncate(filepath.Join(root, "grows"), maxBytes+1))

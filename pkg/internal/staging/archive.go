@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/epinio/kubectl-epinio/pkg/internal/source"
@@ -24,7 +25,13 @@ type uploadArchive struct {
 	checksum string
 }
 
-func (p *uploadArchive) addGeneration(generation source.Generation, archive *io.SectionReader) error {
+// spooled is what source.Tree.Pack has written and returned.
+type spooled struct {
+	*io.SectionReader
+	middle int
+}
+
+func (p *uploadArchive) addGeneration(generation source.Generation, archive *spooled) error {
 	p.chain = append(p.chain, generation.Name)
 	p.files, _ = generation.Delta.Changed.Totals()
 	var index, removed bytes.Buffer
@@ -36,6 +43,7 @@ func (p *uploadArchive) addGeneration(generation source.Generation, archive *io.
 	return errors.Join(encodeErr,
 		p.addFile(prefix+".index", index.Bytes()),
 		p.addFile(prefix+".removed", removed.Bytes()),
+		p.addFile(prefix+".middle", fmt.Appendln(nil, archive.middle)),
 		p.add(&tar.Header{Name: prefix + ".tar.gz", Size: archive.Size()}, archive))
 }
 

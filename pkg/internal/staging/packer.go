@@ -63,7 +63,7 @@ func (p *packer) pack(kept source.Chain, delta source.Delta) (*uploadArchive, er
 	return packed, errors.Join(packed.addPlatform(p.platform), packed.seal())
 }
 
-func (p *packer) spool(entries source.Index) (*io.SectionReader, error) {
+func (p *packer) spool(entries source.Index) (*spooled, error) {
 	p.busy.Lock()
 	defer p.busy.Unlock()
 	if err := p.ctx.Err(); err != nil {
@@ -75,12 +75,12 @@ func (p *packer) spool(entries source.Index) (*io.SectionReader, error) {
 	}
 	p.spools = append(p.spools, file)
 	buffered := bufio.NewWriterSize(file, 1<<20)
-	packErr := p.tree.Pack(p.ctx, buffered, entries)
+	middle, packErr := p.tree.Pack(p.ctx, buffered, entries)
 	if err := buffered.Flush(); err != nil {
 		return nil, source.CannotSpool(err)
 	}
 	size, err := file.Seek(0, io.SeekCurrent)
-	return io.NewSectionReader(file, 0, size), errors.Join(packErr, err)
+	return &spooled{io.NewSectionReader(file, 0, size), middle}, errors.Join(packErr, err)
 }
 
 func (p *packer) close() {

@@ -1,6 +1,6 @@
 //go:build tools
 
-// These tests run the real receiver script, which needs a Linux shell with tar and coreutils.
+// These tests run the real receiver script, which needs a Linux shell with tar and coreutils, and BusyBox.
 
 package staging
 
@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -45,11 +46,16 @@ type volume struct {
 	root string
 	// line, if set, stands between the client and the receiver.
 	line func(io.Reader) io.Reader
+	// tools, if set, is a folder that has the only programs to use.
+	tools string
 }
 
 func (v volume) receive(ctx context.Context, streams kube.Streams) error {
 	command := stagingjob.ReceiveCommand()
 	receiver := exec.CommandContext(ctx, command[0], append(command[1:], v.root)...)
+	if v.tools != "" {
+		receiver.Path, receiver.Env = filepath.Join(v.tools, "sh"), []string{"PATH=" + v.tools}
+	}
 	receiver.Stdout, receiver.Stderr = streams.Stdout, streams.Stderr
 	receiver.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as a container runtime does
 	if v.line != nil {
@@ -67,7 +73,18 @@ func (v volume) receive(ctx context.Context, streams kube.Streams) error {
 }
 
 func (v volume) cutAfter(bytes int64) volume {
-	return volume{v.root, func(r io.Reader) io.Reader { return io.LimitReader(r, bytes) }}
+	v.line = func(r io.Reader) io.Reader { return io.LimitReader(r, bytes) }
+	return v
+}
+
+// makePlainCopy does for the first generation what a build does for a large one. It returns the generation's path.
+func (v volume) makePlainCopy(t tester) string {
+	copier := exec.CommandContext(t.Context(), "sh", "-ec",
+		`read -r name <chain; gzip -dc $name.tar.gz >$name.tar; md5sum <$name.tar >$name.md5; printf %s "$PWD/$name"`)
+	copier.Dir = filepath.Join(v.root, "volume", "source")
+	generation, err := copier.Output()
+	must(t, err)
+	return string(generation)
 }
 
 // upload returns the workspace that a build would get in a new pod.
@@ -105,7 +122,9 @@ func scan(t tester, folder string) *source.Tree {
 }
 
 func TestAnySequenceOfChangesLeavesTheVolumeEqualToTheFolder(t *testing.T) {
-	scratch := t.TempDir()
+	scratch, busybox := t.TempDir(), t.TempDir() // a builder has GNU's tools, and Kaniko has BusyBox
+	program, err := exec.LookPath("busybox")
+	must(t, err, exec.CommandContext(t.Context(), program, "--install", "-s", busybox).Run())
 	name := rapid.SampledFrom([]string{"a", "b", "-rf", "new\nline", "ü $(x) *", "\xff", strings.Repeat("long", 50)})
 	rapid.Check(t, func(t *rapid.T) {
 		folder, pod := filepath.Join(scratch, "source"), volume{root: filepath.Join(scratch, "pod")}
@@ -136,6 +155,10 @@ func TestAnySequenceOfChangesLeavesTheVolumeEqualToTheFolder(t *testing.T) {
 				}
 			}
 			tree := scan(t, folder)
+			pod.tools = rapid.SampledFrom([]string{"", busybox}).Draw(t, "tools")
+			if stored != nil && rapid.Bool().Draw(t, "plain copy") {
+				pod.makePlainCopy(t)
+			}
 			if stored != nil && rapid.Bool().Draw(t, "cut first") {
 				if _, _, err := pod.cutAfter(rapid.Int64Range(1, 2000).Draw(t, "cut")).upload(t, tree); err == nil {
 					t.Fatal("a cut upload was confirmed")
@@ -231,10 +254,45 @@ func TestAnUploadThatWasAlteredOnTheWayIsNotStored(t *testing.T) {
 	}
 }
 
+func TestAFirstUploadIsUnpackedWhileItArrives(t *testing.T) {
+	pod, tree := volume{root: t.TempDir()}, noise(t, 1)
+	pod.line = func(r io.Reader) io.Reader {
+		return io.MultiReader(io.LimitReader(r, 300_000), readerFunc(func([]byte) (int, error) {
+			for range 1500 { // the rest is held back until the first file is there
+				if _, err := os.Stat(filepath.Join(pod.root, "workspace", "0")); err == nil {
+					return 0, io.EOF
+				}
+				time.Sleep(10 * time.Millisecond)
+			}
+			return 0, errors.New("nothing was unpacked")
+		}), r)
+	}
+	if got, _, err := pod.upload(t, tree); err != nil || !maps.Equal(got, tree.Index) {
+		t.Errorf("%d files of the workspace differ: %v", len(got.To(tree.Index).Changed), err)
+	}
+}
+
+func TestAWrongMiddleCostsOneAttemptAndNoFile(t *testing.T) {
+	tree := noise(t, 1)
+	for _, middle := range []string{"", "damaged", "0", "700", "1024", "99999999"} {
+		pod := volume{root: t.TempDir()}
+		_, _, err := pod.upload(t, tree)
+		must(t, err, os.WriteFile(pod.makePlainCopy(t)+".middle", []byte(middle), 0o644))
+		got, _, err := pod.upload(t, nil)
+		if err != nil && retriable(err) {
+			pod.makePlainCopy(t)
+			got, _, err = pod.upload(t, nil)
+		}
+		if err != nil || !maps.Equal(got, tree.Index) {
+			t.Errorf("with %q, %d files differ: %v", middle, len(got.To(tree.Index).Changed), err)
+		}
+	}
+}
+
 func TestAStalledReceiverWritesNothingWhenItWakes(t *testing.T) {
 	stalled, wake, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	pod, abandoned, wanted := volume{root: t.TempDir()}, noise(t, 1), noise(t, 2)
-	slow := volume{pod.root, func(r io.Reader) io.Reader {
+	slow := volume{root: pod.root, line: func(r io.Reader) io.Reader {
 		return io.MultiReader(io.LimitReader(r, 300_000), readerFunc(func([]byte) (int, error) {
 			close(stalled)
 			<-wake
@@ -280,6 +338,10 @@ func TestAVolumeInTheFirstFormatOpens(t *testing.T) {
 	got, _, err := pod.upload(t, nil)
 	if err != nil || got.Digest() != "1f4b58aa8b37f671ca104240901cc99c81a5e3513eb5ba559f4c4db41e525a25" {
 		t.Fatalf("got %v, %v", got, err)
+	}
+	pod.makePlainCopy(t)
+	if again, _, err := pod.upload(t, nil); err != nil || !maps.Equal(again, got) {
+		t.Fatalf("its plain copy gives %v, %v", again, err)
 	}
 	if _, sent, err := pod.upload(t, scan(t, filepath.Join(pod.root, "workspace"))); err != nil || sent.files != 0 {
 		t.Errorf("the same source sends %+v: %v", sent, err)

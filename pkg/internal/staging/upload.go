@@ -14,7 +14,11 @@ import (
 	"github.com/epinio/kubectl-epinio/stagingjob"
 )
 
-const uploadAttempts = 4
+const (
+	uploadAttempts = 4
+	// largeUpload is the size of source from which the faster protocol is worth a request that may be refused.
+	largeUpload = 10 << 20
+)
 
 // An upload gives a Job its source.
 type upload struct {
@@ -31,7 +35,7 @@ type upload struct {
 func (u *upload) run(ctx context.Context) error {
 	step := u.report.Beginf("Uploading")
 	for attempt := 1; ; attempt++ {
-		sent, err := u.try(ctx)
+		sent, err := u.try(ctx, attempt)
 		switch {
 		case err == nil && u.Tree == nil:
 			step.Endf("Using the stored source")
@@ -73,10 +77,33 @@ func retriable(err error) bool {
 	return !explained && kube.Transient(err)
 }
 
-func (u *upload) try(ctx context.Context) (*uploadArchive, error) {
-	c, err := openSession(ctx, func(ctx context.Context, streams kube.Streams) error {
-		return u.cluster.Exec(ctx, u.builder(), append(stagingjob.ReceiveCommand(), u.root()), streams)
+// open starts the receiver. Only a first attempt tries SPDY, so that a gateway which breaks it cannot fail a push.
+func (u *upload) open(ctx context.Context, attempt int) (*receiverSession, error) {
+	command := append(stagingjob.ReceiveCommand(), u.root())
+	if attempt == 1 && u.isLarge() {
+		session, err := openSession(ctx, func(ctx context.Context, streams kube.Streams) error {
+			return u.cluster.ExecOverSPDY(ctx, u.builder(), command, streams)
+		})
+		if err == nil {
+			return session, nil
+		}
+	}
+	return openSession(ctx, func(ctx context.Context, streams kube.Streams) error {
+		return u.cluster.Exec(ctx, u.builder(), command, streams)
 	})
+}
+
+// isLarge reports whether much will be sent. Of a volume that has a source, only the receiver can tell.
+func (u *upload) isLarge() bool {
+	if !u.emptyVolume || u.Tree == nil {
+		return false
+	}
+	_, size := u.Tree.Index.Totals()
+	return size >= largeUpload
+}
+
+func (u *upload) try(ctx context.Context, attempt int) (*uploadArchive, error) {
+	c, err := u.open(ctx, attempt)
 	if err != nil {
 		return nil, err
 	}

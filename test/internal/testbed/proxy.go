@@ -25,10 +25,10 @@ import (
 type Proxy struct {
 	server *httptest.Server
 	// Latency is added to every request, Status answers in the API server's place,
-	// ExpireWatches answers watches as if their version were too old, and NoWebSockets refuses those.
-	Latency                     atomic.Int64
-	Status                      atomic.Int32
-	ExpireWatches, NoWebSockets atomic.Bool
+	// ExpireWatches answers watches as if their version were too old, and NoWebSockets and NoSPDY refuse those.
+	Latency                             atomic.Int64
+	Status                              atomic.Int32
+	ExpireWatches, NoWebSockets, NoSPDY atomic.Bool
 	// Uplink limits the bytes that clients send in a second.
 	Uplink *rate.Limiter
 
@@ -63,7 +63,8 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 		case status != 0:
 			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(status)
-		case p.NoWebSockets.Load() && strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
+		case p.NoWebSockets.Load() && strings.EqualFold(r.Header.Get("Upgrade"), "websocket"),
+			p.NoSPDY.Load() && strings.HasPrefix(r.Header.Get("Upgrade"), "SPDY"):
 			w.WriteHeader(http.StatusBadRequest)
 		case p.ExpireWatches.Load() && r.URL.Query().Get("watch") == "true":
 			w.Header().Set("Content-Type", "application/json")
