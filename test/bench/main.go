@@ -22,7 +22,7 @@ type bench struct {
 
 func main() {
 	rows := flag.String("rows", "",
-		"the groups to run, of: start, push, env, first, far, dev, tree, crowd, list, data, system, dockerfile")
+		"the groups to run, of: start, push, env, first, far, dev, crowd, list, data, system, dockerfile, tree")
 	flag.Parse()
 	cluster, err := testbed.Connect()
 	must(err)
@@ -32,8 +32,9 @@ func main() {
 		run  func(bench)
 	}{
 		{"start", bench.startUp}, {"push", bench.pushes}, {"env", bench.variables}, {"first", bench.firstPushes},
-		{"far", bench.farAway}, {"dev", bench.dev}, {"tree", bench.trees}, {"crowd", bench.crowd},
-		{"list", bench.listing}, {"data", bench.data}, {"system", bench.system}, {"dockerfile", bench.dockerfile},
+		{"far", bench.farAway}, {"dev", bench.dev}, {"crowd", bench.crowd}, {"list", bench.listing},
+		{"data", bench.data}, {"system", bench.system}, {"dockerfile", bench.dockerfile},
+		{"tree", bench.trees}, // last, since its volumes take minutes to delete
 	} {
 		if regexp.MustCompile(*rows).MatchString(group.name) {
 			log.Printf("measuring the group %s", group.name)
@@ -43,7 +44,8 @@ func main() {
 }
 
 func run(cluster *testbed.Cluster, group func(bench)) {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Minute)
+	settle()
+	ctx, cancel := context.WithTimeout(context.Background(), 45*time.Minute)
 	defer cancel()
 	user, err := cluster.NewUser(ctx, "bench")
 	must(err)

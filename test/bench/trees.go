@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
-	"time"
 )
 
 // plant writes files of 5 kB that compress by half.
@@ -20,19 +18,6 @@ func (b bench) plant(folder string, files int) {
 		_, _ = random.Read(content)
 		must(b.Write(fmt.Sprintf("%s/%d/%d.txt", folder, i/100, i), hex.EncodeToString(content)))
 	}
-}
-
-// settle keeps the disk's backlog and the last run's pods out of the next figure.
-func settle() {
-	syscall.Sync()
-	time.Sleep(3 * time.Second)
-}
-
-// settleWith also reads a folder. A VM may drop files from memory that were idle for a minute, and so would have the
-// slower work wait for the disk too.
-func (b bench) settleWith(folder string) {
-	b.run("sh", "-c", `find "$0" -type f -print0 | xargs -0 -P 8 cat >/dev/null`, folder)
-	settle()
 }
 
 func (b bench) bareUpload(claim string) float64 {
